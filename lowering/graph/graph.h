@@ -1,0 +1,235 @@
+/* The tile graph: the form in which trihex analyses and rewrites linalg on tensors.
+ *
+ * A value is a function of named axes, so splats, broadcasts and transposes need no node, and an
+ * elementwise node has the union of its operands' axes. Pointers are i32 byte addresses. Pure nodes
+ * belong to no block: they are immutable, and equal ones are one node. Statements stand in blocks,
+ * in program order. A pass builds a new graph from the old one. */
+#ifndef TRIHEX_GRAPH_H
+#define TRIHEX_GRAPH_H
+
+#include "lowering/support/compilation.h"
+
+enum op {
+    /* Pure leaves. */
+    OP_CONSTANT,     /* `value`: an integer sign-extended (i1 is 0 or 1), or a float's bits */
+    OP_ARGUMENT,     /* kernel argument number `value` */
+    OP_IOTA,         /* the i32 position along `axis` */
+    OP_DATA,         /* the address of `value` constant bytes at `text` */
+    OP_ROW_BEGIN,    /* the call runs the programs whose x id is in [begin, end) */
+    OP_ROW_END,      /* ... */
+    OP_PROGRAM_ID,   /* along grid axis `value`, 1 or 2; x is the counter of the grid loop */
+    OP_NUM_PROGRAMS, /* along grid axis `value` */
+    OP_PARAMETER,    /* parameter number `value` of `block` */
+    OP_RESULT,       /* result number `value` of the statement that is operand 0 */
+
+    /* Pure and elementwise, with the meaning of the arith op. Division by zero and oversized shifts
+     * give some value and never trap. Float arithmetic is on f32 and f64 only. */
+    OP_ADD,
+    OP_SUB,
+    OP_MUL,
+    OP_MULHI_U,
+    OP_DIV_S,
+    OP_DIV_U,
+    OP_REM_S,
+    OP_REM_U,
+    OP_AND,
+    OP_OR,
+    OP_XOR,
+    OP_SHL,
+    OP_SHR_S,
+    OP_SHR_U,
+    OP_MIN_S,
+    OP_MIN_U,
+    OP_MAX_S,
+    OP_MAX_U,
+    OP_COMPARE, /* `value` is an enum predicate */
+    OP_SELECT,
+    OP_FADD,
+    OP_FSUB,
+    OP_FMUL,
+    OP_FDIV,
+    OP_FREM,
+    OP_FNEG,
+    OP_FMINIMUM,
+    OP_FMAXIMUM,
+    OP_FMINNUM,
+    OP_FMAXNUM,
+    OP_FCOMPARE, /* `value` is arith.cmpf's predicate */
+    OP_EXTEND_S,
+    OP_EXTEND_U,
+    OP_TRUNCATE,
+    OP_FEXTEND,
+    OP_FTRUNCATE, /* `value` is 1 to round toward zero */
+    OP_S_TO_F,
+    OP_U_TO_F,
+    OP_F_TO_S,
+    OP_F_TO_U,
+    OP_BITCAST,
+    OP_MATH,   /* the op that `text` names, such as "math.exp" */
+    OP_EXTERN, /* the scalar function of kernels-rt or libm that `text` names */
+
+    /* Pure: (source, an i32 index for each of the source's axes). Reshape, join, split, cat and
+     * gather are all this. Its axes are those of the indices, which are always in range. */
+    OP_EXTRACT,
+
+    /* Statements. A load, dot or atomic is its own value; the rest have OP_RESULT nodes. */
+    OP_LOAD,   /* (address, mask, other); never of i1 */
+    OP_STORE,  /* (address, mask, value) */
+    OP_ATOMIC, /* (address, mask, values...); its body maps (old, values...) to the new value */
+    OP_DOT,    /* (a, b, addend): addend + the sum over `axis` of a * b, in the addend's type */
+    OP_REDUCE, /* (values...) over `axis`; its body maps (lefts..., rights...) to the combination */
+    OP_SCAN,   /* likewise, inclusive; backward if `value` is 1 */
+    OP_MAP,    /* (values...); its body, which has control flow, runs once an element */
+    OP_FOR,    /* (lower, upper, step, inits...); body (counter, carried...) */
+    OP_WHILE,  /* (inits...); body 0 yields (condition, results...), body 1 takes those results */
+    OP_IF,     /* (condition); two bodies */
+    OP_ASSERT, /* (condition); else the call returns status `value` with message `text` */
+    OP_PRINT,  /* () or (value, its row-major i32 position); `text` and `value`, print_flags */
+    OP_COUNT,
+};
+
+enum predicate { EQ, NE, SLT, SLE, SGT, SGE, ULT, ULE, UGT, UGE }; /* arith.cmpi's numbers */
+enum print_flags { PRINT_HEX = 1, PRINT_SIGNED = 2 };
+
+/* How closely a float op must follow IEEE where the math mode would let it stray. */
+enum rigour {
+    RIGOUR_MODE,  /* as the math mode says */
+    RIGOUR_WHOLE, /* exactly; and the operands are known to hold integers */
+    RIGOUR_EXACT, /* exactly */
+};
+
+struct axis {
+    int id;
+    int64_t capacity;    /* at least 1; what scratch must have room for */
+    struct node *extent; /* an i32 scalar in [0, capacity]; OP_CONSTANT when it is known */
+};
+
+struct axes {
+    int count;
+    struct axis *const *at; /* by ascending id */
+};
+
+/* What is true of every element of an integer value. */
+struct facts {
+    int64_t least, most; /* read as signed; i1 is 0 or 1 */
+    int zero_bits;       /* so many low bits are zero */
+    bool never_wraps;    /* this op's result is the mathematical one */
+};
+
+struct nodes {
+    int count;
+    struct node **at;
+};
+
+struct node {
+    enum op op;
+    enum type type;
+    int id; /* dense, and above the ids of the node's operands */
+    /* A statement's are all those it runs over; but a dot's leave out `axis`, and control flow has
+     * none. A reduction's results leave out `axis`. */
+    struct axes axes;
+    struct nodes operands;
+    int64_t value;
+    const char *text;
+    struct axis *axis;
+    enum rigour rigour;
+    struct facts facts;
+    MlirLocation location;
+    /* A statement's own block; for a pure node, the innermost block that it depends on. */
+    struct block *block;
+
+    /* Statements only. */
+    struct block *bodies[2];
+    struct nodes results;
+    struct node *next;
+};
+
+/* A yielded or initial value may lack axes that the parameter or result it feeds has. */
+struct block {
+    struct block *parent;
+    struct node *owner; /* NULL for the kernel's body */
+    int depth;
+    struct nodes parameters, yields;
+    struct node *first, *last;
+};
+
+struct graph {
+    struct compilation *compilation;
+    /* Checks of the launch, then the grid loop: an OP_FOR from OP_ROW_BEGIN to OP_ROW_END. */
+    struct block *body;
+    int node_count, axis_count;
+    MlirLocation location; /* given to new nodes */
+    struct node_table *pure_nodes;
+};
+
+#define EACH_STATEMENT(statement, block)                                                           \
+    for (struct node *statement = (block)->first; statement; (statement) = (statement)->next)
+
+enum op_traits {
+    IS_ELEMENTWISE = 1,
+    IS_STATEMENT = 2,
+    IS_COMMUTATIVE = 4,
+    IS_CAST = 8,
+};
+
+struct op_info {
+    const char *name; /* of the MLIR op */
+    unsigned traits;
+};
+
+extern const struct op_info op_table[OP_COUNT];
+
+bool axes_have(struct axes axes, const struct axis *axis);
+bool axes_equal(struct axes a, struct axes b);
+bool axes_include(struct axes all, struct axes some);
+struct axes axes_of(struct graph *graph, struct axis *axis);
+struct axes axes_union(struct graph *graph, struct axes a, struct axes b);
+struct axes axes_without(struct graph *graph, struct axes axes, const struct axis *axis);
+int64_t axes_capacity(struct axes axes); /* their product */
+
+struct graph *graph_create(struct compilation *compilation);
+/* `extent` is NULL for an axis that is always full. */
+struct axis *graph_axis(struct graph *graph, int64_t capacity, struct node *extent);
+
+/* The pure node equal to `pattern`, which gives op, type, operands, value, text, axis and rigour.
+ * `graph_intern` takes it as it is; `graph_pure` simplifies first. */
+struct node *graph_intern(struct graph *graph, const struct node *pattern);
+struct node *graph_pure(struct graph *graph, const struct node *pattern);
+struct node *graph_constant(struct graph *graph, enum type type, int64_t value);
+struct node *graph_iota(struct graph *graph, struct axis *axis);
+struct node *graph_binary(struct graph *graph, enum op op, struct node *a, struct node *b);
+struct node *graph_cast(struct graph *graph, enum op op, enum type type, struct node *a);
+struct node *graph_compare(struct graph *graph, enum predicate predicate, struct node *a,
+                           struct node *b);
+struct node *graph_select(struct graph *graph, struct node *condition, struct node *a,
+                          struct node *b);
+
+struct block *graph_block(struct graph *graph, struct block *parent);
+/* Adds a parameter, of which nothing is known until its facts are set. */
+struct node *graph_parameter(struct graph *graph, struct block *block, enum type type,
+                             struct axes axes);
+/* Appends a copy of `pattern`, whose bodies are complete, and makes its results. Its axes are those
+ * of `pattern` together with those that the operands and `axis` imply. */
+struct node *graph_append(struct graph *graph, struct block *block, const struct node *pattern);
+
+struct nodes graph_nodes(struct graph *graph, int count, struct node *const *at); /* a copy */
+#define NODES(...)                                                                                 \
+    ((struct nodes){(int)(sizeof((struct node *[]){__VA_ARGS__}) / sizeof(struct node *)),         \
+                    (struct node *[]){__VA_ARGS__}})
+
+static inline struct node *operand(const struct node *node, int index)
+{
+    return node->operands.at[index];
+}
+
+static inline bool node_is(const struct node *node, enum op_traits trait)
+{
+    return op_table[node->op].traits & trait;
+}
+
+static inline bool node_equals(const struct node *node, int64_t value)
+{
+    return node->op == OP_CONSTANT && node->value == value;
+}
+
+#endif

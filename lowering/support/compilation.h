@@ -1,0 +1,70 @@
+/* What all the stages of one compilation share: options, memory, messages and the module. */
+#ifndef TRIHEX_SUPPORT_COMPILATION_H
+#define TRIHEX_SUPPORT_COMPILATION_H
+
+#include "lowering/support/types.h"
+
+#include <glib.h>
+#include <stdint.h>
+
+enum math_mode { MATH_STRICT, MATH_DEFAULT, MATH_FAST };
+
+struct options {
+    const char *path;  /* names the input in messages */
+    const char *entry; /* NULL picks the only public function */
+    int arch;          /* 66, 68, 69, 73 or 75 */
+    bool hvx;
+    enum math_mode math;
+    int64_t scratch_limit; /* the board's, which tile sizes aim under; negative if it has none */
+};
+
+struct argument {
+    const char *name; /* as in the kernel, so not always a C identifier */
+    enum type type;   /* of the scalar, or of what the pointer points to */
+    bool is_pointer;
+    bool is_read, is_written;
+    int64_t divisibility; /* tt.divisibility; 1 if nothing is promised */
+    int offset;           /* in the argument struct, by Hexagon's C layout */
+};
+
+/* What a caller must know of a kernel. */
+struct interface {
+    const char *name;
+    struct argument *arguments;
+    int argument_count;
+    int argument_bytes; /* sizeof the argument struct */
+    bool is_serial;     /* it has atomics */
+    int64_t scratch_bytes;
+};
+
+struct compilation {
+    struct options options;
+    struct interface interface;
+    MlirContext context;
+    MlirModule module;
+    GString *errors;     /* "file:line:col: error: ..." lines */
+    GString *report;     /* what --report prints */
+    bool internal_error; /* the error is a fault of trihex, not of its input */
+    struct arena *arena;
+};
+
+struct compilation *compilation_create(const struct options *options);
+void compilation_destroy(struct compilation *compilation);
+
+/* Zeroed memory that lasts as long as the compilation. */
+void *compilation_alloc(struct compilation *compilation, size_t count, size_t size);
+#define NEW(compilation, type, count) ((type *)compilation_alloc(compilation, count, sizeof(type)))
+char *compilation_format(struct compilation *compilation, const char *format, ...)
+    G_GNUC_PRINTF(2, 3);
+
+/* Both return false, so that a check can end with `return fail(...)`. */
+bool fail(struct compilation *compilation, MlirLocation where, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+bool fail_internal(struct compilation *compilation, MlirLocation where, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* Adds a located line to the report. */
+void report(struct compilation *compilation, MlirLocation where, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+#endif

@@ -1,0 +1,35 @@
+/* The element types of tiles, arguments and buffers. */
+#ifndef TRIHEX_SUPPORT_TYPES_H
+#define TRIHEX_SUPPORT_TYPES_H
+
+#include <mlir-c/IR.h>
+#include <stdbool.h>
+
+enum type {
+    TYPE_NONE,
+    TYPE_I1,
+    TYPE_I8,
+    TYPE_I16,
+    TYPE_I32,
+    TYPE_I64,
+    TYPE_F8E4M3FN,
+    TYPE_F8E4M3FNUZ,
+    TYPE_F8E4M3B11FNUZ,
+    TYPE_F8E5M2,
+    TYPE_F8E5M2FNUZ,
+    TYPE_F16,
+    TYPE_BF16,
+    TYPE_F32,
+    TYPE_F64,
+};
+
+const char *type_name(enum type type); /* as MLIR spells it */
+int type_bits(enum type type);
+int type_bytes(enum type type); /* in memory, where i1 takes a byte */
+bool type_is_float(enum type type);
+enum type type_integer(int bits);
+enum type type_named(const char *name, size_t length); /* TYPE_NONE if there is none */
+enum type type_from_mlir(MlirType type); /* of a scalar, or the elements of a tensor or vector */
+MlirType type_to_mlir(MlirContext context, enum type type);
+
+#endif

@@ -3,13 +3,16 @@ CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/trihex
 LLVM_CONFIG ?= llvm-config-22
 LLVM_BIN := $(shell $(LLVM_CONFIG) --bindir)
 LLVM_LIB := $(shell $(LLVM_CONFIG) --libdir)
+PYTHON ?= /usr/bin/python3
+LIT ?= $(LLVM_BIN)/lit
+TESTS ?= tests
 
 CFLAGS ?= -O1 -g
-HOST_FLAGS := -std=c17 -D_GNU_SOURCE -Wall -Wextra -I. -Iinclude \
+HOST_FLAGS := -std=c17 -D_GNU_SOURCE -Wall -Wextra -I. -Iinclude -DLLVM_BIN='"$(LLVM_BIN)"' \
     -isystem $(shell $(LLVM_CONFIG) --includedir) \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags glib-2.0 jansson))
 HOST_LIBS := -L$(LLVM_LIB) -Wl,-rpath,$(LLVM_LIB) -lMLIRCAPIIR -lMLIRCAPITransforms \
-    -lMLIRCAPIRegisterEverything -lMLIRCAPITarget -lMLIR -lLLVM -lstdc++ -lm \
+    -lMLIRCAPIRegisterEverything -lMLIRCAPITarget -lMLIRCAPILLVM -lMLIR -lLLVM -lstdc++ -lm \
     $(shell pkg-config --libs glib-2.0 jansson)
 
 # Each folder's rules.mk adds to HOST_SOURCES, and to `all`.
@@ -29,5 +32,9 @@ $(BUILD)/bin/trihex: $(HOST_OBJECTS)
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(LLVM_BIN)/clang $(HOST_FLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+.PHONY: test
+test: all
+	@$(PYTHON) tests/run.py $(LIT) -sv -Dbuild=$(BUILD) -Dllvm_config=$(LLVM_CONFIG) $(TESTS)
 
 -include $(HOST_OBJECTS:.o=.d)

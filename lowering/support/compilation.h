@@ -57,11 +57,23 @@ void *compilation_alloc(struct compilation *compilation, size_t count, size_t si
 char *compilation_format(struct compilation *compilation, const char *format, ...)
     G_GNUC_PRINTF(2, 3);
 
-/* Both return false, so that a check can end with `return fail(...)`. */
+/* `where` may be null. Both return false, so that a check can end with `return fail(...)`. */
 bool fail(struct compilation *compilation, MlirLocation where, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 bool fail_internal(struct compilation *compilation, MlirLocation where, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
+
+/* Runs a textual MLIR pipeline, such as "canonicalize,cse", on the module, and verifies the result.
+ * MLIR's own errors are in `errors` when it returns false. */
+bool run_passes(struct compilation *compilation, const char *pipeline);
+
+/* Where an op stands in the input, and in the Python source that it came from. */
+struct place {
+    MlirStringRef file;
+    int line, column; /* the line is 0 if the place is unknown */
+};
+struct place place_in_input(MlirLocation location);
+struct place place_in_python(MlirLocation location);
 
 /* Adds a located line to the report. */
 void report(struct compilation *compilation, MlirLocation where, const char *format, ...)

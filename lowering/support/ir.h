@@ -85,8 +85,12 @@ MlirOperation ir_definition(MlirValue value); /* null for a block argument */
 MlirAttribute ir_attribute(MlirOperation op, const char *name);
 bool ir_has(MlirOperation op, const char *name);
 int64_t ir_int(MlirOperation op, const char *name, int64_t absent);
+/* The bits are zero-extended. */
 bool ir_constant_bits(MlirValue value, uint64_t *bits);   /* of a scalar or splat arith.constant */
 void ir_replace(MlirOperation op, struct values results); /* and erase it */
+
+/* An MlirStringCallback that appends to a GString. */
+void ir_append_text(MlirStringRef piece, void *string);
 
 /* The body may erase `op`. */
 #define EACH_OP(op, block)                                                                         \

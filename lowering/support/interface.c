@@ -1,0 +1,148 @@
+#include "lowering/support/interface.h"
+
+#include "lowering/support/ir.h"
+
+enum { POINTER_BYTES = 4 };
+
+static int round_up(int value, int multiple)
+{
+    return (value + multiple - 1) / multiple * multiple;
+}
+
+void interface_lay_out(struct interface *interface)
+{
+    int offset = 0;
+    int alignment = 1;
+    for (int i = 0; i < interface->argument_count; i++) {
+        struct argument *argument = &interface->arguments[i];
+        int bytes = argument->is_pointer ? POINTER_BYTES : MAX(type_bytes(argument->type), 1);
+        argument->offset = round_up(offset, bytes);
+        offset = argument->offset + bytes;
+        alignment = MAX(alignment, bytes);
+    }
+    interface->argument_bytes = round_up(offset, alignment);
+}
+
+static MlirAttribute dictionary(const struct builder *builder, struct attributes entries)
+{
+    g_autofree MlirNamedAttribute *named = g_new(MlirNamedAttribute, entries.count);
+    int count = 0;
+    for (int i = 0; i < entries.count; i++)
+        if (!mlirAttributeIsNull(entries.at[i].value))
+            named[count++] = mlirNamedAttributeGet(
+                mlirIdentifierGet(builder->context,
+                                  mlirStringRefCreateFromCString(entries.at[i].name)),
+                entries.at[i].value);
+    return mlirDictionaryAttrGet(builder->context, count, named);
+}
+
+static MlirAttribute write_argument(const struct builder *builder, const struct argument *argument)
+{
+    MlirAttribute divisibility = argument->divisibility > 1
+                                     ? ir_int_attribute(builder, TYPE_I64, argument->divisibility)
+                                     : mlirAttributeGetNull();
+    return dictionary(builder,
+                      ATTRIBUTES({"name", ir_text_attribute(builder, argument->name)},
+                                 {"type", mlirTypeAttrGet(ir_scalar_type(builder, argument->type))},
+                                 {"pointer", ir_flag_attribute(builder, argument->is_pointer)},
+                                 {"read", ir_flag_attribute(builder, argument->is_read)},
+                                 {"written", ir_flag_attribute(builder, argument->is_written)},
+                                 {"divisibility", divisibility}));
+}
+
+static void set(MlirOperation op, const char *name, MlirAttribute value)
+{
+    if (!mlirAttributeIsNull(value))
+        mlirOperationSetAttributeByName(op, mlirStringRefCreateFromCString(name), value);
+}
+
+void interface_write(struct compilation *compilation, const char *stage)
+{
+    struct interface *interface = &compilation->interface;
+    const struct builder builder = {.context = compilation->context};
+    MlirOperation module = mlirModuleGetOperation(compilation->module);
+    interface_lay_out(interface);
+
+    MlirAttribute *arguments = NEW(compilation, MlirAttribute, interface->argument_count);
+    for (int i = 0; i < interface->argument_count; i++)
+        arguments[i] = write_argument(&builder, &interface->arguments[i]);
+    set(module, "trihex.stage", ir_text_attribute(&builder, stage));
+    set(module, "trihex.name", ir_text_attribute(&builder, interface->name));
+    set(module, "trihex.arguments",
+        mlirArrayAttrGet(builder.context, interface->argument_count, arguments));
+    set(module, "trihex.serial", ir_flag_attribute(&builder, interface->is_serial));
+    if (interface->scratch_bytes > 0)
+        set(module, "trihex.scratch_bytes",
+            ir_int_attribute(&builder, TYPE_I64, interface->scratch_bytes));
+}
+
+static bool is(MlirAttribute attribute, bool (*kind)(MlirAttribute))
+{
+    return !mlirAttributeIsNull(attribute) && kind(attribute);
+}
+
+static MlirAttribute entry(MlirAttribute dictionary, const char *name)
+{
+    return mlirDictionaryAttrGetElementByName(dictionary, mlirStringRefCreateFromCString(name));
+}
+
+static const char *copy_text(struct compilation *compilation, MlirAttribute attribute)
+{
+    MlirStringRef text = mlirStringAttrGetValue(attribute);
+    return compilation_format(compilation, "%.*s", (int)text.length, text.data);
+}
+
+static bool read_argument(struct compilation *compilation, MlirAttribute from,
+                          struct argument *argument)
+{
+    if (!mlirAttributeIsADictionary(from) || !is(entry(from, "name"), mlirAttributeIsAString) ||
+        !is(entry(from, "type"), mlirAttributeIsAType))
+        return false;
+    MlirAttribute divisibility = entry(from, "divisibility");
+    *argument = (struct argument){
+        .name = copy_text(compilation, entry(from, "name")),
+        .type = type_from_mlir(mlirTypeAttrGetValue(entry(from, "type"))),
+        .is_pointer = !mlirAttributeIsNull(entry(from, "pointer")),
+        .is_read = !mlirAttributeIsNull(entry(from, "read")),
+        .is_written = !mlirAttributeIsNull(entry(from, "written")),
+        .divisibility = is(divisibility, mlirAttributeIsAInteger)
+                            ? mlirIntegerAttrGetValueInt(divisibility)
+                            : 1,
+    };
+    return argument->type != TYPE_NONE && argument->divisibility >= 1;
+}
+
+bool interface_read(struct compilation *compilation)
+{
+    MlirOperation module = mlirModuleGetOperation(compilation->module);
+    MlirLocation where = mlirOperationGetLocation(module);
+    MlirAttribute name = ir_attribute(module, "trihex.name");
+    MlirAttribute arguments = ir_attribute(module, "trihex.arguments");
+    int count =
+        is(arguments, mlirAttributeIsAArray) ? (int)mlirArrayAttrGetNumElements(arguments) : 0;
+    if (!is(name, mlirAttributeIsAString))
+        return fail(compilation, where, "the module needs a string attribute 'trihex.name'");
+
+    struct interface *interface = &compilation->interface;
+    *interface = (struct interface){
+        .name = copy_text(compilation, name),
+        .arguments = NEW(compilation, struct argument, count),
+        .argument_count = count,
+        .is_serial = ir_has(module, "trihex.serial"),
+        .scratch_bytes = MAX(ir_int(module, "trihex.scratch_bytes", 0), 0),
+    };
+    for (int i = 0; i < count; i++)
+        if (!read_argument(compilation, mlirArrayAttrGetElement(arguments, i),
+                           &interface->arguments[i]))
+            return fail(compilation, where,
+                        "entry %d of 'trihex.arguments' needs a name and an element type", i);
+    interface_lay_out(interface);
+    return true;
+}
+
+bool module_is_at(const struct compilation *compilation, const char *stage)
+{
+    MlirAttribute found = ir_attribute(mlirModuleGetOperation(compilation->module), "trihex.stage");
+    return is(found, mlirAttributeIsAString) &&
+           mlirStringRefEqual(mlirStringAttrGetValue(found), mlirStringRefCreateFromCString(stage));
+}

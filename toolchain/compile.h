@@ -1,0 +1,38 @@
+/* Compiles one kernel, from text to a self-contained object. */
+#ifndef TRIHEX_COMPILE_H
+#define TRIHEX_COMPILE_H
+
+#include "toolchain/options.h"
+
+enum emit { EMIT_OBJ, EMIT_TTIR, EMIT_LINALG, EMIT_VECTOR, EMIT_LLVM, EMIT_ASM };
+
+struct compile_request {
+    const char *path;  /* of TTIR or a printed stage; "-" is standard input */
+    const char *entry; /* NULL picks the only public function */
+    const char
+        *symbol; /* the object defines SYMBOL_run; NULL derives it from the function's name */
+    const struct target *target;
+    enum emit emit;
+};
+
+/* The sizes are known only for EMIT_OBJ. */
+struct kernel {
+    const char *symbol;
+    struct interface interface;
+    int arch;
+    bool hvx;
+    enum math_mode math;
+    int64_t text_bytes;  /* code and constants */
+    int64_t stack_bytes; /* of the generated code; libm and the print callback come on top */
+    GBytes *output;      /* the object, or the text of an earlier stage */
+    char *report;
+    GStringChunk *strings;
+};
+
+/* Returns NULL with a TRIHEX_ERROR. A crash inside LLVM or MLIR ends the process with
+ * STATUS_INTERNAL. Starts no thread that outlives it, so a process may fork before or after. */
+struct kernel *compile(const struct compile_request *request, GError **error);
+
+void kernel_free(struct kernel *kernel);
+
+#endif

@@ -1,3 +1,5 @@
+VERSION := 0.1.0
+
 BUILD ?= build
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/trihex
 LLVM_CONFIG ?= llvm-config-22
@@ -8,7 +10,7 @@ LIT ?= $(LLVM_BIN)/lit
 TESTS ?= tests
 
 CFLAGS ?= -O1 -g
-HOST_FLAGS := -std=c17 -D_GNU_SOURCE -Wall -Wextra -I. -Iinclude -DLLVM_BIN='"$(LLVM_BIN)"' \
+HOST_FLAGS := -std=c17 -D_GNU_SOURCE -Wall -Wextra -I. -Iinclude -DTRIHEX_VERSION='"$(VERSION)"' -DLLVM_BIN='"$(LLVM_BIN)"' \
     -isystem $(shell $(LLVM_CONFIG) --includedir) \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags glib-2.0 jansson))
 HOST_LIBS := -L$(LLVM_LIB) -Wl,-rpath,$(LLVM_LIB) -lMLIRCAPIIR -lMLIRCAPITransforms \

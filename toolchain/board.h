@@ -27,4 +27,7 @@ struct board {
 bool board_load(struct board *board, const char *name, GError **error);
 void board_clear(struct board *board);
 
+/* The boards that come with trihex, sorted. */
+GStrv board_names(void);
+
 #endif

@@ -13,6 +13,8 @@ struct compile_request {
         *symbol; /* the object defines SYMBOL_run; NULL derives it from the function's name */
     const struct target *target;
     enum emit emit;
+    bool line_tables; /* DWARF that maps code to lines of the input */
+    GBytes *text;     /* what read_source gave for `path`, if it has been read already */
 };
 
 /* The sizes are known only for EMIT_OBJ. */
@@ -23,16 +25,19 @@ struct kernel {
     bool hvx;
     enum math_mode math;
     int64_t text_bytes;  /* code and constants */
-    int64_t stack_bytes; /* of the generated code; libm and the print callback come on top */
+    int64_t stack_bytes; /* an upper bound, but for the print callback's own use */
     GBytes *output;      /* the object, or the text of an earlier stage */
     char *report;
     GStringChunk *strings;
 };
 
+GBytes *read_source(const char *path, GError **error);
+
 /* Returns NULL with a TRIHEX_ERROR. A crash inside LLVM or MLIR ends the process with
  * STATUS_INTERNAL. Starts no thread that outlives it, so a process may fork before or after. */
 struct kernel *compile(const struct compile_request *request, GError **error);
 
+struct kernel *kernel_create(void);
 void kernel_free(struct kernel *kernel);
 
 #endif

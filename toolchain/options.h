@@ -41,5 +41,6 @@ bool target_load(struct target *target, GError **error);
 void target_clear(struct target *target);
 
 const char *math_name(enum math_mode math);
+bool math_named(const char *name, enum math_mode *math);
 
 #endif

@@ -12,6 +12,11 @@ enum status {
     STATUS_INTERNAL, /* a fault of trihex itself */
 };
 
+#define HOW_TO_REPORT                                                                              \
+    "This is a fault of trihex, not of your input. Please report it on the project's issue\n"      \
+    "tracker, with the input, the command line and the output of `trihex --version`.\n"            \
+    "--no-hvx may get round it until then.\n"
+
 /* An error of this domain has a status for its code and whole "place: error: ..." lines for its
  * message, without the last newline. */
 #define TRIHEX_ERROR g_quark_from_static_string("trihex")

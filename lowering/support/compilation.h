@@ -57,7 +57,9 @@ void *compilation_alloc(struct compilation *compilation, size_t count, size_t si
 char *compilation_format(struct compilation *compilation, const char *format, ...)
     G_GNUC_PRINTF(2, 3);
 
-/* `where` may be null. Both return false, so that a check can end with `return fail(...)`. */
+#define NOWHERE ((MlirLocation){NULL}) /* a message then names only the file */
+
+/* Both return false, so that a check can end with `return fail(...)`. */
 bool fail(struct compilation *compilation, MlirLocation where, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 bool fail_internal(struct compilation *compilation, MlirLocation where, const char *format, ...)

@@ -1,0 +1,90 @@
+#include "lowering/lowering.h"
+
+#include "lowering/canonicalize/canonicalize.h"
+#include "lowering/graph/graph.h"
+#include "lowering/read/read.h"
+#include "lowering/select/select.h"
+#include "lowering/support/interface.h"
+#include "lowering/support/ir.h"
+
+#include <mlir-c/Target/LLVMIR.h>
+
+#pragma weak canonicalize
+__attribute__((weak)) bool read_module(struct compilation *compilation, const char *text, size_t length)
+{
+    compilation->module = mlirModuleCreateParse(compilation->context, (MlirStringRef){text, length});
+    return compilation->module.ptr;
+}
+
+static bool to_linalg(struct compilation *compilation)
+{
+    /* graph_from_ttir, optimise_graph, graph_to_linalg */
+    return fail_internal(compilation, NOWHERE, "the linalg stage is not built yet");
+}
+
+static bool to_vector(struct compilation *compilation)
+{
+    /* graph_from_linalg, vectorise */
+    return fail_internal(compilation, NOWHERE, "the vector stage is not built yet");
+}
+
+/* Each step turns the module of the stage before into its own. */
+static const struct {
+    bool (*step)(struct compilation *compilation);
+    const char *name; /* in trihex.stage, for those that can be read back */
+} stages[] = {
+    [STAGE_TTIR] = {canonicalize, NULL},
+    [STAGE_LINALG] = {to_linalg, "linalg"},
+    [STAGE_VECTOR] = {to_vector, "vector"},
+    [STAGE_LLVM] = {select_hvx, NULL},
+};
+
+static MlirOperation module_op(const struct compilation *compilation)
+{
+    return mlirModuleGetOperation(compilation->module);
+}
+
+/* Finds the first stage that the input has yet to reach. */
+static bool resume(struct compilation *compilation, enum stage last, enum stage *first)
+{
+    *first = STAGE_TTIR;
+    if (!ir_has(module_op(compilation), "trihex.stage"))
+        return true;
+    MlirLocation where = mlirOperationGetLocation(module_op(compilation));
+    for (enum stage stage = STAGE_TTIR; stage <= STAGE_LLVM; stage++) {
+        if (!stages[stage].name || !module_is_at(compilation, stages[stage].name))
+            continue;
+        if (stage > last)
+            return fail(compilation, where, "the input is at the %s stage, past the one to emit",
+                        stages[stage].name);
+        *first = stage + 1;
+        return interface_read(compilation);
+    }
+    return fail(compilation, where, "'trihex.stage' must be \"linalg\" or \"vector\"");
+}
+
+bool lower(struct compilation *compilation, const char *text, size_t length, enum stage last)
+{
+    enum stage first;
+    if (!read_module(compilation, text, length) || !resume(compilation, last, &first))
+        return false;
+    for (enum stage stage = first; stage <= last; stage++) {
+        if (!stages[stage].step(compilation)) {
+            /* Once TTIR has been checked, it must compile. */
+            compilation->internal_error |= first == STAGE_TTIR && stage == STAGE_LLVM;
+            return false;
+        }
+        if (stages[stage].name)
+            interface_write(compilation, stages[stage].name);
+    }
+    interface_lay_out(&compilation->interface);
+    return true;
+}
+
+LLVMModuleRef lower_to_llvm(struct compilation *compilation, LLVMContextRef context)
+{
+    LLVMModuleRef module = mlirTranslateModuleToLLVMIR(module_op(compilation), context);
+    if (!module)
+        fail_internal(compilation, NOWHERE, "cannot translate the module to LLVM IR");
+    return module;
+}

@@ -1,0 +1,162 @@
+#include "toolchain/board.h"
+
+#include "toolchain/files.h"
+#include "toolchain/paths.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <string.h>
+
+#define SUFFIX ".json"
+
+enum { FILE_LIMIT = 1 << 20, FIRST_EXTENDED_QFLOAT = 79 };
+
+static const struct number {
+    const char *key;
+    size_t offset;
+    int64_t least, most;
+} numbers[] = {
+    {"hvx_contexts", offsetof(struct board, hvx_contexts), 0, 8},
+    {"threads", offsetof(struct board, threads), 1, 16},
+    {"l2_bytes", offsetof(struct board, l2_bytes), 0, UINT32_MAX},
+    {"stack_limit", offsetof(struct board, stack_limit), 0, UINT32_MAX},
+    {"scratch_limit", offsetof(struct board, scratch_limit), 0, UINT32_MAX},
+    {"vtcm_address", offsetof(struct board, vtcm.address), 0, UINT32_MAX},
+    {"vtcm_bytes", offsetof(struct board, vtcm.bytes), 0, UINT32_MAX},
+    {"ram_address", offsetof(struct board, ram.address), 0, UINT32_MAX},
+    {"ram_bytes", offsetof(struct board, ram.bytes), 1, UINT32_MAX},
+    {"uart_address", offsetof(struct board, uart_address), 0, UINT32_MAX},
+};
+
+static int64_t *number_in(struct board *board, const struct number *number)
+{
+    return (int64_t *)((char *)board + number->offset);
+}
+
+static int compare_names(gconstpointer a, gconstpointer b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+GStrv board_names(void)
+{
+    g_autofree char *path = tree_path("share/trihex/boards");
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    GPtrArray *names = g_ptr_array_new();
+    for (const char *file; folder && (file = g_dir_read_name(folder));)
+        if (g_str_has_suffix(file, SUFFIX))
+            g_ptr_array_add(names, g_strndup(file, strlen(file) - strlen(SUFFIX)));
+    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_add(names, NULL);
+    return (GStrv)g_ptr_array_free(names, false);
+}
+
+/* 73 for "v73"; 0 for what names no architecture. */
+static int arch_number(const char *name)
+{
+    gint64 arch = 0;
+    if (name && name[0] == 'v')
+        g_ascii_string_to_signed(name + 1, 10, 1, 999, &arch, NULL);
+    return (int)arch;
+}
+
+static bool check_arch(int arch, enum status status, const char *place, GError **error)
+{
+    if (arch == 66 || arch == 68 || arch == 69 || arch == 73 || arch == 75)
+        return true;
+    if (arch >= FIRST_EXTENDED_QFLOAT)
+        return set_error(error, status, place,
+                         "v%d is not supported: v79 and later compute in an extended qfloat that "
+                         "trihex cannot simulate yet, so it could not check the code",
+                         arch);
+    return set_error(error, status, place,
+                     "the architecture must be \"v66\", \"v68\", \"v69\", \"v73\" or \"v75\"");
+}
+
+/* JSON has no hexadecimal, so a number may be a string such as "0xd8400000". */
+static bool read_number(struct board *board, const struct number *number, const json_t *value,
+                        const char *path, GError **error)
+{
+    const char *text = json_string_value(value);
+    gint64 found = json_is_integer(value) ? json_integer_value(value) : -1;
+    if (text && g_str_has_prefix(text, "0x"))
+        g_ascii_string_to_signed(text + 2, 16, 0, INT64_MAX, &found, NULL);
+    if (!json_is_null(value) && (found < number->least || found > number->most))
+        return set_error(error, STATUS_FAILED, path,
+                         "\"%s\" must be a whole number from %" PRId64 " to %" PRId64 ", or null",
+                         number->key, number->least, number->most);
+    *number_in(board, number) = found;
+    return true;
+}
+
+static bool read_key(struct board *board, const char *key, const json_t *value, const char *path,
+                     GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        if (g_str_equal(key, numbers[i].key))
+            return read_number(board, &numbers[i], value, path, error);
+    /* A misspelt limit would otherwise be no limit. */
+    static const char *const others[] = {"name", "arch", "description", "sources", NULL};
+    return g_strv_contains(others, key) ||
+           set_error(error, STATUS_FAILED, path, "unknown key \"%s\"", key);
+}
+
+static bool read_board(struct board *board, json_t *root, const char *path, GError **error)
+{
+    if (!json_is_object(root))
+        return set_error(error, STATUS_FAILED, path, "a board file holds one JSON object");
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        *number_in(board, &numbers[i]) = BOARD_UNKNOWN;
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (root, key, value)
+        if (!read_key(board, key, value, path, error))
+            return false;
+
+    const char *name = json_string_value(json_object_get(root, "name"));
+    const char *description = json_string_value(json_object_get(root, "description"));
+    board->name = name ? g_strdup(name) : g_path_get_basename(path);
+    board->description = g_strdup(description ? description : "");
+    board->has_hvx = board->hvx_contexts != 0;
+    board->arch = arch_number(json_string_value(json_object_get(root, "arch")));
+    return check_arch(board->arch, STATUS_FAILED, path, error);
+}
+
+static bool load_file(struct board *board, const char *path, GError **error)
+{
+    g_autoptr(GBytes) bytes = read_file_up_to(path, FILE_LIMIT, error);
+    if (!bytes)
+        return false;
+    const char *text = g_bytes_get_data(bytes, NULL);
+    size_t mark = g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0;
+    json_error_t fault;
+    json_auto_t *root =
+        json_loadb(text + mark, g_bytes_get_size(bytes) - mark, JSON_REJECT_DUPLICATES, &fault);
+    if (root)
+        return read_board(board, root, path, error);
+    g_autofree char *place = g_strdup_printf("%s:%d:%d", path, fault.line, fault.column);
+    return set_error(error, STATUS_FAILED, place, "%s", fault.text);
+}
+
+bool board_load(struct board *board, const char *name, GError **error)
+{
+    *board = (struct board){0};
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    g_autofree char *own = tree_path("share/trihex/boards/%s" SUFFIX, lower);
+    if (!strchr(name, '/') && g_file_test(own, G_FILE_TEST_EXISTS))
+        return load_file(board, own, error);
+    if (strpbrk(name, "/.") || g_file_test(name, G_FILE_TEST_EXISTS))
+        return load_file(board, name, error);
+    if (arch_number(lower) >= FIRST_EXTENDED_QFLOAT)
+        return check_arch(arch_number(lower), STATUS_USAGE, NULL, error);
+    g_auto(GStrv) names = board_names();
+    g_autofree char *list = g_strjoinv(", ", names);
+    return set_error(error, STATUS_USAGE, NULL,
+                     "unknown board '%s'; give a board file or one of %s", name, list);
+}
+
+void board_clear(struct board *board)
+{
+    g_clear_pointer(&board->name, g_free);
+    g_clear_pointer(&board->description, g_free);
+}

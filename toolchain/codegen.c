@@ -1,0 +1,60 @@
+#include "toolchain/codegen.h"
+
+#include <llvm-c/Support.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+
+static const char *const back_end_options[] = {
+    "trihex",
+    /* It takes the high bits of a 32-bit product that wraps from the 64-bit one. */
+    "-hexagon-vector-combine=false",
+    /* It deletes explicit conversions from qf32, and with them roundings that the code needs. */
+    "-disable-qfp-opt",
+    /* Unrolled vector math is longer than the software pipeliner would look at. */
+    "-pipeliner-max-mii=100",
+};
+
+/* No instcombine, and so no default<O2>: it rewrites vector code into forms that the back end gets
+ * wrong, scalarises or cannot select. */
+static const char passes[] = "always-inline,globaldce,"
+                             "function(sroa,early-cse,simplifycfg,loop-mssa(loop-rotate,licm),"
+                             "instsimplify,early-cse<memssa>,adce),"
+                             "globaldce";
+
+static gpointer start_llvm(G_GNUC_UNUSED gpointer unused)
+{
+    LLVMInitializeHexagonTargetInfo();
+    LLVMInitializeHexagonTarget();
+    LLVMInitializeHexagonTargetMC();
+    LLVMInitializeHexagonAsmPrinter();
+    LLVMInitializeHexagonAsmParser();
+    LLVMParseCommandLineOptions(G_N_ELEMENTS(back_end_options), back_end_options, "");
+    return LLVMGetTargetFromName("hexagon");
+}
+
+LLVMTargetMachineRef codegen_machine(const struct options *options)
+{
+    static GOnce started = G_ONCE_INIT;
+    LLVMTargetRef target = g_once(&started, start_llvm, NULL);
+
+    g_autofree char *cpu = g_strdup_printf("hexagonv%d", options->arch);
+    g_autoptr(GString) features = g_string_new("-small-data");
+    if (options->hvx)
+        g_string_append_printf(features, ",+hvxv%d,+hvx-length128b%s", options->arch,
+                               options->arch >= 68 ? ",+hvx-qfloat" : "");
+    return LLVMCreateTargetMachine(target, HEXAGON_TRIPLE, cpu, features->str,
+                                   LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault);
+}
+
+bool codegen_optimise(struct compilation *compilation, LLVMModuleRef module,
+                      LLVMTargetMachineRef machine)
+{
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMErrorRef error = LLVMRunPasses(module, passes, machine, options);
+    LLVMDisposePassBuilderOptions(options);
+    if (!error)
+        return true;
+    char *message = LLVMGetErrorMessage(error);
+    fail_internal(compilation, NOWHERE, "%s", message);
+    LLVMDisposeErrorMessage(message);
+    return false;
+}

@@ -1,0 +1,280 @@
+#include "toolchain/compile.h"
+
+#include "lowering/lowering.h"
+#include "lowering/read/limits.h"
+#include "lowering/support/ir.h"
+#include "toolchain/codegen.h"
+#include "toolchain/crash.h"
+#include "toolchain/files.h"
+#include "toolchain/names.h"
+#include "toolchain/note.h"
+#include "toolchain/object.h"
+#include "toolchain/runtime.h"
+#include "toolchain/stack.h"
+
+#include <inttypes.h>
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Core.h>
+
+struct job {
+    const struct compile_request *request;
+    GBytes *text;
+    struct compilation *compilation;
+    struct kernel *kernel;
+    const char *run; /* the one global symbol */
+    LLVMContextRef context;
+    LLVMModuleRef module;
+    LLVMTargetMachineRef machine;
+    GHashTable *frames;
+    GError *error; /* from outside the compilation */
+    bool ok;
+};
+
+struct kernel *kernel_create(void)
+{
+    struct kernel *kernel = g_new0(struct kernel, 1);
+    kernel->strings = g_string_chunk_new(256);
+    return kernel;
+}
+
+void kernel_free(struct kernel *kernel)
+{
+    if (!kernel)
+        return;
+    g_free(kernel->interface.arguments);
+    g_bytes_unref(kernel->output);
+    g_free(kernel->report);
+    g_string_chunk_free(kernel->strings);
+    g_free(kernel);
+}
+
+/* Copies what must outlive the compilation. */
+static void describe_kernel(struct job *job)
+{
+    const struct compilation *compilation = job->compilation;
+    struct kernel *kernel = job->kernel;
+    struct interface *interface = &kernel->interface;
+    *interface = compilation->interface;
+    interface->name = g_string_chunk_insert(kernel->strings, interface->name);
+    interface->arguments =
+        g_memdup2(interface->arguments, sizeof(struct argument) * interface->argument_count);
+    for (int i = 0; i < interface->argument_count; i++)
+        interface->arguments[i].name =
+            g_string_chunk_insert(kernel->strings, interface->arguments[i].name);
+
+    g_autofree char *symbol =
+        to_identifier(job->request->symbol ? job->request->symbol : interface->name);
+    kernel->symbol = g_string_chunk_insert(kernel->strings, symbol);
+    kernel->arch = compilation->options.arch;
+    kernel->hvx = compilation->options.hvx;
+    kernel->math = compilation->options.math;
+    job->run = compilation_format(job->compilation, "%s_run", symbol);
+}
+
+static bool check_memory(struct job *job, const char *kind, int64_t bytes, int64_t limit)
+{
+    if (limit == BOARD_UNKNOWN || bytes <= limit)
+        return true;
+    return fail(job->compilation, NOWHERE,
+                "'%s' needs %" PRId64 " bytes of %s, and board %s allows %" PRId64
+                "; use smaller blocks, or raise %s_limit in a board file",
+                job->kernel->symbol, bytes, kind, job->request->target->board.name, limit, kind);
+}
+
+static bool print_mlir(struct job *job)
+{
+    MlirOperation module = mlirModuleGetOperation(job->compilation->module);
+    if (!mlirOperationVerify(module))
+        return fail_internal(job->compilation, NOWHERE, "the stage's module is not valid");
+    GString *text = g_string_new(NULL);
+    mlirOperationPrint(module, ir_append_text, text);
+    job->kernel->output = g_string_free_to_bytes(text);
+    return true;
+}
+
+static bool print_llvm(struct job *job)
+{
+    char *text = LLVMPrintModuleToString(job->module);
+    job->kernel->output = g_string_free_to_bytes(g_string_new(text));
+    LLVMDisposeMessage(text);
+    return true;
+}
+
+static void take_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *context)
+{
+    struct job *job = context;
+    char *text = LLVMGetDiagInfoDescription(diagnostic);
+    if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError)
+        fail_internal(job->compilation, NOWHERE, "LLVM: %s", text);
+    else if (job->frames)
+        stack_note_frame(job->frames, text);
+    LLVMDisposeMessage(text);
+}
+
+/* Takes the result and the message of one of LLVM's calls, which return true for a failure. */
+static bool llvm_succeeded(struct job *job, LLVMBool failed, char **message)
+{
+    if (failed)
+        fail_internal(job->compilation, NOWHERE, "LLVM: %s", g_strchomp(*message));
+    LLVMDisposeMessage(*message);
+    return !job->compilation->internal_error;
+}
+
+static bool build_llvm_module(struct job *job)
+{
+    struct compilation *compilation = job->compilation;
+    if (job->request->line_tables &&
+        !run_passes(compilation, "ensure-debug-info-scope-on-llvm-func"))
+        return false;
+    job->machine = codegen_machine(&compilation->options);
+    job->context = LLVMContextCreate();
+    LLVMContextSetDiagnosticHandler(job->context, take_diagnostic, job);
+    job->module = lower_to_llvm(compilation, job->context);
+    if (!job->module)
+        return false;
+
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(job->machine);
+    LLVMSetModuleDataLayout(job->module, layout);
+    LLVMDisposeTargetData(layout);
+    LLVMSetTarget(job->module, HEXAGON_TRIPLE);
+    LLVMSetSourceFileName(job->module, job->kernel->symbol, strlen(job->kernel->symbol));
+    char *message = NULL;
+    return link_runtime_bitcode(compilation, job->module, job->run) &&
+           llvm_succeeded(job, LLVMVerifyModule(job->module, LLVMReturnStatusAction, &message),
+                          &message) &&
+           codegen_optimise(compilation, job->module, job->machine);
+}
+
+static bool generate_code(struct job *job, LLVMCodeGenFileType type)
+{
+    LLVMMemoryBufferRef buffer = NULL;
+    char *message = NULL;
+    LLVMBool failed =
+        LLVMTargetMachineEmitToMemoryBuffer(job->machine, job->module, type, &message, &buffer);
+    if (buffer) {
+        job->kernel->output = g_bytes_new(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
+        LLVMDisposeMemoryBuffer(buffer);
+    }
+    return llvm_succeeded(job, failed, &message);
+}
+
+static bool replace_output(struct kernel *kernel, GBytes *output)
+{
+    g_bytes_unref(kernel->output);
+    kernel->output = output;
+    return output != NULL;
+}
+
+/* Measures the object, and returns a symbol that it lacks, if any. */
+static const char *inspect_object(struct job *job)
+{
+    struct elf elf;
+    elf_read(&elf, job->kernel->output);
+    struct elf_sizes sizes = elf_sizes(&elf);
+    job->kernel->text_bytes = sizes.code + sizes.constants;
+    const char *missing = elf_first_undefined(&elf);
+    elf_clear(&elf);
+    return missing;
+}
+
+static bool build_object(struct job *job)
+{
+    struct kernel *kernel = job->kernel;
+    job->frames = stack_watch_frames(job->module);
+    note_reserve(job->module, kernel);
+    if (!generate_code(job, LLVMObjectFile))
+        return false;
+    kernel->stack_bytes = stack_depth(job->frames, LLVMGetNamedFunction(job->module, job->run));
+
+    /* Most HVX kernels call no library, and are spared the linker's start-up. */
+    if (inspect_object(job)) {
+        kernel->stack_bytes += LIBRARY_STACK_BYTES;
+        if (!replace_output(kernel, link_runtime_libraries(kernel->output, kernel->arch, job->run,
+                                                           &job->error)))
+            return false;
+        const char *missing = inspect_object(job);
+        if (missing)
+            return fail_internal(job->compilation, NOWHERE, "the runtime lacks '%s'", missing);
+    }
+    report(job->compilation, NOWHERE,
+           "%" PRId64 " bytes of code and constants, %" PRId64 " of scratch, at most %" PRId64
+           " of stack",
+           kernel->text_bytes, kernel->interface.scratch_bytes, kernel->stack_bytes);
+    return check_memory(job, "stack", kernel->stack_bytes,
+                        job->request->target->board.stack_limit) &&
+           replace_output(kernel, note_fill(kernel->output, kernel));
+}
+
+static bool build(struct job *job)
+{
+    static const enum stage last_stage[] = {
+        [EMIT_TTIR] = STAGE_TTIR, [EMIT_LINALG] = STAGE_LINALG, [EMIT_VECTOR] = STAGE_VECTOR,
+        [EMIT_LLVM] = STAGE_LLVM, [EMIT_ASM] = STAGE_LLVM,      [EMIT_OBJ] = STAGE_LLVM,
+    };
+    enum emit emit = job->request->emit;
+    size_t length = 0;
+    const char *text = g_bytes_get_data(job->text, &length);
+    if (!lower(job->compilation, text, length, last_stage[emit]))
+        return false;
+    describe_kernel(job);
+    if (last_stage[emit] != STAGE_LLVM)
+        return print_mlir(job);
+    if (!check_memory(job, "scratch", job->kernel->interface.scratch_bytes,
+                      job->request->target->board.scratch_limit) ||
+        !build_llvm_module(job))
+        return false;
+    if (emit == EMIT_LLVM)
+        return print_llvm(job);
+    return emit == EMIT_ASM ? generate_code(job, LLVMAssemblyFile) : build_object(job);
+}
+
+static void run_job(void *context)
+{
+    struct job *job = context;
+    const struct compile_request *request = job->request;
+    struct compilation *compilation = compilation_create(&(struct options){
+        .path = g_str_equal(request->path, "-") ? "<stdin>" : request->path,
+        .entry = request->entry,
+        .arch = request->target->board.arch,
+        .hvx = request->target->hvx,
+        .math = request->target->math,
+        .scratch_limit = request->target->board.scratch_limit,
+    });
+    job->compilation = compilation;
+    job->ok = build(job);
+    if (!job->ok && !job->error) {
+        if (compilation->errors->len == 0)
+            fail_internal(compilation, NOWHERE, "a pass failed and gave no reason");
+        job->error = g_error_new_literal(
+            TRIHEX_ERROR, compilation->internal_error ? STATUS_INTERNAL : STATUS_FAILED,
+            g_strchomp(compilation->errors->str));
+    }
+    job->kernel->report = g_strdup(compilation->report->str);
+
+    g_clear_pointer(&job->frames, g_hash_table_unref);
+    g_clear_pointer(&job->module, LLVMDisposeModule);
+    g_clear_pointer(&job->context, LLVMContextDispose);
+    g_clear_pointer(&job->machine, LLVMDisposeTargetMachine);
+    compilation_destroy(compilation);
+}
+
+GBytes *read_source(const char *path, GError **error)
+{
+    return read_file_up_to(path, (size_t)MAX_FILE_MIB << 20, error);
+}
+
+struct kernel *compile(const struct compile_request *request, GError **error)
+{
+    g_autoptr(GBytes) text =
+        request->text ? g_bytes_ref(request->text) : read_source(request->path, error);
+    if (!text)
+        return NULL;
+    struct job job = {.request = request, .text = text, .kernel = kernel_create()};
+    if (!call_on_big_stack(run_job, &job))
+        set_error(&job.error, STATUS_FAILED, NULL, "cannot start a thread to compile on");
+    if (job.ok)
+        return job.kernel;
+    g_propagate_error(error, job.error);
+    kernel_free(job.kernel);
+    return NULL;
+}

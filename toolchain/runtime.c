@@ -1,0 +1,116 @@
+#include "toolchain/runtime.h"
+
+#include "toolchain/files.h"
+#include "toolchain/link.h"
+#include "toolchain/paths.h"
+
+#include <llvm-c/BitReader.h>
+#include <llvm-c/Core.h>
+#include <llvm-c/Linker.h>
+#include <string.h>
+
+#define EACH_FUNCTION(function, module)                                                            \
+    for (LLVMValueRef function = LLVMGetFirstFunction(module); function;                           \
+         (function) = LLVMGetNextFunction(function))
+#define EACH_GLOBAL(global, module)                                                                \
+    for (LLVMValueRef global = LLVMGetFirstGlobal(module); global;                                 \
+         (global) = LLVMGetNextGlobal(global))
+
+static void set_linkage(LLVMValueRef value, LLVMLinkage linkage)
+{
+    if (!LLVMIsDeclaration(value) && LLVMGetLinkage(value) != LLVMInternalLinkage &&
+        LLVMGetLinkage(value) != LLVMPrivateLinkage)
+        LLVMSetLinkage(value, linkage);
+}
+
+static void set_linkages(LLVMModuleRef module, LLVMLinkage linkage)
+{
+    EACH_FUNCTION (function, module)
+        set_linkage(function, linkage);
+    EACH_GLOBAL (global, module)
+        set_linkage(global, linkage);
+}
+
+/* The linker reads a link-once function's body only if something calls it. */
+static bool link_lazily(struct compilation *compilation, LLVMModuleRef module, const char *path)
+{
+    LLVMMemoryBufferRef buffer = NULL;
+    LLVMModuleRef library = NULL;
+    char *message = NULL;
+    if (LLVMCreateMemoryBufferWithContentsOfFile(path, &buffer, &message)) {
+        fail(compilation, NOWHERE, "cannot read trihex's runtime, %s: %s", path, message);
+        LLVMDisposeMessage(message);
+        return false;
+    }
+    if (LLVMGetBitcodeModuleInContext2(LLVMGetModuleContext(module), buffer, &library))
+        return fail_internal(compilation, NOWHERE, "%s is damaged", path);
+    set_linkages(library, LLVMLinkOnceODRLinkage);
+    return !LLVMLinkModules2(module, library) ||
+           fail_internal(compilation, NOWHERE, "cannot link %s", path);
+}
+
+static void add_attribute(LLVMValueRef function, const char *name)
+{
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                            LLVMCreateEnumAttribute(LLVMGetValueContext(function), kind, 0));
+}
+
+/* Defines and declares what kernels-rt/launch.c expects. */
+static bool prepare_launch(struct compilation *compilation, LLVMModuleRef module)
+{
+    LLVMValueRef row = LLVMGetNamedFunction(module, "trihex_row");
+    if (!row || LLVMIsDeclaration(row))
+        return fail(compilation, NOWHERE, "the module does not define 'trihex_row'");
+    /* The launch calls it from two places, and jumping to it costs only a packet. */
+    add_attribute(row, "noinline");
+
+    LLVMContextRef context = LLVMGetModuleContext(module);
+    LLVMTypeRef byte = LLVMInt8TypeInContext(context);
+    LLVMValueRef flag = LLVMAddGlobal(module, byte, "trihex_needs_scratch");
+    LLVMSetInitializer(flag, LLVMConstInt(byte, compilation->interface.scratch_bytes > 0, false));
+    LLVMSetGlobalConstant(flag, true);
+    LLVMAddFunction(module, "trihex_run", LLVMFunctionType(byte, NULL, 0, false));
+    return true;
+}
+
+bool link_runtime_bitcode(struct compilation *compilation, LLVMModuleRef module, const char *run)
+{
+    g_autofree char *launch = tree_path("lib/trihex/launch.bc");
+    g_autofree char *runtime = tree_path("lib/trihex/v%d/runtime.bc", compilation->options.arch);
+    if (!prepare_launch(compilation, module) || !link_lazily(compilation, module, launch) ||
+        (g_file_test(runtime, G_FILE_TEST_EXISTS) && !link_lazily(compilation, module, runtime)))
+        return false;
+
+    set_linkages(module, LLVMInternalLinkage);
+    EACH_FUNCTION (function, module) {
+        /* All of it is compiled for the one target machine. */
+        static const char *const overrides[] = {"target-cpu", "target-features", "frame-pointer"};
+        for (size_t i = 0; i < G_N_ELEMENTS(overrides); i++)
+            LLVMRemoveStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, overrides[i],
+                                             (unsigned)strlen(overrides[i]));
+        add_attribute(function, "nounwind");
+    }
+    LLVMValueRef entry = LLVMGetNamedFunction(module, "trihex_run");
+    LLVMSetLinkage(entry, LLVMExternalLinkage);
+    LLVMSetVisibility(entry, LLVMDefaultVisibility);
+    LLVMSetValueName2(entry, run, strlen(run));
+    return true;
+}
+
+GBytes *link_runtime_libraries(GBytes *object, int arch, const char *run, GError **error)
+{
+    g_autofree char *library = tree_path("lib/trihex/v%d/libtrihex.a", arch);
+    g_autofree char *bare = temporary_path("kernel.o", error);
+    if (!bare || !write_files(&(struct output){.path = bare, .bytes = object}, 1, error))
+        return NULL;
+    g_autofree char *whole = g_strconcat(bare, ".whole", NULL);
+    const char *link[] = {"-r",  "--threads=1", "--gc-sections", "-u", run, "-o",
+                          whole, bare,          library,         NULL};
+    const char *localise[] = {"--keep-global-symbol", run, "--remove-section=.comment", whole,
+                              NULL};
+    if (!run_llvm_tool("ld.lld", link, STATUS_INTERNAL, error) ||
+        !run_llvm_tool("llvm-objcopy", localise, STATUS_INTERNAL, error))
+        return NULL;
+    return read_file(whole, error);
+}

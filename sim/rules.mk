@@ -1,0 +1,52 @@
+# The simulator: QEMU and its plugin, the guest harness, and the host code that runs cases.
+
+HOST_SOURCES += $(wildcard sim/*.c)
+
+# The cache's key for a build of QEMU with the given patches.
+qemu_key = $(shell { cat sim/qemu/build.sh $(sort $(wildcard $(1)/*.patch) \
+    $(shell find sim/qemu/hexagon -type f)); echo '$(QEMU_SOURCE)'; uname -m; } | sha256sum | cut -c-16)
+QEMU_USER := $(CACHE)/qemu-user-$(call qemu_key,sim/qemu/patches)
+LIBEXEC := $(BUILD)/libexec/trihex
+
+$(QEMU_USER)/qemu-hexagon:
+	@QEMU_SOURCE='$(QEMU_SOURCE)' PYTHON='$(PYTHON)' sim/qemu/build.sh user $(@D)
+
+# The stamp's name holds the key, so that going back to an older build also updates the copy.
+$(BUILD)/obj/$(notdir $(QEMU_USER)): | $(QEMU_USER)/qemu-hexagon
+	@mkdir -p $(@D)
+	@rm -f $(@D)/qemu-user-* && touch $@
+
+$(LIBEXEC)/qemu-hexagon: $(BUILD)/obj/$(notdir $(QEMU_USER)) | $(QEMU_USER)/qemu-hexagon
+	install -D $(QEMU_USER)/qemu-hexagon $@
+
+$(LIBEXEC)/packets.so: sim/qemu/packets.c $(LIBEXEC)/qemu-hexagon
+	$(LLVM_BIN)/clang -O2 -Wall -shared -fPIC -I$(QEMU_USER) $(shell pkg-config --cflags glib-2.0) $< -o $@
+
+# Whoever ships the simulator ships QEMU's licence and our changes with it.
+$(BUILD)/share/trihex/qemu/COPYING: $(shell find sim/qemu -type f) $(LIBEXEC)/qemu-hexagon
+	@rm -rf $(@D) && mkdir -p $(@D)
+	cp -R sim/qemu/. $(QEMU_USER)/LICENSE $(QEMU_USER)/VERSION $(@D)
+
+all: $(LIBEXEC)/qemu-hexagon $(LIBEXEC)/packets.so $(BUILD)/share/trihex/qemu/COPYING
+
+# Guest code is scalar and for the oldest architecture, so that one build serves every board.
+GUEST_FLAGS := --target=hexagon-unknown-none-elf -mv66 -std=c17 -O2 -G0 -fPIC -fvisibility=hidden \
+    -ffreestanding -ffunction-sections -Wall -Wextra -I. -Iinclude
+THREAD_OBJECTS := $(BUILD)/obj/guest/kernels-rt/threads.o $(BUILD)/obj/guest/sim/guest/linux_threads.o
+
+$(BUILD)/obj/guest/%.o: %.c $(wildcard sim/guest/*.h include/trihex/*.h)
+	@mkdir -p $(@D)
+	$(LLVM_BIN)/clang $(GUEST_FLAGS) -c $< -o $@
+
+$(BUILD)/lib/trihex/libthreads.a: $(THREAD_OBJECTS)
+	@mkdir -p $(@D) && rm -f $@
+	$(LLVM_BIN)/llvm-ar rcsD $@ $^
+
+$(BUILD)/lib/trihex/harness.o: $(BUILD)/obj/guest/sim/guest/harness.o $(THREAD_OBJECTS)
+	@mkdir -p $(@D)
+	$(LLVM_BIN)/ld.lld -r $^ -o $@
+
+$(BUILD)/lib/trihex/harness.ld: sim/guest/harness.ld
+	install -D -m 644 $< $@
+
+all: $(addprefix $(BUILD)/lib/trihex/,libthreads.a harness.o harness.ld)

@@ -9,13 +9,6 @@
 
 #include <mlir-c/Target/LLVMIR.h>
 
-#pragma weak canonicalize
-__attribute__((weak)) bool read_module(struct compilation *compilation, const char *text, size_t length)
-{
-    compilation->module = mlirModuleCreateParse(compilation->context, (MlirStringRef){text, length});
-    return compilation->module.ptr;
-}
-
 static bool to_linalg(struct compilation *compilation)
 {
     /* graph_from_ttir, optimise_graph, graph_to_linalg */

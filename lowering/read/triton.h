@@ -38,7 +38,8 @@ struct shape {
 
 struct shape shape_of(MlirType type);
 bool shape_equal(struct shape a, struct shape b);
-int64_t shape_size(struct shape shape);
+int64_t shape_size(struct shape shape); /* saturates */
+struct shape shape_without(struct shape shape, int axis);
 MlirType shaped_type(struct shape shape, MlirType element);
 MlirType element_of(MlirType type); /* a scalar is its own element */
 
@@ -52,5 +53,14 @@ struct window {
     bool is_descriptor, is_unsigned;
 };
 struct window window_of(MlirType type);
+
+/* One factor of a tt.dot_scaled. */
+struct scaled_operand {
+    MlirValue scale; /* null if it has none */
+    enum scaled_format format;
+    int summed_axis;
+    int packed_axis; /* along which a byte holds two 4-bit values, the low one first */
+};
+struct scaled_operand scaled_operand_of(MlirOperation dot, int side);
 
 #endif

@@ -39,7 +39,8 @@ static void run_share(void *context, uint32_t index)
         .print_context = shared->print_context,
     };
     uint32_t first = index * job->share + smaller(index, job->extra);
-    job->statuses[index] = job->kernel(job->args, &launch, first, job->share + (index < job->extra));
+    job->statuses[index] =
+        job->kernel(job->args, &launch, first, job->share + (index < job->extra));
     job->messages[index] = launch.message;
 }
 

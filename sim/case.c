@@ -38,8 +38,8 @@ static void find_places(struct parser *parser, const char *text, size_t size)
         bool is_argument = *at == '{' && depth == 2 && in_arguments;
         const char *place = NULL;
         if (is_key || is_argument)
-            place = keep(parser->test,
-                         g_strdup_printf("%s:%d:%td", parser->test->path, line, at - line_start + 1));
+            place = keep(parser->test, g_strdup_printf("%s:%d:%td", parser->test->path, line,
+                                                       at - line_start + 1));
         if (is_argument)
             g_ptr_array_add(parser->argument_places, (char *)place);
         if (is_key) {
@@ -201,9 +201,10 @@ static bool read_argument(struct parser *parser, json_t *object, int index)
         !read_tolerance(parser, object, "atol", place, &argument->atol))
         return false;
     if (!!argument->value + !!argument->data_path + (argument->size >= 0) + !!argument->alias != 1)
-        return sim_fail(parser->error, place,
-                        "argument '%s' needs just one of \"value\", \"data\", \"size\" and \"alias\"",
-                        argument->name);
+        return sim_fail(
+            parser->error, place,
+            "argument '%s' needs just one of \"value\", \"data\", \"size\" and \"alias\"",
+            argument->name);
     if (argument->value && (argument->expect_path || argument->offset))
         return sim_fail(parser->error, place,
                         "argument '%s' has a \"value\", so it takes no \"expect\" or \"offset\"",

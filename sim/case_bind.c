@@ -49,9 +49,10 @@ static bool bind_scalar(struct case_argument *argument, GError **error)
 {
     const struct element *element = argument->parameter.element;
     if (!argument->value)
-        return sim_fail(error, argument->place,
-                        "argument '%s' is a scalar of type %s in the kernel, so it needs a \"value\"",
-                        argument->name, element->name);
+        return sim_fail(
+            error, argument->place,
+            "argument '%s' is a scalar of type %s in the kernel, so it needs a \"value\"",
+            argument->name, element->name);
     if ((element_is_float(element) ? float_bits : integer_bits)(argument->value, element,
                                                                 &argument->bits))
         return true;
@@ -79,7 +80,8 @@ static bool load_array(const struct case_argument *argument, const char *path, s
 static bool load_initial(struct case_argument *argument, GError **error)
 {
     const struct element *element = argument->parameter.element;
-    if (argument->data_path && !load_array(argument, argument->data_path, &argument->initial, error))
+    if (argument->data_path &&
+        !load_array(argument, argument->data_path, &argument->initial, error))
         return false;
     size_t length = argument->data_path ? array_length(&argument->initial) : (size_t)argument->size;
     size_t bytes = length * element->bytes;
@@ -88,8 +90,11 @@ static bool load_initial(struct case_argument *argument, GError **error)
                         "argument '%s' has %zu bytes; the limit for a buffer is %zu GiB",
                         argument->name, bytes, max_buffer_bytes >> 30);
     if (!argument->data_path)
-        argument->initial = (struct array){
-            *element->kinds, element->bytes, 1, {length}, g_bytes_new_take(g_malloc0(bytes), bytes)};
+        argument->initial = (struct array){*element->kinds,
+                                           element->bytes,
+                                           1,
+                                           {length},
+                                           g_bytes_new_take(g_malloc0(bytes), bytes)};
     return true;
 }
 
@@ -117,7 +122,8 @@ static bool bind_pointer(struct test_case *test, struct case_argument *argument,
         return false;
     if (with_answers && argument->expect_path && !load_expected(argument, error))
         return false;
-    size_t length = g_bytes_get_size(test->arguments[argument->owner].initial.data) / element->bytes;
+    size_t length =
+        g_bytes_get_size(test->arguments[argument->owner].initial.data) / element->bytes;
     return (size_t)argument->offset <= length ||
            sim_fail(error, argument->place,
                     "argument '%s' has an offset of %" G_GINT64_FORMAT

@@ -63,5 +63,6 @@ bool find_cases(const char *path, GPtrArray *found, GError **error)
     unsigned before = found->len;
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
     return search_folder(path, seen, found, error) &&
-           (found->len > before || sim_fail(error, path, "there is no case.json under this folder"));
+           (found->len > before ||
+            sim_fail(error, path, "there is no case.json under this folder"));
 }

@@ -79,7 +79,8 @@ double element_to_double(const struct element *element, uint64_t bits)
         return NAN;
     int field = (int)(magnitude >> element->fraction_bits);
     uint64_t significand = (magnitude & (one - 1)) | (field ? one : 0);
-    return sign * ldexp((double)significand, MAX(field, 1) - element->bias - element->fraction_bits);
+    return sign *
+           ldexp((double)significand, MAX(field, 1) - element->bias - element->fraction_bits);
 }
 
 bool element_from_double(const struct element *element, double value, uint64_t *bits)

@@ -37,7 +37,8 @@ static void fill_with_garbage(struct memory *memory, uint32_t from, uint32_t to)
         *bytes++ = garbage(address);
 }
 
-/* Takes over `name`. Fills the region from `data`, or with garbage. Returns zero if it cannot fit. */
+/* Takes over `name`. Fills the region from `data`, or with garbage. Returns zero if it cannot fit.
+ */
 static uint32_t add_region(struct memory *memory, char *name, struct request request,
                            const void *data, bool guard_start)
 {
@@ -106,8 +107,8 @@ static bool add_arguments(struct memory *memory, const struct launch *launch)
     for (int i = 0; address && i < launch->test->argument_count; i++) {
         const struct case_argument *argument = &launch->test->arguments[i];
         const struct parameter *parameter = &argument->parameter;
-        uint32_t pointer =
-            memory->buffer_addresses[argument->owner] + argument->offset * parameter->element->bytes;
+        uint32_t pointer = memory->buffer_addresses[argument->owner] +
+                           argument->offset * parameter->element->bytes;
         void *field = memory_at(memory, address + parameter->offset);
         if (parameter->is_pointer)
             memcpy(field, &pointer, sizeof pointer);
@@ -186,8 +187,9 @@ static uint32_t distance(const struct region *region, uint32_t address)
 {
     if (address < region->address)
         return region->address - address;
-    return address - region->address < region->bytes ? 0
-                                                     : address - region->address - region->bytes + 1;
+    return address - region->address < region->bytes
+               ? 0
+               : address - region->address - region->bytes + 1;
 }
 
 char *memory_describe(const struct memory *memory, uint32_t address)
@@ -198,7 +200,7 @@ char *memory_describe(const struct memory *memory, uint32_t address)
             region = region_at(memory, i);
     if (distance(region, address) > GAP)
         return g_strdup_printf("address 0x%08x, far from every buffer", address);
-    const char *where = address < region->address    ? "before the start"
+    const char *where = address < region->address   ? "before the start"
                         : distance(region, address) ? "past the end"
                                                     : NULL;
     int64_t offset = (int64_t)address - region->address;
@@ -229,7 +231,8 @@ uint32_t memory_find_stray_store(const struct memory *memory)
         const struct plan_mapping *pages = &region->pages;
         if (!pages->is_writable)
             continue;
-        for (uint32_t at = region->address + region->bytes; at < pages->address + pages->bytes; at++)
+        for (uint32_t at = region->address + region->bytes; at < pages->address + pages->bytes;
+             at++)
             if (!is_garbage(memory, at))
                 return at;
         for (uint32_t at = region->address - 1; at >= pages->address; at--)

@@ -56,8 +56,8 @@ static char *read_header(GBytes *file, const char *path, struct storage *storage
     const char *bytes = g_bytes_get_data(file, &size);
     if (size == 0 || memcmp(bytes, MAGIC, MIN(size, MAGIC_BYTES)) != 0) {
         sim_fail(error, path, "%s; write it with numpy.save",
-                 size == 0                                 ? "the file is empty"
-                 : size >= 2 && !memcmp(bytes, "PK", 2)    ? "this is a zip archive, not a .npy file"
+                 size == 0                              ? "the file is empty"
+                 : size >= 2 && !memcmp(bytes, "PK", 2) ? "this is a zip archive, not a .npy file"
                  : size >= 11 && !memcmp(bytes, "version htt", 11)
                      ? "this is a Git LFS pointer, not a .npy file"
                      : "this is not a .npy file");

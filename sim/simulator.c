@@ -78,9 +78,9 @@ static bool run_qemu(const struct simulator *simulator, const struct program *pr
             return sim_fail(error, simulator->qemu, "cannot wait for QEMU: %s", g_strerror(errno));
     ending->status = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
     ending->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    ending->reached_limit =
-        setup.cpu_seconds && (ending->signal == SIGXCPU ||
-                              usage.ru_utime.tv_sec + usage.ru_stime.tv_sec >= (time_t)setup.cpu_seconds);
+    ending->reached_limit = setup.cpu_seconds && (ending->signal == SIGXCPU ||
+                                                  usage.ru_utime.tv_sec + usage.ru_stime.tv_sec >=
+                                                      (time_t)setup.cpu_seconds);
     return true;
 }
 

@@ -1,12 +1,10 @@
-/* Only the code from KERNEL_ADDRESS (plan.h) on is counted, so the harness goes below it. */
+/* Only the code from KERNEL_ADDRESS (plan.h) on is counted, so the harness goes below it. Sections
+ * with different permissions must not share one of QEMU's 64 KiB pages. */
 ENTRY(_start)
 SECTIONS
 {
-    . = 0x20000;
-    .harness : { *trihex/harness.o(.text .text.*) }
-    . = 0x40000;
-    .bss : { *(.data .data.* .bss .bss.*) }
-    . = 0x100000;
-    .text : { *(.text .text.*) }
-    .rodata : { *(.rodata .rodata.*) }
+    .harness 0x20000 : { *trihex/harness.o(.text .text.*) }
+    .data 0x30000 : { *(.got .got.plt .data .data.*) }
+    .bss : { *(.bss .bss.*) }
+    .text 0x100000 : { *(.text .text.* .rodata .rodata.*) }
 }

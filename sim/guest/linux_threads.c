@@ -31,8 +31,8 @@ static int32_t start_thread(void *stack_end, uint32_t *id, trihex_work *work, vo
                      "trap0(#1)\n"
                      "1:"
                      : "+r"(r0)
-                     : "r"(r1), "r"(r2), "r"(r3), "r"(r6), "r"(r7), "r"(r8), "r"(r9),
-                       [exit] "i"(LINUX_EXIT)
+                     : "r"(r1), "r"(r2), "r"(r3), "r"(r6), "r"(r7), "r"(r8),
+                       "r"(r9), [exit] "i"(LINUX_EXIT)
                      : "p0", "memory");
     return r0;
 }

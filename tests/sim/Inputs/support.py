@@ -1,0 +1,96 @@
+"""Writes cases and runs trihex on them, in the folder that the test's first argument names."""
+
+import json
+import os
+import shutil
+import struct
+import subprocess
+import sys
+from ast import literal_eval
+from pathlib import Path
+
+INPUTS = Path(__file__).resolve().parent
+CODES = {"f2": "e", "f4": "f", "f8": "d", "b1": "?", "i1": "b", "u1": "B", "i2": "h", "u2": "H",
+         "i4": "i", "u4": "I", "i8": "q", "u8": "Q"}  # fmt: skip
+
+shutil.rmtree(sys.argv[1], ignore_errors=True)
+os.makedirs(sys.argv[1])
+os.chdir(sys.argv[1])
+
+
+def npy(values, dtype="<f4", shape=None, fortran=False, version=1):
+    shape = (len(values),) if shape is None else shape
+    header = f"{{'descr': '{dtype}', 'fortran_order': {fortran}, 'shape': {shape}, }}\n".encode()
+    length = struct.pack("<H" if version == 1 else "<I", len(header))
+    data = struct.pack(f"{dtype[0].replace('|', '<')}{len(values)}{CODES[dtype[1:]]}", *values)
+    return b"\x93NUMPY" + bytes([version, 0]) + length + header + data
+
+
+def load(path):
+    """Returns the dtype, shape and values."""
+    file = Path(path).read_bytes()
+    start = 10 + struct.unpack_from("<H", file, 8)[0]
+    header = literal_eval(file[10:start].decode())
+    assert start % 64 == 0 and not header["fortran_order"]
+    values = struct.iter_unpack("<" + CODES[header["descr"][1:]], file[start:])
+    return header["descr"], header["shape"], [value for (value,) in values]
+
+
+def kernel(source, *edits):
+    """The text of a kernel in Inputs, with each (old, new) replacement made."""
+    text = (INPUTS / source).read_text()
+    for old, new in edits:
+        assert old in text, old
+        text = text.replace(old, new)
+    return text
+
+
+def write_case(folder, text, args, grid=(1,), **top):
+    """Bytes given for "data" or "expect" become a file."""
+    path = Path(folder)
+    path.mkdir(parents=True, exist_ok=True)
+    (path / "kernel.mlir").write_text(text)
+    args = [{key: value for key, value in arg.items() if value is not None} for arg in args]
+    for index, arg in enumerate(args):
+        for key in "data", "expect":
+            if isinstance(arg.get(key), bytes):
+                (path / f"{key}{index}.npy").write_bytes(arg[key])
+                arg[key] = f"{key}{index}.npy"
+    case = {"kernel": "kernel.mlir", "grid": grid, "args": args, **top}
+    (path / "case.json").write_text(json.dumps(case, indent=1))
+    return folder
+
+
+def copy_case(folder, source={}, target={}, start=0, to=0, grid=(4,), edits=(), **top):
+    """Inputs/copy.mlir on four floats, with the given changes."""
+    args = [
+        {"name": "in", "data": npy([1, 2, 3, 4]), **source},
+        {"name": "out", "size": 4, "expect": npy([1, 2, 3, 4]), **target},
+        {"name": "from", "value": start},
+        {"name": "to", "value": to},
+    ]
+    return write_case(folder, kernel("copy.mlir", *edits), args, grid, **top)
+
+
+def trihex(*arguments, status=0, out=(), err=(), **options):
+    """Runs trihex, and asserts its status and some pieces of its output."""
+    result = subprocess.run(["trihex", *arguments], capture_output=True, text=True, **options)
+    context = f"trihex {' '.join(arguments)}: {result.returncode}\n{result.stdout}{result.stderr}"
+    assert result.returncode == status, context
+    for pieces, text in (out, result.stdout), (err, result.stderr):
+        for piece in [pieces] if isinstance(pieces, str) else pieces:
+            assert piece in text, f"no {piece!r} in {context}"
+    return result
+
+
+def expect_messages(messages, *options):
+    """Checks the cases that are the keys. Each must fail with its value, or pass if that is None."""
+    status = 1 if any(messages.values()) else 0
+    result = trihex("check", "--json", *messages, *options, status=status)
+    verdicts = json.loads(result.stdout)["cases"]
+    assert [verdict["name"] for verdict in verdicts] == list(messages)
+    for verdict, message in zip(verdicts, messages.values()):
+        assert (verdict["status"] == "passed") == (message is None), verdict
+        assert message is None or message in verdict["message"], (message, verdict)
+        assert verdict["status"] != "error" or verdict["message"] in result.stderr, verdict
+    return verdicts

@@ -1,0 +1,142 @@
+#include "toolchain/case_runner.h"
+#include "toolchain/commands.h"
+#include "toolchain/files.h"
+#include "toolchain/profile.h"
+
+#include <elf.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+static const char help[] =
+    "usage: trihex sim [OPTION...] PROGRAM.elf [ARGUMENT...]\n"
+    "Runs a Hexagon Linux-user program. Its input, output and status pass through.\n"
+    "\n"
+    "  --counts FILE      write the packet counts, in all and by function, as JSON\n"
+    "  --profile          show on standard error where the packets go\n"
+    "  --board NAME|FILE  refuse HVX instructions that the board lacks (default v73)\n"
+    "  --packet-limit N   stop a thread after N packets (default: no limit)\n"
+    "  --qemu PATH        use another qemu-hexagon; packets are then not counted\n";
+
+enum { OPTION_COUNTS = OPTION_AFTER_RUNNER, OPTION_PROFILE };
+enum { SIGNAL_STATUS_BASE = 128 };
+
+static const struct option long_options[] = {
+    {"counts", required_argument, NULL, OPTION_COUNTS},
+    {"profile", no_argument, NULL, OPTION_PROFILE},
+    {"board", required_argument, NULL, OPTION_BOARD},
+    {"packet-limit", required_argument, NULL, OPTION_PACKET_LIMIT},
+    {"qemu", required_argument, NULL, OPTION_QEMU},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+struct command {
+    struct runner runner;
+    const char *counts;
+    bool profile, help;
+};
+
+static bool take_option(struct command *command, int option, char **argv)
+{
+    if (option == OPTION_COUNTS)
+        command->counts = optarg;
+    else if (option == OPTION_PROFILE)
+        command->profile = true;
+    else if (option == 'h')
+        command->help = true;
+    else
+        return runner_option(&command->runner, option, argv);
+    return true;
+}
+
+/* QEMU's own complaints name no cause, and it wants the file to be executable. */
+static char *runnable_copy(const char *path, GError **error)
+{
+    g_autoptr(GBytes) file = case_file(path, error);
+    if (!file)
+        return NULL;
+    const Elf32_Ehdr *header = g_bytes_get_region(file, sizeof *header, 0, 1);
+    if (!header || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_machine != EM_QDSP6) {
+        set_error(error, STATUS_FAILED, path, "this is not a Hexagon ELF file");
+        return NULL;
+    }
+    if (header->e_type == ET_REL || header->e_entry == 0) {
+        set_error(error, STATUS_FAILED, path,
+                  "this is not a linked program; make one with `trihex image --kind=sim`");
+        return NULL;
+    }
+    if (g_file_test(path, G_FILE_TEST_IS_EXECUTABLE))
+        return g_strdup(path);
+    g_autofree char *copy = temporary_path("program.elf", error);
+    struct output output = {.path = copy, .bytes = file, .is_executable = true};
+    return copy && write_files(&output, 1, error) ? g_steal_pointer(&copy) : NULL;
+}
+
+static bool write_counts(const struct counts *counts, const char *path, GError **error)
+{
+    g_autoptr(json_t) object = json_object();
+    counts_to_json(counts, object);
+    json_object_set_new(object, "functions", function_counts_to_json(counts));
+    g_autofree char *json = json_dumps(object, JSON_INDENT(2));
+    g_autofree char *text = g_strconcat(json, "\n", NULL);
+    return write_file(path, text, strlen(text), error);
+}
+
+static bool present(const struct command *command, const char *path, const struct ending *ending,
+                    GError **error)
+{
+    const struct counts *counts = ending->counts;
+    if (counts && command->counts && !write_counts(counts, command->counts, error))
+        return false;
+    if (counts && command->profile &&
+        !print_profile(stderr, counts, path, command->runner.target.board.arch, error))
+        return false;
+    return !ending->reached_limit ||
+           set_error(error, STATUS_FAILED, path,
+                     "the program was stopped at the limit of %" PRIu64 " packets",
+                     command->runner.packet_limit);
+}
+
+static bool run(struct command *command, char **argv, struct ending *ending, GError **error)
+{
+    struct runner *runner = &command->runner;
+    g_autofree char *copy = runnable_copy(argv[0], error);
+    if (!copy || !runner_load(runner, error))
+        return adopt_sim_error(error);
+    if (!command->counts && !command->profile && !runner->packet_limit)
+        runner->simulator.plugin = NULL;
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, copy);
+    g_strv_builder_addv(builder, (const char **)argv + 1);
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    struct program program = {(const char *const *)words, 0, -1};
+    if (!simulate(&runner->simulator, &program, ending, error))
+        return adopt_sim_error(error);
+    return present(command, argv[0], ending, error);
+}
+
+int cmd_sim(int argc, char **argv)
+{
+    struct command command = {.runner.target = TARGET_DEFAULTS};
+    for (int option; (option = getopt_long(argc, argv, "+:h", long_options, NULL)) != -1;)
+        if (!take_option(&command, option, argv))
+            return STATUS_USAGE;
+    if (command.help) {
+        fputs(help, stdout);
+        return STATUS_OK;
+    }
+    if (optind == argc)
+        return usage_error(argv[0], "sim takes a program");
+    if ((command.counts || command.profile) && command.runner.other_qemu)
+        return usage_error(argv[0], "%s needs packet counts, which --qemu leaves out",
+                           command.counts ? "--counts" : "--profile");
+
+    g_autoptr(GError) error = NULL;
+    struct ending ending = {0};
+    bool ok = run(&command, argv + optind, &ending, &error);
+    counts_free(ending.counts);
+    runner_clear(&command.runner);
+    if (!ok)
+        return print_error(error);
+    return ending.signal ? SIGNAL_STATUS_BASE + ending.signal : ending.status;
+}

@@ -1,0 +1,146 @@
+#include "toolchain/profile.h"
+
+#include "toolchain/paths.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MAX_STRETCHES = 8, MAX_PACKET_BYTES = 16 };
+static const double least_percent = 2;
+
+/* Packets that follow each other and ran equally often: a loop's body, or a straight part of it. */
+struct stretch {
+    const struct packet_count *first;
+    unsigned length;
+    uint64_t packets, stalls;
+};
+
+static double percent(const struct counts *counts, uint64_t packets)
+{
+    return 100.0 * (double)packets / (double)MAX(counts->total.packets, 1);
+}
+
+static void print_functions(FILE *out, const struct counts *counts)
+{
+    fprintf(out, "\n%12s %6s %12s %12s  function\n", "packets", "share", "HVX", "stalls");
+    for (unsigned i = 0; i < counts->functions->len; i++) {
+        const struct function_count *function =
+            &g_array_index(counts->functions, struct function_count, i);
+        fprintf(out, "%12" PRIu64 " %5.1f%% %12" PRIu64 " %12" PRIu64 "  %s\n",
+                function->tally.packets, percent(counts, function->tally.packets),
+                function->tally.hvx_packets, function->tally.stalls, function->name);
+    }
+}
+
+static int hottest_first(const void *a, const void *b)
+{
+    uint64_t first = ((const struct stretch *)a)->packets;
+    uint64_t second = ((const struct stretch *)b)->packets;
+    return (first < second) - (first > second);
+}
+
+static GArray *find_stretches(const struct counts *counts)
+{
+    GArray *stretches = g_array_new(false, true, sizeof(struct stretch));
+    for (unsigned i = 0; i < counts->packets->len; i++) {
+        const struct packet_count *packet = &g_array_index(counts->packets, struct packet_count, i);
+        if (i == 0 || packet[-1].runs != packet->runs ||
+            packet->address - packet[-1].address > MAX_PACKET_BYTES)
+            g_array_append_vals(stretches, &(struct stretch){.first = packet}, 1);
+        struct stretch *stretch = &g_array_index(stretches, struct stretch, stretches->len - 1);
+        stretch->length++;
+        stretch->packets += packet->runs;
+        stretch->stalls += packet->stalls;
+    }
+    g_array_sort(stretches, hottest_first);
+    return stretches;
+}
+
+static char *disassemble(const char *program, int arch, const struct stretch *stretch,
+                         GError **error)
+{
+    g_autofree char *tool = llvm_tool_path("llvm-objdump");
+    g_autofree char *cpu = g_strdup_printf("--mcpu=hexagonv%d", arch);
+    g_autofree char *features =
+        g_strdup_printf("--mattr=+hvxv%d,+hvx-length128b,+hvx-qfloat", arch);
+    g_autofree char *start = g_strdup_printf("--start-address=%" PRIu32, stretch->first->address);
+    g_autofree char *stop = g_strdup_printf(
+        "--stop-address=%" PRIu32, stretch->first[stretch->length - 1].address + MAX_PACKET_BYTES);
+    const char *argv[] = {
+        tool,    "--source", "--line-numbers", "--no-show-raw-insn", cpu, features, start, stop,
+        program, NULL};
+    char *text = NULL;
+    int ending = 0;
+    if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &text,
+                      NULL, &ending, error) ||
+        !g_spawn_check_wait_status(ending, error))
+        g_clear_pointer(&text, g_free);
+    return text;
+}
+
+/* llvm-objdump gives a line's place as "; FILE:LINE", and then its text as "; TEXT". */
+static void print_source(FILE *out, char *comment, GHashTable *shown, bool *is_new)
+{
+    if (g_str_has_suffix(comment, "():"))
+        return;
+    if (g_regex_match_simple("^\\S.*:\\d+( \\(discriminator \\d+\\))?$", comment, G_REGEX_RAW, 0)) {
+        g_autofree char *place = g_path_get_basename(comment);
+        *is_new = g_hash_table_add(shown, g_strdup(comment));
+        fprintf(out, "%10s ; %s\n", "", place);
+    } else if (*is_new) {
+        fprintf(out, "%10s ;   %.120s\n", "", g_strstrip(comment));
+    }
+}
+
+static void print_instruction(FILE *out, char *text, uint64_t stalls)
+{
+    g_strstrip(g_strdelimit(text, "\t", ' '));
+    bool opens = *text == '{';
+    if (stalls)
+        fprintf(out, "%10" PRIu64, stalls);
+    else
+        fprintf(out, "%10s", "");
+    fprintf(out, " %c %s\n", opens ? '{' : ' ', g_strchug(text + opens));
+}
+
+static void print_assembly(FILE *out, const char *listing, const struct stretch *stretch)
+{
+    g_auto(GStrv) lines = g_strsplit(listing, "\n", 0);
+    g_autoptr(GHashTable) shown = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const struct packet_count *next = stretch->first, *end = next + stretch->length;
+    bool is_new = false;
+    for (char **line = lines; *line; line++) {
+        char *rest = NULL;
+        uint64_t address = g_ascii_strtoull(*line, &rest, 16);
+        if (g_str_has_prefix(*line, "; "))
+            print_source(out, *line + 2, shown, &is_new);
+        if (**line != ' ' || *rest != ':')
+            continue;
+        bool starts_packet = next < end && address == next->address;
+        print_instruction(out, rest + 1, starts_packet ? next++->stalls : 0);
+        if (next == end && strchr(rest, '}'))
+            break;
+    }
+}
+
+bool print_profile(FILE *out, const struct counts *counts, const char *program, int arch,
+                   GError **error)
+{
+    print_functions(out, counts);
+    g_autoptr(GArray) stretches = find_stretches(counts);
+    for (unsigned i = 0; i < MIN(stretches->len, MAX_STRETCHES); i++) {
+        const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
+        if (percent(counts, stretch->packets) < least_percent)
+            break;
+        g_autofree char *listing = disassemble(program, arch, stretch, error);
+        if (!listing)
+            return false;
+        fprintf(out,
+                "\n%.1f%%: %u packets at 0x%" PRIx32 ", run %" PRIu64 " times; %" PRIu64
+                " estimated stalls\n%10s\n",
+                percent(counts, stretch->packets), stretch->length, stretch->first->address,
+                stretch->first->runs, stretch->stalls, "stalls");
+        print_assembly(out, listing, stretch);
+    }
+    return true;
+}

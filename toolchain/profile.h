@@ -1,0 +1,15 @@
+/* Shows where a program's packets went. */
+#ifndef TRIHEX_PROFILE_H
+#define TRIHEX_PROFILE_H
+
+#include "sim/counts.h"
+#include "toolchain/status.h"
+
+#include <stdio.h>
+
+/* Prints a table of functions, then the assembly of the hottest loops of the ELF file `program`,
+ * with source lines if it has line tables. */
+bool print_profile(FILE *out, const struct counts *counts, const char *program, int arch,
+                   GError **error);
+
+#endif

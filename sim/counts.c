@@ -27,8 +27,9 @@ static void parse_line(struct counts *counts, const char *line)
     } else if (g_str_equal(words[0], "function") && words[4]) {
         struct function_count function = {g_utf8_make_valid(*words[4] ? words[4] : "?", -1), tally};
         g_array_append_val(counts->functions, function);
-    } else if (g_str_equal(words[0], "packet")) {
-        struct packet_count packet = {number(words[1]), number(words[2]), number(words[3])};
+    } else if (g_str_equal(words[0], "packet") && words[4]) {
+        struct packet_count packet = {number(words[1]), number(words[4]), number(words[2]),
+                                      number(words[3])};
         g_array_append_val(counts->packets, packet);
     }
 }

@@ -17,7 +17,7 @@ struct function_count {
 };
 
 struct packet_count {
-    uint32_t address;
+    uint32_t address, bytes;
     uint64_t runs, stalls;
 };
 

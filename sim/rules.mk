@@ -2,14 +2,22 @@
 
 HOST_SOURCES += $(wildcard sim/*.c)
 
-# The cache's key for a build of QEMU with the given patches.
+# The cache's key for a build of QEMU with the given patches and source.
 qemu_key = $(shell { cat sim/qemu/build.sh $(sort $(wildcard $(1)/*.patch) \
-    $(shell find sim/qemu/hexagon -type f)); echo '$(QEMU_SOURCE)'; uname -m; } | sha256sum | cut -c-16)
-QEMU_USER := $(CACHE)/qemu-user-$(call qemu_key,sim/qemu/patches)
+    $(shell find sim/qemu/hexagon -type f)); echo '$(2)'; uname -m; } | sha256sum | cut -c-16)
+QEMU_USER := $(CACHE)/qemu-user-$(call qemu_key,sim/qemu/patches,$(QEMU_SOURCE))
+QEMU_SYSTEM := $(CACHE)/qemu-system-$(call qemu_key,sim/qemu/system-patches,$(QEMU_SYSTEM_SOURCE))/qemu-system-hexagon
 LIBEXEC := $(BUILD)/libexec/trihex
 
 $(QEMU_USER)/qemu-hexagon:
 	@QEMU_SOURCE='$(QEMU_SOURCE)' PYTHON='$(PYTHON)' sim/qemu/build.sh user $(@D)
+
+$(QEMU_SYSTEM):
+	@QEMU_SOURCE='$(QEMU_SYSTEM_SOURCE)' PYTHON='$(PYTHON)' sim/qemu/build.sh system $(@D)
+
+.PHONY: qemu-system
+qemu-system: $(QEMU_SYSTEM)
+	@echo $<
 
 # The stamp's name holds the key, so that going back to an older build also updates the copy.
 $(BUILD)/obj/$(notdir $(QEMU_USER)): | $(QEMU_USER)/qemu-hexagon
@@ -31,7 +39,7 @@ all: $(LIBEXEC)/qemu-hexagon $(LIBEXEC)/packets.so $(BUILD)/share/trihex/qemu/CO
 
 # Guest code is scalar and for the oldest architecture, so that one build serves every board.
 GUEST_FLAGS := --target=hexagon-unknown-none-elf -mv66 -std=c17 -O2 -G0 -fPIC -fvisibility=hidden \
-    -ffreestanding -ffunction-sections -Wall -Wextra -I. -Iinclude
+    -ffreestanding -ffunction-sections -fno-unroll-loops -Wall -Wextra -I. -Iinclude
 THREAD_OBJECTS := $(BUILD)/obj/guest/kernels-rt/threads.o $(BUILD)/obj/guest/sim/guest/linux_threads.o
 
 $(BUILD)/obj/guest/%.o: %.c $(wildcard sim/guest/*.h include/trihex/*.h)

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MAX_STRETCHES = 8, MAX_PACKET_BYTES = 16 };
+enum { MAX_STRETCHES = 8 };
 static const double least_percent = 2;
 
 /* Packets that follow each other and ran equally often: a loop's body, or a straight part of it. */
@@ -45,7 +45,7 @@ static GArray *find_stretches(const struct counts *counts)
     for (unsigned i = 0; i < counts->packets->len; i++) {
         const struct packet_count *packet = &g_array_index(counts->packets, struct packet_count, i);
         if (i == 0 || packet[-1].runs != packet->runs ||
-            packet->address - packet[-1].address > MAX_PACKET_BYTES)
+            packet->address != packet[-1].address + packet[-1].bytes)
             g_array_append_vals(stretches, &(struct stretch){.first = packet}, 1);
         struct stretch *stretch = &g_array_index(stretches, struct stretch, stretches->len - 1);
         stretch->length++;
@@ -59,13 +59,13 @@ static GArray *find_stretches(const struct counts *counts)
 static char *disassemble(const char *program, int arch, const struct stretch *stretch,
                          GError **error)
 {
+    const struct packet_count *last = &stretch->first[stretch->length - 1];
     g_autofree char *tool = llvm_tool_path("llvm-objdump");
     g_autofree char *cpu = g_strdup_printf("--mcpu=hexagonv%d", arch);
     g_autofree char *features =
         g_strdup_printf("--mattr=+hvxv%d,+hvx-length128b,+hvx-qfloat", arch);
     g_autofree char *start = g_strdup_printf("--start-address=%" PRIu32, stretch->first->address);
-    g_autofree char *stop = g_strdup_printf(
-        "--stop-address=%" PRIu32, stretch->first[stretch->length - 1].address + MAX_PACKET_BYTES);
+    g_autofree char *stop = g_strdup_printf("--stop-address=%" PRIu32, last->address + last->bytes);
     const char *argv[] = {
         tool,    "--source", "--line-numbers", "--no-show-raw-insn", cpu, features, start, stop,
         program, NULL};
@@ -118,8 +118,6 @@ static void print_assembly(FILE *out, const char *listing, const struct stretch 
             continue;
         bool starts_packet = next < end && address == next->address;
         print_instruction(out, rest + 1, starts_packet ? next++->stalls : 0);
-        if (next == end && strchr(rest, '}'))
-            break;
     }
 }
 

@@ -7,7 +7,7 @@
  *
  *     thread PACKETS HVX_PACKETS STALLS
  *     function PACKETS HVX_PACKETS STALLS NAME
- *     packet ADDRESS RUNS STALLS
+ *     packet ADDRESS RUNS STALLS BYTES
  *     gather       if a vgather or vscatter ran
  *     limit        if the limit ended the run
  *
@@ -27,11 +27,13 @@ enum { MAX_THREADS = 16, LIMIT_STATUS = 124 };
 
 struct counts {
     uint64_t packets, hvx_packets, stalls;
+    unsigned bytes; /* if these are the counts of one packet */
 };
 
 struct packet {
     uint32_t address;
     const char *function;
+    unsigned bytes;
     bool is_hvx, gathers;
     uint32_t writes, early_reads; /* sets of vector registers */
     bool stalls;                  /* on the packet before it in its block */
@@ -112,8 +114,8 @@ static struct packet read_packet(const struct qemu_plugin_insn *insn)
     const char *function = qemu_plugin_insn_symbol(insn);
     struct packet packet = {qemu_plugin_insn_vaddr(insn), function ? function : "?"};
     uint32_t words[4];
-    size_t bytes = qemu_plugin_insn_data(insn, words, sizeof words);
-    for (size_t i = 0; i < bytes / 4; i++)
+    packet.bytes = qemu_plugin_insn_data(insn, words, sizeof words);
+    for (size_t i = 0; i < packet.bytes / 4; i++)
         packet.is_hvx |= is_hvx_word(GUINT32_FROM_LE(words[i]));
     if (packet.is_hvx) {
         g_autofree char *disassembly = qemu_plugin_insn_disas(insn);
@@ -135,6 +137,7 @@ static void add_counts(GTree *tree, const void *key, struct counts more)
     counts->packets += more.packets;
     counts->hvx_packets += more.hvx_packets;
     counts->stalls += more.stalls;
+    counts->bytes = more.bytes;
 }
 
 static gboolean print_function(void *name, void *value, void *file)
@@ -148,8 +151,8 @@ static gboolean print_function(void *name, void *value, void *file)
 static gboolean print_packet(void *address, void *value, void *file)
 {
     const struct counts *counts = value;
-    fprintf(file, "packet %u %" PRIu64 " %" PRIu64 "\n", GPOINTER_TO_UINT(address), counts->packets,
-            counts->stalls);
+    fprintf(file, "packet %u %" PRIu64 " %" PRIu64 " %u\n", GPOINTER_TO_UINT(address),
+            counts->packets, counts->stalls, counts->bytes);
     return false;
 }
 
@@ -167,7 +170,7 @@ static void print_blocks(FILE *file)
         for (size_t p = 0; runs && p < block->length; p++) {
             const struct packet *packet = &block->packets[p];
             struct counts counts = {runs, runs * packet->is_hvx,
-                                    p ? runs * packet->stalls : entry_stalls};
+                                    p ? runs * packet->stalls : entry_stalls, packet->bytes};
             add_counts(functions, packet->function, counts);
             add_counts(packets, GUINT_TO_POINTER(packet->address), counts);
             gathers |= packet->gathers;

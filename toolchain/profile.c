@@ -67,8 +67,7 @@ static char *disassemble(const char *program, int arch, const struct stretch *st
     g_autofree char *start = g_strdup_printf("--start-address=%" PRIu32, stretch->first->address);
     g_autofree char *stop = g_strdup_printf("--stop-address=%" PRIu32, last->address + last->bytes);
     const char *argv[] = {
-        tool,    "--source", "--line-numbers", "--no-show-raw-insn", cpu, features, start, stop,
-        program, NULL};
+        tool, "--line-numbers", "--no-show-raw-insn", cpu, features, start, stop, program, NULL};
     char *text = NULL;
     int ending = 0;
     if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &text,
@@ -78,18 +77,24 @@ static char *disassemble(const char *program, int arch, const struct stretch *st
     return text;
 }
 
-/* llvm-objdump gives a line's place as "; FILE:LINE", and then its text as "; TEXT". */
-static void print_source(FILE *out, char *comment, GHashTable *shown, bool *is_new)
+/* `place` is "FILE:LINE". The line's text comes only the first time in a listing. */
+static void print_source(FILE *out, const char *place, GHashTable *shown)
 {
-    if (g_str_has_suffix(comment, "():"))
+    const char *colon = strrchr(place, ':');
+    uint64_t number = colon ? g_ascii_strtoull(colon + 1, NULL, 10) : 0;
+    if (number == 0)
         return;
-    if (g_regex_match_simple("^\\S.*:\\d+( \\(discriminator \\d+\\))?$", comment, G_REGEX_RAW, 0)) {
-        g_autofree char *place = g_path_get_basename(comment);
-        *is_new = g_hash_table_add(shown, g_strdup(comment));
-        fprintf(out, "%10s ; %s\n", "", place);
-    } else if (*is_new) {
-        fprintf(out, "%10s ;   %.120s\n", "", g_strstrip(comment));
-    }
+    g_autofree char *path = g_strndup(place, colon - place);
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *text = NULL;
+    g_auto(GStrv) lines = NULL;
+    if (g_hash_table_add(shown, g_strdup(place)) && g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+        g_file_get_contents(path, &text, NULL, NULL))
+        lines = g_strsplit(text, "\n", 0);
+    fprintf(out, "%10s ; %s:%" PRIu64, "", name, number);
+    if (lines && number <= g_strv_length(lines))
+        fprintf(out, "  %.100s", g_strstrip(lines[number - 1]));
+    fputc('\n', out);
 }
 
 static void print_instruction(FILE *out, char *text, uint64_t stalls)
@@ -108,12 +113,11 @@ static void print_assembly(FILE *out, const char *listing, const struct stretch 
     g_auto(GStrv) lines = g_strsplit(listing, "\n", 0);
     g_autoptr(GHashTable) shown = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const struct packet_count *next = stretch->first, *end = next + stretch->length;
-    bool is_new = false;
     for (char **line = lines; *line; line++) {
         char *rest = NULL;
         uint64_t address = g_ascii_strtoull(*line, &rest, 16);
-        if (g_str_has_prefix(*line, "; "))
-            print_source(out, *line + 2, shown, &is_new);
+        if (**line != ' ')
+            print_source(out, *line, shown);
         if (**line != ' ' || *rest != ':')
             continue;
         bool starts_packet = next < end && address == next->address;

@@ -72,6 +72,29 @@ def copy_case(folder, source={}, target={}, start=0, to=0, grid=(4,), edits=(), 
     return write_case(folder, kernel("copy.mlir", *edits), args, grid, **top)
 
 
+def probe_case(folder, step="", n=0, programs=1, edits=(), expect=None, **top):
+    """Inputs/probe.mlir with `step` in its loop."""
+    args = [{"name": "out", "size": programs, "expect": expect}, {"name": "n", "value": n}]
+    text = kernel("probe.mlir", ("// STEP", step), *edits)
+    return write_case(folder, text, args, [programs], **top)
+
+
+SPIN = """scf.while : () -> () {
+    %word = llvm.load volatile %out : !llvm.ptr -> i32
+    %again = arith.cmpi eq, %word, %zero : i32
+    scf.condition(%again)
+} do { scf.yield }"""
+
+
+def stop(text, status=1):
+    """A step for probe_case that returns `status` from program n on. `text` is in MLIR's syntax."""
+    return f"""%text = "rt.data"() {{bytes = "{text}"}} : () -> !llvm.ptr
+        llvm.store %text, %message_field : !llvm.ptr, !llvm.ptr
+        %stops = arith.cmpi sge, %x, %n : i32
+        %status = arith.constant {status} : i32
+        "rt.return_if"(%stops, %status) : (i1, i32) -> ()"""
+
+
 def trihex(*arguments, status=0, out=(), err=(), **options):
     """Runs trihex, and asserts its status and some pieces of its output."""
     result = subprocess.run(["trihex", *arguments], capture_output=True, text=True, **options)
@@ -94,3 +117,39 @@ def expect_messages(messages, *options):
         assert message is None or message in verdict["message"], (message, verdict)
         assert verdict["status"] != "error" or verdict["message"] in result.stderr, verdict
     return verdicts
+
+
+def program(name, assembly, arch=73, features="+hvx-qfloat"):
+    """Assembles and links the body of `_start`, which then exits with status 0."""
+    text = f".globl _start\n.type _start, @function\n_start:\n{assembly}\n"
+    text += ".text\nexit: r0 = #0\nexit_with: r6 = #94\ntrap0(#1)\n.size _start, . - _start\n"
+    flags = [f"-mcpu=hexagonv{arch}", f"-mattr=+hvxv{arch},+hvx-length128b,{features}"]
+    assemble = ["llvm-mc", "-triple=hexagon", *flags, "-filetype=obj", "-o", f"{name}.o"]
+    subprocess.run(assemble, input=text.encode(), check=True)
+    subprocess.run(["ld.lld", "-static", f"{name}.o", "-o", name], check=True)
+    return name
+
+
+def run_vectors(jobs):
+    """Each job is (assembly, a, b). The assembly finds a register of `a` in v2 and one of `b` in v3.
+    Returns for each job the bytes that it left in v0, and those that it left in v1."""
+    code, data = "r16 = ##inputs\nr17 = ##outputs\n", b""
+    for index, (assembly, a, b) in enumerate(jobs):
+        assert len(a) == len(b) and len(a) % 128 == 0
+        data += b"".join(a[at : at + 128] + b[at : at + 128] for at in range(0, len(a), 128))
+        code += f"""r18 = #{len(a) // 128}
+            job{index}: v2 = vmem(r16++#1)
+            v3 = vmem(r16++#1)
+            {assembly}
+            vmem(r17++#1) = v0
+            vmem(r17++#1) = v1
+            r18 = add(r18, #-1)
+            if (r18 != #0) jump:t job{index}\n"""
+    Path("inputs").write_bytes(data)
+    code += f"""r0 = #1\nr1 = ##outputs\nr2 = ##{len(data)}\nr6 = #64\ntrap0(#1)
+        .data\n.p2align 7\ninputs: .incbin "inputs"\noutputs: .space {len(data)}"""
+    output = subprocess.check_output(["trihex", "sim", program("vectors", code)])
+    assert len(output) == len(data)
+    registers = iter(output[at : at + 128] for at in range(0, len(output), 128))
+    pairs = [[(next(registers), next(registers)) for _ in range(len(a) // 128)] for _, a, _ in jobs]
+    return [tuple(b"".join(half) for half in zip(*job)) for job in pairs]

@@ -1,0 +1,18 @@
+# v66 cases also run under Debian's own qemu-hexagon, with no counts.
+# RUN: %python %s %t
+import json
+
+from support import SPIN, copy_case, expect_messages, probe_case, trihex
+
+OPTIONS = ["--board=v66", "--qemu=qemu-hexagon"]
+expect_messages(
+    {
+        copy_case("fine"): None,
+        copy_case("stray", to=128): "of 'out', past the end",
+        probe_case("spin", SPIN): "stopped at the limit of 1 s of CPU time",
+    },
+    *OPTIONS, "--threads=2", "--packet-limit=1",
+)  # fmt: skip
+report = json.loads(trihex("run", "fine", "--json", *OPTIONS).stdout)
+assert sorted(report) == ["scratch_bytes", "stack_bytes", "text_bytes"]
+trihex("run", "fine", "--qemu=false", status=1, err="false ended before the kernel returned (status 1)")

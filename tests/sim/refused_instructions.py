@@ -1,0 +1,29 @@
+# Instructions that a board cannot run stop the program with a message.
+# RUN: %python %s %t
+from support import program, trihex
+
+SIGILL = 128 + 4
+
+for instruction in (
+    "v0.sf = vadd(v1.sf, v2.sf)",
+    "v0.hf = vmpy(v1.hf, v2.hf)",
+    "v1:0.sf = vcvt(v2.hf)",
+    "v0.sf = vfmax(v1.sf, v2.sf)",
+    "v0.sf = vabs(v1.sf)",
+    "v0.bf = vcvt(v1.sf, v2.sf)",
+):
+    trihex("sim", program("ieee", instruction, features="+hvx-ieee-fp"), status=SIGILL, err="IEEE")
+
+# v79's v0.qf32 = vmpy(v2.sf, r1.sf), which an unpatched decoder takes for a move.
+trihex("sim", program("v79", ".word 0x1a01e220"), status=SIGILL, err="after v75")
+trihex("sim", program("skipped", "jump exit\nv0.sf = vabs(v1.sf)", features="+hvx-ieee-fp"))
+
+for instruction, lacks, has in (
+    ("v0.qf32 = vadd(v1.sf, v2.sf)", "v66", "v68"),
+    ("v0.uh = vmpy(v1.uh, v2.uh):>>16", "v68", "v69"),
+    ("v0.sf = v1.w", "v69", "v73"),
+):
+    program("later", instruction)
+    trihex("sim", "--board", lacks, "later", status=SIGILL, err="later architecture")
+    trihex("sim", "--board", has, "later")
+trihex("sim", "--board", "v75", program("v75", "v0.sf = v1.w", arch=75))

@@ -65,6 +65,7 @@ enum op {
     OP_F_TO_S,
     OP_F_TO_U,
     OP_BITCAST,
+    OP_ASSUME, /* its operand, of which the pattern's `facts` are promised wherever it is used */
     OP_MATH,   /* the op that `text` names, such as "math.exp" */
     OP_EXTERN, /* the scalar function of kernels-rt or libm that `text` names */
 
@@ -187,6 +188,7 @@ struct axes axes_union(struct graph *graph, struct axes a, struct axes b);
 struct axes axes_without(struct graph *graph, struct axes axes, const struct axis *axis);
 int64_t axes_capacity(struct axes axes); /* their product */
 
+/* All of a graph lasts as long as the compilation. */
 struct graph *graph_create(struct compilation *compilation);
 /* `extent` is NULL for an axis that is always full. */
 struct axis *graph_axis(struct graph *graph, int64_t capacity, struct node *extent);
@@ -204,12 +206,19 @@ struct node *graph_compare(struct graph *graph, enum predicate predicate, struct
 struct node *graph_select(struct graph *graph, struct node *condition, struct node *a,
                           struct node *b);
 
+/* facts.c: works out `node->facts` from its operands'. */
+void facts_compute(struct node *node);
+struct facts facts_unknown(enum type type);
+/* The bits of an integer as OP_CONSTANT holds them. */
+int64_t wrap_integer(enum type type, uint64_t bits);
+
 struct block *graph_block(struct graph *graph, struct block *parent);
 /* Adds a parameter, of which nothing is known until its facts are set. */
 struct node *graph_parameter(struct graph *graph, struct block *block, enum type type,
                              struct axes axes);
-/* Appends a copy of `pattern`, whose bodies are complete, and makes its results. Its axes are those
- * of `pattern` together with those that the operands and `axis` imply. */
+/* Appends a copy of `pattern`, whose bodies are complete, and makes its results: like the body's
+ * carried parameters for OP_FOR, like those of body 1 for OP_WHILE, else from the yields. Its axes
+ * are those of `pattern` together with those that the operands and `axis` imply. */
 struct node *graph_append(struct graph *graph, struct block *block, const struct node *pattern);
 
 struct nodes graph_nodes(struct graph *graph, int count, struct node *const *at); /* a copy */

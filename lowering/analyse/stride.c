@@ -1,0 +1,365 @@
+#include "lowering/analyse/stride.h"
+
+#include "lowering/analyse/linear.h"
+
+#include <inttypes.h>
+
+/* Larger strides are no use to a vector, and this keeps products with a capacity in range. */
+enum { LARGEST_STEP = 1 << 30 };
+
+struct course {
+    struct node *stride;
+    struct cut *cut;
+};
+
+struct strides {
+    struct graph *graph;
+    struct axis *axis;
+    struct cut_policy policy;
+    GHashTable *courses; /* node -> struct course */
+};
+
+struct strides *strides_create(struct graph *graph, struct axis *axis, struct cut_policy policy)
+{
+    struct strides *strides = NEW(graph->compilation, struct strides, 1);
+    *strides =
+        (struct strides){graph, axis, policy, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    return strides;
+}
+
+void strides_destroy(struct strides *strides)
+{
+    g_hash_table_unref(strides->courses);
+}
+
+static struct node *constant_like(struct strides *s, const struct node *like, int64_t value)
+{
+    return graph_constant(s->graph, type_is_float(like->type) ? TYPE_I32 : like->type, value);
+}
+
+static struct node *apply(struct strides *s, enum op op, struct node *a, struct node *b)
+{
+    return graph_binary(s->graph, op, a, b);
+}
+
+/* The stride of `value` if it is a modest constant other than zero, else 0. */
+static int64_t constant_step(struct strides *s, struct node *value)
+{
+    struct node *stride = stride_of(s, value);
+    bool is_modest = stride && stride->op == OP_CONSTANT && stride->value >= -LARGEST_STEP &&
+                     stride->value <= LARGEST_STEP;
+    return is_modest ? stride->value : 0;
+}
+
+/* How many steps fit in an unsigned distance. */
+static struct node *steps_within(struct strides *s, struct node *distance, int64_t step)
+{
+    struct node *steps = apply(s, OP_DIV_U, distance, constant_like(s, distance, ABS(step)));
+    if (steps->type == TYPE_I32)
+        return steps;
+    if (steps->type != TYPE_I64)
+        return graph_cast(s->graph, OP_EXTEND_U, TYPE_I32, steps);
+    steps = apply(s, OP_MIN_U, steps, constant_like(s, steps, INT32_MAX));
+    return graph_cast(s->graph, OP_TRUNCATE, TYPE_I32, steps);
+}
+
+static struct node *nearer(struct strides *s, struct node *reach, struct node *other)
+{
+    return reach && other ? apply(s, OP_MIN_U, reach, other) : reach ? reach : other;
+}
+
+/* The reach of `value` before it wraps, or NULL if its range shows that it cannot. */
+static struct node *reach_before_wrap(struct strides *s, struct node *value, bool is_signed)
+{
+    int64_t step = constant_step(s, value);
+    uint64_t all = UINT64_MAX >> (64 - type_bits(value->type));
+    uint64_t span = (uint64_t)value->facts.most - (uint64_t)value->facts.least;
+    if ((is_signed || value->facts.least >= 0) && (uint64_t)ABS(step) <= all - span)
+        return NULL;
+    int64_t most = is_signed ? (int64_t)(all >> 1) : -1;
+    struct node *limit = constant_like(s, value, step > 0 ? most : ~most);
+    return steps_within(
+        s, step > 0 ? apply(s, OP_SUB, limit, value) : apply(s, OP_SUB, value, limit), step);
+}
+
+static bool is_allowed(const struct strides *s, const struct cut *cut)
+{
+    if (s->policy.only) {
+        for (guint i = 0; i < s->policy.only->len; i++)
+            if (((struct cut *)s->policy.only->pdata[i])->node == cut->node)
+                return true;
+        return false;
+    }
+    if (s->policy.inner && axes_have(cut->node->axes, s->policy.inner))
+        return false;
+    return cut->period == 0 || cut->period >= s->policy.least_period;
+}
+
+/* The course of a node that has `stride` as far as `cut` reaches. */
+static struct course up_to(struct strides *s, struct node *stride, struct cut cut)
+{
+    if (!cut.reach)
+        return (struct course){stride, NULL};
+    if (!is_allowed(s, &cut))
+        return (struct course){0};
+    struct course course = {stride, NEW(s->graph->compilation, struct cut, 1)};
+    *course.cut = cut;
+    return course;
+}
+
+/* log2 of a power of two that divides both the divisor and the dividend at the axis's origin. */
+static int shared_zero_bits(struct strides *s, struct node *dividend, struct node *divisor)
+{
+    struct linear form = linear_form(s->graph, dividend);
+    int bits = MIN(divisor->facts.zero_bits, 30);
+    if (form.constant)
+        bits = MIN(bits, __builtin_ctzll((uint64_t)form.constant));
+    for (int i = 0; i < form.count; i++) {
+        struct node *atom = form.addends[i].atom;
+        if (atom->op == OP_IOTA && atom->axis == s->axis)
+            continue;
+        if (axes_have(atom->axes, s->axis))
+            return 0;
+        bits = MIN(bits, __builtin_ctzll((uint64_t)form.addends[i].factor) + atom->facts.zero_bits);
+    }
+    return bits;
+}
+
+/* How far the dividend may move its way before the quotient changes. */
+static struct node *distance_to_multiple(struct strides *s, struct node *dividend,
+                                         struct node *divisor, bool is_signed)
+{
+    bool rises = constant_step(s, dividend) > 0;
+    struct node *zero = constant_like(s, dividend, 0), *one = constant_like(s, dividend, 1);
+    struct node *rest = apply(s, is_signed ? OP_REM_S : OP_REM_U, dividend, divisor);
+    if (!is_signed)
+        return rises ? apply(s, OP_SUB, apply(s, OP_SUB, divisor, one), rest) : rest;
+    struct node *size = apply(s, OP_MAX_S, divisor, apply(s, OP_SUB, zero, divisor));
+    struct node *behind = rises ? apply(s, OP_SUB, zero, rest) : rest;
+    struct node *leaves_zero = graph_compare(s->graph, rises ? SGE : SLE, dividend, zero);
+    return graph_select(s->graph, leaves_zero,
+                        apply(s, OP_ADD, apply(s, OP_SUB, size, one), behind), behind);
+}
+
+static struct course divide(struct strides *s, struct node *node, struct node *divisor)
+{
+    struct node *dividend = operand(node, 0);
+    int64_t step = constant_step(s, dividend);
+    if (!step || !stride_is_zero(s, divisor))
+        return (struct course){0};
+    bool is_signed = node->op == OP_DIV_S || node->op == OP_REM_S;
+    bool is_remainder = node->op == OP_REM_S || node->op == OP_REM_U || node->op == OP_AND;
+    int64_t size = divisor->op == OP_CONSTANT && divisor->value > 0 ? divisor->value : 0;
+    struct node *wrap = reach_before_wrap(s, dividend, is_signed);
+    bool is_natural = !wrap && dividend->facts.least >= 0;
+    if (is_natural && size && step % size == 0)
+        return (struct course){constant_like(s, node, is_remainder ? 0 : step / size), NULL};
+
+    struct node *stride = constant_like(s, node, is_remainder ? step : 0);
+    struct cut cut = {node, NULL, size ? MAX(size / ABS(step), 1) : 0, 0};
+    if (is_natural && size && step > 0 && (step & (step - 1)) == 0) {
+        cut.granule_log = shared_zero_bits(s, dividend, divisor) - __builtin_ctzll((uint64_t)step);
+        cut.granule_log = MAX(cut.granule_log, 0);
+        if (s->axis->capacity <= INT64_C(1) << cut.granule_log)
+            return (struct course){stride, NULL};
+    }
+    struct node *distance = distance_to_multiple(s, dividend, divisor, is_signed);
+    cut.reach = nearer(s, steps_within(s, distance, step), wrap);
+    return up_to(s, stride, cut);
+}
+
+/* A shift right or a mask of low bits, as the division that it is. */
+static struct course divide_by_bits(struct strides *s, struct node *node)
+{
+    struct node *amount = operand(node, 1);
+    int most = type_bits(node->type) - 2;
+    if (amount->op != OP_CONSTANT || amount->value <= 0 || most < 1)
+        return (struct course){0};
+    if (node->op != OP_AND)
+        return amount->value <= most
+                   ? divide(s, node, constant_like(s, node, INT64_C(1) << amount->value))
+                   : (struct course){0};
+    bool is_low_mask = amount->value < INT64_C(1) << most && !(amount->value & (amount->value + 1));
+    return is_low_mask ? divide(s, node, constant_like(s, node, amount->value + 1))
+                       : (struct course){0};
+}
+
+static enum predicate mirrored(enum predicate predicate)
+{
+    static const enum predicate mirror[] = {EQ, NE, SGT, SGE, SLT, SLE, UGT, UGE, ULT, ULE};
+    return mirror[predicate];
+}
+
+/* The reach of `moving predicate fixed` before its answer may change. */
+static struct node *reach_before_flip(struct strides *s, enum predicate predicate,
+                                      struct node *moving, struct node *fixed)
+{
+    int64_t step = constant_step(s, moving);
+    bool is_signed = predicate < ULT;
+    struct node *low = step > 0 ? moving : fixed, *high = step > 0 ? fixed : moving;
+    if (step < 0)
+        predicate = mirrored(predicate);
+    bool flips_past = predicate == SLE || predicate == SGT || predicate == ULE || predicate == UGT;
+    struct node *gap = apply(s, OP_SUB, high, low);
+    if (!flips_past)
+        gap = apply(s, OP_SUB, gap, constant_like(s, gap, 1));
+    enum predicate ahead = is_signed ? (flips_past ? SLE : SLT) : (flips_past ? ULE : ULT);
+    struct node *reach =
+        graph_select(s->graph, graph_compare(s->graph, ahead, low, high),
+                     steps_within(s, gap, step), graph_constant(s->graph, TYPE_I32, INT32_MAX));
+    if (predicate == EQ || predicate == NE)
+        reach = graph_select(s->graph, graph_compare(s->graph, EQ, low, high),
+                             graph_constant(s->graph, TYPE_I32, 0), reach);
+    return nearer(s, reach, reach_before_wrap(s, moving, is_signed));
+}
+
+/* The course of a node that has `stride` while its operands compare the same way. */
+static struct course while_ordered(struct strides *s, struct node *node, enum predicate predicate,
+                                   struct node *stride)
+{
+    struct node *left = operand(node, 0), *right = operand(node, 1);
+    struct cut cut = {.node = node};
+    if (constant_step(s, left) && stride_is_zero(s, right))
+        cut.reach = reach_before_flip(s, predicate, left, right);
+    else if (constant_step(s, right) && stride_is_zero(s, left))
+        cut.reach = reach_before_flip(s, mirrored(predicate), right, left);
+    return cut.reach ? up_to(s, stride, cut) : (struct course){0};
+}
+
+static struct course extend(struct strides *s, struct node *node)
+{
+    struct node *narrow = operand(node, 0);
+    int64_t step = constant_step(s, narrow);
+    if (!step)
+        return (struct course){0};
+    int bits = type_bits(narrow->type);
+    struct cut cut = {node, reach_before_wrap(s, narrow, node->op == OP_EXTEND_S),
+                      bits < 32 ? MAX((INT64_C(1) << bits) / ABS(step), 1) : 0, 0};
+    return up_to(s, constant_like(s, node, step), cut);
+}
+
+/* The stride of an op that is linear in its operands, which all have strides. */
+static struct node *linear_stride(struct strides *s, struct node *node)
+{
+    struct node *a = operand(node, 0);
+    struct node *b = node->operands.count > 1 ? operand(node, 1) : NULL;
+    switch (node->op) {
+    case OP_ADD:
+    case OP_SUB:
+        return apply(s, node->op, stride_of(s, a), stride_of(s, b));
+    case OP_MUL:
+        if (stride_is_zero(s, a))
+            return apply(s, OP_MUL, stride_of(s, b), a);
+        return stride_is_zero(s, b) ? apply(s, OP_MUL, stride_of(s, a), b) : NULL;
+    case OP_SHL:
+        return stride_is_zero(s, b) ? apply(s, OP_SHL, stride_of(s, a), b) : NULL;
+    case OP_SELECT:
+        return graph_select(s->graph, a, stride_of(s, b), stride_of(s, operand(node, 2)));
+    case OP_TRUNCATE:
+        return node->type == TYPE_I1
+                   ? NULL
+                   : graph_cast(s->graph, OP_TRUNCATE, node->type, stride_of(s, a));
+    default:
+        return NULL;
+    }
+}
+
+static struct course trace(struct strides *s, struct node *node)
+{
+    if (node->op == OP_IOTA)
+        return (struct course){constant_like(s, node, 1), NULL};
+    if (!node_is(node, IS_ELEMENTWISE) && node->op != OP_LOAD && node->op != OP_EXTRACT)
+        return (struct course){0};
+    bool is_uniform = true;
+    for (int i = node->op == OP_EXTRACT; i < node->operands.count; i++) {
+        if (!stride_of(s, operand(node, i)))
+            return (struct course){0};
+        is_uniform &= stride_is_zero(s, operand(node, i));
+    }
+    if (is_uniform)
+        return (struct course){constant_like(s, node, 0), NULL};
+    switch (node->op) {
+    case OP_DIV_S:
+    case OP_DIV_U:
+    case OP_REM_S:
+    case OP_REM_U:
+        return divide(s, node, operand(node, 1));
+    case OP_AND:
+    case OP_SHR_S:
+    case OP_SHR_U:
+        return divide_by_bits(s, node);
+    case OP_COMPARE:
+        return while_ordered(s, node, (enum predicate)node->value, constant_like(s, node, 0));
+    case OP_EXTEND_S:
+    case OP_EXTEND_U:
+        return extend(s, node);
+    default:
+        return (struct course){linear_stride(s, node), NULL};
+    }
+}
+
+struct node *stride_of(struct strides *strides, struct node *value)
+{
+    if (!axes_have(value->axes, strides->axis))
+        return constant_like(strides, value, 0);
+    struct course *course = g_hash_table_lookup(strides->courses, value);
+    if (!course) {
+        course = g_new(struct course, 1);
+        *course = trace(strides, value);
+        g_hash_table_insert(strides->courses, value, course);
+    }
+    return course->stride;
+}
+
+bool stride_is_zero(struct strides *strides, struct node *value)
+{
+    struct node *stride = stride_of(strides, value);
+    return stride && node_equals(stride, 0);
+}
+
+static void gather_cuts(struct strides *s, struct node *value, GHashTable *seen, GPtrArray *cuts)
+{
+    const struct course *course = g_hash_table_lookup(s->courses, value);
+    if (!course || !g_hash_table_add(seen, value))
+        return;
+    for (int i = value->op == OP_EXTRACT; i < value->operands.count; i++)
+        gather_cuts(s, operand(value, i), seen, cuts);
+    if (course->cut && !g_ptr_array_find(cuts, course->cut, NULL))
+        g_ptr_array_add(cuts, course->cut);
+}
+
+void stride_cuts(struct strides *strides, struct node *value, GPtrArray *cuts)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    if (stride_of(strides, value))
+        gather_cuts(strides, value, seen, cuts);
+}
+
+struct node *stride_throughout(struct graph *graph, struct node *value, struct axis *axis)
+{
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    struct strides *strides = strides_create(graph, axis, (struct cut_policy){.only = none});
+    struct node *stride = stride_of(strides, value);
+    strides_destroy(strides);
+    return stride;
+}
+
+const char *stride_describe(struct graph *graph, struct node *address, struct axis *axis)
+{
+    struct strides *strides = strides_create(graph, axis, (struct cut_policy){.least_period = 2});
+    g_autoptr(GPtrArray) cuts = g_ptr_array_new();
+    struct node *stride = stride_of(strides, address);
+    stride_cuts(strides, address, cuts);
+    strides_destroy(strides);
+    if (!stride)
+        return "irregular";
+    const char *runs = cuts->len ? " in runs" : "";
+    if (stride->op != OP_CONSTANT)
+        return compilation_format(graph->compilation, "dynamic%s", runs);
+    return compilation_format(graph->compilation, "%" PRId64 "%s", stride->value, runs);
+}
+
+const struct axis *stride_axis(const struct strides *strides)
+{
+    return strides->axis;
+}

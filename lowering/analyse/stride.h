@@ -1,0 +1,47 @@
+/* PtrAnalysis: how a value changes from one position of an axis to the next.
+ *
+ * A quotient, a remainder or a comparison of an affine value is itself affine between the places
+ * where it jumps. A loop that is cut at those places into runs therefore sees plain strides and
+ * masks that are all true or all false. Other axes never enter the proof, whatever their strides.
+ */
+#ifndef TRIHEX_ANALYSE_STRIDE_H
+#define TRIHEX_ANALYSE_STRIDE_H
+
+#include "lowering/graph/graph.h"
+
+/* Where one node ends a run. */
+struct cut {
+    struct node *node;
+    /* An unsigned i32. Evaluated at a run's first position, how many more the run may hold. */
+    struct node *reach;
+    int64_t period;  /* the usual distance between such cuts; 0 if they do not recur */
+    int granule_log; /* they fall on multiples of this power of two */
+};
+
+struct cut_policy {
+    int64_t least_period;     /* more frequent cuts are not worth making */
+    const struct axis *inner; /* a loop inside the runs, on which no cut can depend */
+    const GPtrArray *only;    /* if set, no cuts but these */
+};
+
+struct strides;
+
+struct strides *strides_create(struct graph *graph, struct axis *axis, struct cut_policy policy);
+void strides_destroy(struct strides *strides);
+const struct axis *stride_axis(const struct strides *strides);
+
+/* What `value` gains per position within a run, or NULL if that is not one amount. A value that
+ * stays the same has the stride zero, whatever its type. */
+struct node *stride_of(struct strides *strides, struct node *value);
+bool stride_is_zero(struct strides *strides, struct node *value);
+
+/* Adds to `cuts` those that the stride of `value` rests on, if it has one. */
+void stride_cuts(struct strides *strides, struct node *value, GPtrArray *cuts);
+
+/* The stride that holds over the whole axis, with no cut; or NULL. */
+struct node *stride_throughout(struct graph *graph, struct node *value, struct axis *axis);
+
+/* The stride of an address in bytes, in words for people. */
+const char *stride_describe(struct graph *graph, struct node *address, struct axis *axis);
+
+#endif

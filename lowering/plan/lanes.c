@@ -1,0 +1,266 @@
+/* Chooses the lane axis for each set of axes, from everything in the kernel that runs over that
+ * set, so that the nests which write a tile and those which read it agree on its layout. */
+#include "lowering/plan/cost.h"
+#include "lowering/plan/plan.h"
+
+enum { LEAST_USEFUL_PERIOD = 8, LIKELY_TRIPS = 4 };
+
+struct lane_choice {
+    struct axes axes;
+    GPtrArray *nodes; /* those that run over just these axes */
+    struct axis *lanes;
+};
+
+struct strides *plan_strides(struct plan *plan, struct axis *axis)
+{
+    GPtrArray *all = plan->axis_strides;
+    if ((guint)axis->id >= all->len)
+        g_ptr_array_set_size(all, axis->id + 1);
+    if (!all->pdata[axis->id])
+        all->pdata[axis->id] = strides_create(
+            plan->graph, axis, (struct cut_policy){.least_period = LEAST_USEFUL_PERIOD});
+    return all->pdata[axis->id];
+}
+
+static double vectors_in(struct axes axes, const struct axis *lanes)
+{
+    return (double)axes_capacity(axes) / (double)lanes->capacity *
+           (double)divide_up(lanes->capacity, WORD_LANES);
+}
+
+static enum type access_type(const struct node *access)
+{
+    return access->op == OP_STORE ? operand(access, 2)->type : access->type;
+}
+
+static bool is_contiguous(struct plan *plan, const struct node *access, struct axis *axis)
+{
+    struct node *stride = stride_of(plan_strides(plan, axis), operand(access, 0));
+    return stride && node_equals(stride, type_bytes(access_type(access)));
+}
+
+static double runs_in_row(struct plan *plan, const struct node *access, struct axis *axis)
+{
+    g_autoptr(GPtrArray) cuts = g_ptr_array_new();
+    stride_cuts(plan_strides(plan, axis), operand(access, 0), cuts);
+    stride_cuts(plan_strides(plan, axis), operand(access, 1), cuts);
+    double runs = 0;
+    for (guint i = 0; i < cuts->len; i++) {
+        const struct cut *cut = cuts->pdata[i];
+        runs = MAX(runs, cut->period ? (double)axis->capacity / (double)cut->period : 1);
+    }
+    return runs;
+}
+
+static double direct_cost(struct plan *plan, const struct node *access, struct axis *lanes)
+{
+    struct node *stride = stride_of(plan_strides(plan, lanes), operand(access, 0));
+    double rows = (double)axes_capacity(access->axes) / (double)lanes->capacity;
+    int64_t size = type_bytes(access_type(access));
+    bool is_near =
+        stride && stride->op == OP_CONSTANT && ABS(stride->value) <= LARGEST_SHUFFLED_STRIDE * size;
+    if (!is_near || (access->op == OP_STORE && stride->value != size))
+        return rows * ((double)lanes->capacity * COST_GATHER / WORD_LANES + COST_PART_ACCESS);
+    double each = stride->value == size || stride->value == 0 ? COST_ACCESS : COST_SHUFFLED_ACCESS;
+    double ragged = lanes->capacity % WORD_LANES ? COST_PART_ACCESS : 0;
+    return vectors_in(access->axes, lanes) * each +
+           rows * (ragged + runs_in_row(plan, access, lanes) * COST_RUN);
+}
+
+static double turning_cost(const struct axis *from, const struct axis *to)
+{
+    return COST_CALL + (double)divide_up(from->capacity, WORD_LANES) *
+                           (double)divide_up(to->capacity, WORD_LANES) * COST_TURN;
+}
+
+bool turning_pays(struct axis *from, struct axis *to, enum type type)
+{
+    double elements = (double)from->capacity * (double)to->capacity;
+    return type_bytes(type) <= 4 && turning_cost(from, to) < elements * COST_GATHER / WORD_LANES;
+}
+
+/* The cheapest way to access memory from a nest with `lanes`, and the axis to turn from if any. */
+static double access_cost(struct plan *plan, const struct node *access, struct axis *lanes,
+                          struct axis **turned)
+{
+    double best = direct_cost(plan, access, lanes);
+    *turned = NULL;
+    for (int i = 0; i < access->axes.count && type_bytes(access_type(access)) <= 4; i++) {
+        struct axis *axis = access->axes.at[i];
+        if (axis == lanes || !is_contiguous(plan, access, axis))
+            continue;
+        double planes =
+            (double)axes_capacity(access->axes) / (double)axis->capacity / (double)lanes->capacity;
+        double cost = direct_cost(plan, access, axis) + planes * turning_cost(axis, lanes);
+        if (cost < best) {
+            best = cost;
+            *turned = axis;
+        }
+    }
+    return best;
+}
+
+struct axis *plan_turned_axis(struct plan *plan, const struct node *access, struct axis *lanes)
+{
+    struct axis *turned = NULL;
+    if (axes_have(access->axes, lanes))
+        access_cost(plan, access, lanes, &turned);
+    return turned;
+}
+
+static struct lane_choice *choice_for(struct plan *plan, struct axes axes)
+{
+    for (guint i = 0; i < plan->lane_choices->len; i++) {
+        struct lane_choice *choice = plan->lane_choices->pdata[i];
+        if (axes_equal(choice->axes, axes))
+            return choice;
+    }
+    struct lane_choice *choice = NEW(plan->graph->compilation, struct lane_choice, 1);
+    *choice = (struct lane_choice){axes, g_ptr_array_new(), NULL};
+    g_ptr_array_add(plan->lane_choices, choice);
+    return choice;
+}
+
+static void free_choice(void *choice)
+{
+    g_ptr_array_unref(((struct lane_choice *)choice)->nodes);
+}
+
+static void sort_nodes_by_axes(struct plan *plan)
+{
+    plan->lane_choices = g_ptr_array_new_with_free_func(free_choice);
+    for (int id = 0; id < plan->node_count; id++) {
+        struct node *node = plan->nodes[id];
+        if (node && node->axes.count > 1)
+            g_ptr_array_add(choice_for(plan, node->axes)->nodes, node);
+    }
+}
+
+static double set_cost(struct plan *plan, struct axes axes, struct axis *lanes, bool with_dots);
+
+static bool is_column_axis(const struct node *dot, const struct axis *axis)
+{
+    return axes_have(operand(dot, 0)->axes, axis) != axes_have(operand(dot, 1)->axes, axis);
+}
+
+static double dot_cost(struct plan *plan, const struct node *dot, struct axis *lanes)
+{
+    double products = vectors_in(dot->axes, lanes) * (double)dot->axis->capacity;
+    if (!is_column_axis(dot, lanes))
+        return products * COST_GATHER;
+    int right = axes_have(operand(dot, 1)->axes, lanes);
+    struct axes left_axes = operand(dot, !right)->axes;
+    double left = axes_have(left_axes, dot->axis) ? set_cost(plan, left_axes, dot->axis, false) : 0;
+    return products * 2 + left + set_cost(plan, operand(dot, right)->axes, lanes, false);
+}
+
+static double combining_cost(struct plan *plan, const struct node *node, struct axis *lanes)
+{
+    double combiner = 1;
+    for (int i = 0; i < node->bodies[0]->yields.count; i++)
+        combiner += 4 + MIN(plan->usages[node->bodies[0]->yields.at[i]->id].cost, 60);
+    double vectors = vectors_in(node->axes, lanes);
+    if (node->axis != lanes)
+        return vectors * combiner;
+    if (node->op == OP_SCAN)
+        return vectors * (combiner + 4) * 6;
+    double rows = (double)axes_capacity(node->axes) / (double)lanes->capacity;
+    return (vectors + rows) * combiner + rows * 10 + 2 * COST_CALL;
+}
+
+static double node_cost(struct plan *plan, const struct node *node, struct axis *lanes,
+                        bool with_dots)
+{
+    struct axis *turned;
+    switch (node->op) {
+    case OP_LOAD:
+    case OP_STORE:
+        return access_cost(plan, node, lanes, &turned);
+    case OP_REDUCE:
+    case OP_SCAN:
+        return combining_cost(plan, node, lanes);
+    case OP_DOT:
+        return with_dots ? dot_cost(plan, node, lanes) : 0;
+    default:
+        if (!type_is_float(node->type) && stride_of(plan_strides(plan, lanes), (struct node *)node))
+            return 0;
+        return vectors_in(node->axes, lanes) *
+               MIN(vector_cost(&plan->graph->compilation->options, node), 100);
+    }
+}
+
+static double likely_runs(const struct block *block)
+{
+    double runs = 1;
+    for (; block && block->owner; block = block->parent)
+        if (block->owner->op != OP_IF && runs < 1e6)
+            runs *= LIKELY_TRIPS;
+    return runs;
+}
+
+static double set_cost(struct plan *plan, struct axes axes, struct axis *lanes, bool with_dots)
+{
+    const GPtrArray *nodes = choice_for(plan, axes)->nodes;
+    double cost = vectors_in(axes, lanes);
+    for (guint i = 0; i < nodes->len; i++) {
+        const struct node *node = nodes->pdata[i];
+        cost +=
+            node_cost(plan, node, lanes, with_dots) * (with_dots ? likely_runs(node->block) : 1);
+    }
+    return cost;
+}
+
+struct axis *plan_lanes(struct plan *plan, struct axes axes)
+{
+    if (axes.count <= 1)
+        return axes.count ? axes.at[0] : NULL;
+    if (!plan->lane_choices)
+        sort_nodes_by_axes(plan);
+    struct lane_choice *choice = choice_for(plan, axes);
+    if (choice->lanes)
+        return choice->lanes;
+    double best = 0;
+    for (int i = axes.count - 1; i >= 0; i--) {
+        double cost = set_cost(plan, axes, axes.at[i], true);
+        if (!choice->lanes || cost < best) {
+            best = cost;
+            choice->lanes = axes.at[i];
+        }
+    }
+    return choice->lanes;
+}
+
+static const char *dot_routine(const struct plan *plan, const struct node *dot)
+{
+    struct compilation *compilation = plan->graph->compilation;
+    const struct options *options = &compilation->options;
+    enum type type = operand(dot, 0)->type;
+    if (!options->hvx || operand(dot, 1)->type != type)
+        return NULL;
+    if (type == TYPE_I8 && dot->type == TYPE_I32)
+        return "trihex_dot_i8";
+    if (dot->type != TYPE_F32 || dot->rigour != RIGOUR_MODE || !has_vector_floats(options) ||
+        (type != TYPE_F32 && type != TYPE_F16 && type != TYPE_BF16))
+        return NULL;
+    return compilation_format(compilation, "trihex_dot_%s%s", type_name(type),
+                              options->math == MATH_FAST ? "_fast" : "");
+}
+
+struct product plan_product(struct plan *plan, const struct node *dot)
+{
+    struct product product = {.columns = plan_lanes(plan, dot->axes)};
+    int right = axes_have(operand(dot, 1)->axes, product.columns);
+    product.left = operand(dot, !right);
+    product.right = operand(dot, right);
+    if (!product.columns || !is_column_axis(dot, product.columns) ||
+        !axes_have(product.left->axes, dot->axis) || !axes_have(product.right->axes, dot->axis))
+        return product;
+    for (int i = 0; i < product.left->axes.count; i++) {
+        struct axis *axis = product.left->axes.at[i];
+        if (!axes_have(product.right->axes, axis) &&
+            (!product.rows || axis->capacity > product.rows->capacity))
+            product.rows = axis;
+    }
+    product.routine = dot_routine(plan, dot);
+    return product;
+}

@@ -1,0 +1,114 @@
+/* A loop nest: what it writes and accumulates at each position of its axes. Its expressions are
+ * whole: they end in loads, from scratch or from the caller's memory, and in scalars. */
+#ifndef TRIHEX_VECTORISE_NEST_H
+#define TRIHEX_VECTORISE_NEST_H
+
+#include "lowering/vectorise/emitter.h"
+
+/* result = left combined with right, as expressions over leaves. */
+struct combiner {
+    int count;
+    struct node **left, **right, **result;
+};
+
+/* Combines `inputs` along one axis. When a reduction has that axis on the lanes, each result is a
+ * whole vector of partial results, which `fold_rows` finishes. */
+struct accumulation {
+    struct axis *along; /* NULL if the nest has no accumulation */
+    bool is_scan;
+    struct combiner combiner;
+    struct node **inputs;
+    struct node **initial; /* NULL to start from the first input */
+    struct write *results; /* their values give only the type */
+};
+
+/* How much code a nest may spend on speed. */
+enum effort { EFFORT_LEAST, EFFORT_SOME, EFFORT_FULL };
+
+struct nest {
+    const struct node *source; /* gives the location */
+    const char *purpose;       /* for the report; NULL to say nothing */
+    struct axes axes;
+    struct axis *lanes;
+    enum effort effort;
+    GArray *writes;
+    struct accumulation accumulation;
+    const struct node *assertion;
+    struct node *condition; /* of the assertion */
+
+    /* Set by nest_decide. */
+    bool is_vector, is_speculative;
+    const char *why_scalar;
+};
+
+/* survey.c */
+
+/* What a nest's loops must do, given what is uniform within a run. */
+struct survey {
+    GPtrArray *loads; /* all of them, uniform too */
+    int vector_cost, scalar_cost, compute_cost;
+    int streams, gathers;
+    int watched;           /* float ops that are cheaper while special values are watched */
+    bool steers_by_floats; /* an address or a mask depends on one */
+    int least_bytes, most_bytes;
+};
+struct survey survey_nest(struct emitter *e, const struct nest *nest, struct strides *strides);
+void survey_clear(struct survey *survey);
+void nest_decide(struct emitter *e, struct nest *nest);
+
+/* shape.c */
+
+/* How a vector nest's loops are arranged. */
+struct shape {
+    struct strides *strides;
+    GPtrArray *cuts;
+    bool has_runs;
+    int granule_log;
+    struct axis *inner; /* runs inside the steps; may be NULL */
+    int narrow, wide;   /* lanes; `wide` is 0 if there is only the loop that counts its lanes */
+    int cost;           /* of 32 lanes */
+    bool tests_alignment;
+    GArray *streams; /* struct write: the contiguous accesses, by address and type */
+};
+struct shape shape_create(struct emitter *e, const struct nest *nest, int narrow);
+void shape_destroy(struct shape *shape);
+int narrow_lanes(struct emitter *e, const struct nest *nest);
+
+/* nest.c */
+
+/* `narrow` is the lanes of a narrow step, or 0 to leave that to the nest. */
+void nest_emit(struct emitter *e, const struct nest *nest, int narrow);
+void nest_report(struct emitter *e, const struct nest *nest, const struct shape *shape);
+
+/* combine.c */
+
+struct combiner combiner_allocate(struct emitter *e, int count);
+/* The combiners of reductions or scans, side by side, on values that vary along `lanes`. */
+struct combiner combiner_create(struct emitter *e, struct nodes statements, struct axis *lanes);
+struct state combine(struct emitter *e, const struct combiner *combiner, struct state left,
+                     struct state right);
+struct state select_state(struct emitter *e, MlirValue condition, struct state yes,
+                          struct state no);
+/* Combines the halves of each vector until it has `lanes` lanes. */
+struct state narrow_state(struct emitter *e, const struct combiner *combiner, struct state state,
+                          int lanes);
+/* hvx.rotate or hvx.spread, of masks too. */
+MlirValue move_lanes(struct emitter *e, const char *name, const char *attribute, int amount,
+                     MlirValue vector);
+/* The inclusive scan of each vector's lanes. */
+struct state scan_lanes(struct emitter *e, const struct combiner *combiner, struct state state);
+
+struct fold {
+    struct combiner combiner;
+    struct axis *axis;  /* that the combiner's leaves have */
+    int64_t width;      /* elements in a row, a power of two */
+    struct node *valid; /* how many of them count; NULL for all */
+    struct node *rows;
+    int64_t most_rows;
+    struct node **sources, **results; /* addresses; the sources are overwritten */
+};
+/* Combines each row's elements, in order, into one. */
+void fold_rows(struct emitter *e, const struct fold *fold);
+int64_t fold_source_bytes(enum type type, int64_t rows, int64_t width);
+
+#endif

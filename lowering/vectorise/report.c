@@ -1,0 +1,66 @@
+/* Says, for --report, how each nest and each access to the caller's memory was lowered. */
+#include "lowering/vectorise/nest.h"
+
+#include <inttypes.h>
+
+static const char *describe_access(struct emitter *e, const struct shape *shape,
+                                   struct node *address, struct node *mask, enum type type,
+                                   const char *irregular)
+{
+    if (!shape)
+        return "scalar";
+    const struct node *stride = stride_of(shape->strides, address);
+    switch (access_kind(shape->strides, address, mask, type)) {
+    case ACCESS_UNIFORM:
+        return "one element for all lanes";
+    case ACCESS_CONTIGUOUS:
+        return "contiguous vectors";
+    case ACCESS_MASKED:
+        return "contiguous vectors, under a mask that varies from lane to lane";
+    case ACCESS_STRIDED:
+        if (stride->op != OP_CONSTANT)
+            return "strided, by an amount known only at run time";
+        return compilation_format(e->compilation, "strided, by %" PRId64 " bytes", stride->value);
+    default:
+        return compilation_format(e->compilation,
+                                  "%s, since its %s has no stride that is worth using", irregular,
+                                  stride ? "mask" : "address");
+    }
+}
+
+static const char *describe_loop(struct emitter *e, const struct nest *nest,
+                                 const struct shape *shape)
+{
+    if (!shape)
+        return compilation_format(e->compilation, "scalar loop, since %s", nest->why_scalar);
+    return compilation_format(
+        e->compilation, "HVX loop, %d lanes at a time along an axis of up to %" PRId64 "%s%s",
+        MAX(shape->wide, shape->narrow), nest->lanes->capacity,
+        shape->cuts->len ? ", cut into runs where a quotient or a mask changes" : "",
+        nest->is_speculative ? ", run again with care if it meets infinity or NaN" : "");
+}
+
+void nest_report(struct emitter *e, const struct nest *nest, const struct shape *shape)
+{
+    if (!nest->purpose || !nest->lanes)
+        return;
+    MlirLocation location = nest->source->location;
+    report(e->compilation, location, "%s: %s", nest->purpose, describe_loop(e, nest, shape));
+    struct survey survey =
+        survey_nest(e, nest, shape ? shape->strides : plan_strides(e->plan, nest->lanes));
+    for (guint i = 0; i < survey.loads->len; i++) {
+        struct node *load = survey.loads->pdata[i];
+        if (load->value == 0)
+            report(e->compilation, load->location, "load: %s",
+                   describe_access(e, shape, operand(load, 0), operand(load, 1), load->type,
+                                   "gather"));
+    }
+    for (guint i = 0; i < nest->writes->len; i++) {
+        const struct write *write = &g_array_index(nest->writes, struct write, i);
+        if (write->store)
+            report(e->compilation, write->store->location, "store: %s",
+                   describe_access(e, shape, write->address, write->mask, write->value->type,
+                                   "scatter"));
+    }
+    survey_clear(&survey);
+}

@@ -1,0 +1,206 @@
+/* Arranges a vector nest: where its runs are cut, which loop is innermost, how wide its steps are.
+ */
+#include "lowering/plan/cost.h"
+#include "lowering/vectorise/nest.h"
+
+enum {
+    LEAST_PERIOD = 4,
+    SHORT_ROW = 128,        /* lanes; such rows are better walked down their columns */
+    WIDEST_STEP = 512,      /* bytes, and lanes */
+    LIGHT_BODY = 24,        /* costs up to which four registers, or two, are worked at a time */
+    MEDIUM_BODY = 110,      /* ... */
+    HEAVY_BODY = 300,       /* and past which a loop for whole vectors is not worth its code */
+    LEAST_TESTED_SIZE = 512 /* elements, for an aligned loop to be worth its code */
+};
+
+static void gather_cuts(const struct nest *nest, const struct survey *survey,
+                        struct strides *strides, GPtrArray *cuts)
+{
+    for (guint i = 0; i < survey->loads->len; i++) {
+        const struct node *load = survey->loads->pdata[i];
+        if (!stride_of(strides, operand(load, 0)))
+            continue;
+        stride_cuts(strides, operand(load, 0), cuts);
+        stride_cuts(strides, operand(load, 1), cuts);
+    }
+    for (guint i = 0; i < nest->writes->len; i++) {
+        const struct write *write = &g_array_index(nest->writes, struct write, i);
+        if (!stride_of(strides, write->address))
+            continue;
+        stride_cuts(strides, write->address, cuts);
+        stride_cuts(strides, write->mask, cuts);
+    }
+}
+
+struct trial {
+    GPtrArray *cuts;
+    int64_t shortest; /* period; 0 if no cut recurs */
+    double cost;      /* of one row */
+};
+
+static struct trial try_cuts(struct emitter *e, const struct nest *nest, struct cut_policy policy)
+{
+    struct strides *strides = strides_create(e->graph, nest->lanes, policy);
+    struct survey survey = survey_nest(e, nest, strides);
+    struct trial trial = {g_ptr_array_new(), 0, 0};
+    gather_cuts(nest, &survey, strides, trial.cuts);
+    int flips = 0;
+    for (guint i = 0; i < trial.cuts->len; i++) {
+        const struct cut *cut = trial.cuts->pdata[i];
+        if (cut->period && (!trial.shortest || cut->period < trial.shortest))
+            trial.shortest = cut->period;
+        flips += cut->node->op == OP_COMPARE;
+    }
+    double length = (double)nest->lanes->capacity;
+    double periods = trial.shortest ? MAX(length / (double)trial.shortest, 1) : 1;
+    double runs = periods * (1 + MIN(flips, 2) / 2.0);
+    double steps = MAX(length / WORD_LANES + runs / 2, runs);
+    double each_run = trial.cuts->len ? COST_RUN + survey.streams * COST_PART_ACCESS : 0;
+    if (policy.inner)
+        each_run /= (double)policy.inner->capacity;
+    trial.cost = steps * survey.vector_cost + runs * each_run;
+    survey_clear(&survey);
+    strides_destroy(strides);
+    return trial;
+}
+
+/* Tries leaving out the most frequent cuts, until none recur. */
+static GPtrArray *best_cuts(struct emitter *e, const struct nest *nest, struct axis *inner)
+{
+    struct trial best = try_cuts(e, nest, (struct cut_policy){LEAST_PERIOD, inner, NULL});
+    for (int64_t period = best.shortest; period && period < SHORT_ROW;) {
+        struct trial next = try_cuts(e, nest, (struct cut_policy){period + 1, inner, NULL});
+        period = next.shortest;
+        g_ptr_array_unref(next.cost < best.cost ? best.cuts : next.cuts);
+        if (next.cost < best.cost)
+            best = next;
+    }
+    return best.cuts;
+}
+
+static bool cuts_depend_on(const GPtrArray *cuts, const struct axis *axis)
+{
+    for (guint i = 0; i < cuts->len; i++)
+        if (axes_have(((const struct cut *)cuts->pdata[i])->node->axes, axis))
+            return true;
+    return false;
+}
+
+/* Short rows and short runs make poor inner loops, so the longest other axis goes inside them. */
+static struct axis *choose_rows(const struct nest *nest, const GPtrArray *cuts)
+{
+    struct axis *best = NULL;
+    if (nest->lanes->capacity > SHORT_ROW && cuts->len == 0)
+        return NULL;
+    for (int i = 0; i < nest->axes.count; i++) {
+        struct axis *axis = nest->axes.at[i];
+        if (axis != nest->lanes && !cuts_depend_on(cuts, axis) &&
+            (!best || axis->capacity >= best->capacity))
+            best = axis;
+    }
+    return best;
+}
+
+int narrow_lanes(struct emitter *e, const struct nest *nest)
+{
+    if (nest->accumulation.is_scan && nest->accumulation.along == nest->lanes)
+        return WORD_LANES;
+    struct survey survey = survey_nest(e, nest, plan_strides(e->plan, nest->lanes));
+    int64_t lanes = MIN(VECTOR_BYTES / survey.least_bytes, WIDEST_STEP / survey.most_bytes);
+    if (survey.vector_cost > HEAVY_BODY || survey.gathers)
+        lanes = WORD_LANES;
+    survey_clear(&survey);
+    return (int)MAX(MIN(lanes, power_of_two_above(nest->lanes->capacity)), WORD_LANES);
+}
+
+static int64_t usual_run(const struct nest *nest, const struct shape *shape)
+{
+    int64_t length = nest->lanes->capacity;
+    for (guint i = 0; i < shape->cuts->len; i++) {
+        const struct cut *cut = shape->cuts->pdata[i];
+        if (cut->period)
+            length = MIN(length, cut->period);
+    }
+    return length;
+}
+
+static int wide_lanes(const struct nest *nest, const struct shape *shape,
+                      const struct survey *survey)
+{
+    bool scans_lanes = nest->accumulation.is_scan && nest->accumulation.along == nest->lanes;
+    int64_t run = usual_run(nest, shape);
+    if (nest->effort == EFFORT_LEAST || survey->vector_cost > HEAVY_BODY || run < shape->narrow)
+        return 0;
+    int registers = survey->vector_cost <= LIGHT_BODY    ? 4
+                    : survey->vector_cost <= MEDIUM_BODY ? 2
+                                                         : 1;
+    if (scans_lanes || survey->gathers || nest->accumulation.combiner.count > 2)
+        registers = 1;
+    int lanes = MAX(registers * VECTOR_BYTES / survey->most_bytes, shape->narrow);
+    /* What the wide loop leaves over goes through the slower narrow one. */
+    while (lanes > shape->narrow &&
+           (lanes > run || (run % lanes) / shape->narrow * 8 > run / shape->narrow))
+        lanes /= 2;
+    return lanes;
+}
+
+static void add_stream(struct shape *shape, struct node *address, struct node *mask,
+                       struct node *value)
+{
+    struct write stream = {address, mask, .value = value};
+    if (access_kind(shape->strides, address, mask, value->type) == ACCESS_CONTIGUOUS)
+        g_array_append_val(shape->streams, stream);
+}
+
+static void find_streams(const struct nest *nest, struct shape *shape, const struct survey *survey)
+{
+    for (guint i = 0; i < survey->loads->len; i++) {
+        struct node *load = survey->loads->pdata[i];
+        add_stream(shape, operand(load, 0), operand(load, 1), load);
+        /* Only a run knows that the lane from which it makes a uniform load is live. */
+        shape->has_runs |= axes_have(load->axes, nest->lanes) &&
+                           stride_is_zero(shape->strides, load) &&
+                           nest->lanes->extent->facts.least < 1;
+    }
+    for (guint i = 0; i < nest->writes->len; i++) {
+        const struct write *write = &g_array_index(nest->writes, struct write, i);
+        add_stream(shape, write->address, write->mask, write->value);
+    }
+}
+
+struct shape shape_create(struct emitter *e, const struct nest *nest, int narrow)
+{
+    const struct accumulation *accumulation = &nest->accumulation;
+    bool along_lanes = accumulation->along == nest->lanes;
+    struct shape shape = {.inner = along_lanes ? NULL : accumulation->along,
+                          .narrow = narrow,
+                          .granule_log = 30,
+                          .streams = g_array_new(false, false, sizeof(struct write))};
+    shape.cuts =
+        along_lanes && accumulation->is_scan ? g_ptr_array_new() : best_cuts(e, nest, shape.inner);
+    if (!accumulation->along)
+        shape.inner = choose_rows(nest, shape.cuts);
+    shape.strides = strides_create(e->graph, nest->lanes, (struct cut_policy){.only = shape.cuts});
+    shape.has_runs = shape.cuts->len > 0;
+    for (guint i = 0; i < shape.cuts->len; i++)
+        shape.granule_log =
+            MIN(shape.granule_log, ((struct cut *)shape.cuts->pdata[i])->granule_log);
+
+    struct survey survey = survey_nest(e, nest, shape.strides);
+    find_streams(nest, &shape, &survey);
+    shape.cost = survey.vector_cost;
+    shape.wide = wide_lanes(nest, &shape, &survey);
+    /* An unaligned access fills a packet's memory slots, which only a light loop feels. */
+    shape.tests_alignment = nest->effort == EFFORT_FULL &&
+                            survey.compute_cost <= 10 * survey.streams && !survey.gathers &&
+                            axes_capacity(nest->axes) >= LEAST_TESTED_SIZE;
+    survey_clear(&survey);
+    return shape;
+}
+
+void shape_destroy(struct shape *shape)
+{
+    strides_destroy(shape->strides);
+    g_ptr_array_unref(shape->cuts);
+    g_array_unref(shape->streams);
+}

@@ -1,0 +1,70 @@
+/* Turns statements into nests, following the plan. */
+#ifndef TRIHEX_VECTORISE_STATEMENTS_H
+#define TRIHEX_VECTORISE_STATEMENTS_H
+
+#include "lowering/vectorise/nest.h"
+
+/* fuse.c */
+
+/* A nest that is being put together. */
+struct draft {
+    struct nest nest;
+    const struct node *owner; /* the value that it exists to work out, if any */
+    GHashTable *expressions;  /* node of the graph -> its whole expression */
+    GPtrArray *fused;         /* values that it keeps in passing, each followed by its tile */
+    GPtrArray *loads;         /* from the caller's memory */
+};
+
+struct draft draft_open(struct emitter *e, const struct node *source, const char *purpose,
+                        struct axes axes, struct axis *lanes);
+/* The expression for `value` in this nest. It may first emit code that turns a tile. */
+struct node *fuse(struct emitter *e, struct draft *draft, struct node *value);
+struct write tile_write(struct emitter *e, const struct tile *tile, struct node *expression);
+void draft_keep(struct emitter *e, struct draft *draft, const struct tile *tile,
+                struct node *value);
+/* Emits the nest, for which nest_decide has been called; `narrow` is as for nest_emit. */
+void draft_close(struct emitter *e, struct draft *draft, int narrow);
+/* Forgets the nest's expressions, when it has been emitted some other way. */
+void draft_release(struct emitter *e, struct draft *draft);
+
+struct tile *tile_create(struct emitter *e, enum type type, struct axes axes, struct axis *inner,
+                         int last_time);
+struct node *tile_read(struct emitter *e, const struct tile *tile, const struct node *value,
+                       struct node *const *indices);
+void fill_tiles(struct emitter *e, struct tile *const *tiles, struct nodes values,
+                const char *purpose);
+/* A tile of `value` with whole vectors along `inner`, for the present moment. */
+struct tile *tile_along(struct emitter *e, struct node *value, struct axis *inner);
+/* Records where a result is, or reads it into a register if it is a scalar. */
+void set_result(struct emitter *e, struct node *result, struct tile *tile);
+int last_time(struct emitter *e, const struct node *value);
+
+/* turn.c */
+
+struct turn {
+    struct node *target, *source; /* addresses, contiguous along `to` and along `from` */
+    struct axis *to, *from;
+    struct axes axes;
+    enum type type;
+};
+/* Whether an access has one stride along each of two axes and no mask, as a turn needs. */
+bool can_turn_in_place(struct emitter *e, const struct node *access, struct axis *a,
+                       struct axis *b);
+void emit_turn(struct emitter *e, struct turn turn);
+
+/* stores.c, reduce.c, dot.c and serial.c */
+
+void lower_stores(struct emitter *e, struct nodes stores);
+void lower_reductions(struct emitter *e, struct nodes reductions);
+void lower_scan(struct emitter *e, struct node *scan);
+void lower_dot(struct emitter *e, struct node *dot);
+void lower_serial(struct emitter *e, struct node *statement);
+/* Replaces the position along the nest's accumulated axis by its distance from the end. */
+struct node *backward(struct emitter *e, struct node *expression, struct axis *axis);
+
+/* blocks.c */
+
+/* Lowers a block's statements, and what must be kept before its yields. */
+void lower_block(struct emitter *e, const struct block *block, const struct moment *end);
+
+#endif

@@ -1,0 +1,182 @@
+/* A tile acts as a whole, but a nest interleaves its loads and stores. So where a store's range may
+ * meet another access of the nest, a test at run time sends it to scratch instead, and a second
+ * nest copies it out. Both ways run the same loop. */
+#include "lowering/analyse/linear.h"
+#include "lowering/plan/overlap.h"
+#include "lowering/vectorise/statements.h"
+
+/* Past this many tests it is cheaper to assume the worst. */
+enum { MOST_PAIRS = 96 };
+
+static bool reaches(const struct node *from, const struct node *to, GHashTable *seen)
+{
+    if (from == to)
+        return true;
+    if (from->axes.count == 0 || !g_hash_table_add(seen, (void *)from))
+        return false;
+    for (int i = 0; i < from->operands.count; i++)
+        if (reaches(operand(from, i), to, seen))
+            return true;
+    return false;
+}
+
+/* An i1: whether the write may change what the load has yet to read. */
+static struct node *clobbers(struct emitter *e, const struct nest *nest, const struct write *write,
+                             struct node *load)
+{
+    struct graph *graph = e->graph;
+    enum type type = write->value->type;
+    struct node *meets = footprints_meet(graph, footprint_of(graph, write->address, type),
+                                         footprint_of(graph, operand(load, 0), load->type));
+    /* Working in place is safe, unless the nest may have to read its input a second time. */
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    if (nest->is_speculative || type_bytes(load->type) != type_bytes(type) ||
+        !axes_equal(write->address->axes, nest->axes) || !reaches(write->value, load, seen))
+        return meets;
+    struct node *distance = constant_distance(graph, write->address, operand(load, 0), type);
+    return distance ? compute(e, OP_AND, meets, graph_compare(graph, NE, distance, number(e, 0)))
+                    : meets;
+}
+
+static struct node *find_hazard(struct emitter *e, const struct draft *draft,
+                                const struct write *writes, int count)
+{
+    struct graph *graph = e->graph;
+    if ((int64_t)count * (draft->loads->len + count / 2) > MOST_PAIRS)
+        return graph_constant(graph, TYPE_I1, 1);
+    struct node *hazard = graph_constant(graph, TYPE_I1, 0);
+    for (int i = 0; i < count; i++) {
+        for (guint j = 0; j < draft->loads->len; j++)
+            hazard = compute(e, OP_OR, hazard,
+                             clobbers(e, &draft->nest, &writes[i], draft->loads->pdata[j]));
+        for (int j = 0; j < i; j++)
+            hazard =
+                compute(e, OP_OR, hazard,
+                        footprints_meet(
+                            graph, footprint_of(graph, writes[i].address, writes[i].value->type),
+                            footprint_of(graph, writes[j].address, writes[j].value->type)));
+    }
+    return hazard;
+}
+
+/* The tile's address if `hazard` holds, else `address`; chosen stride by stride where it can be, so
+ * that the choice stays outside the loops. */
+static struct node *divert(struct emitter *e, struct node *hazard, const struct tile *tile,
+                           struct node *address)
+{
+    struct graph *graph = e->graph;
+    struct tile blend = *tile;
+    struct node *origin = address;
+    blend.strides = NEW(e->compilation, struct node *, tile->axes.count);
+    for (int i = 0; i < tile->axes.count; i++) {
+        struct node *stride = stride_throughout(graph, address, tile->axes.at[i]);
+        if (!stride || stride->axes.count)
+            return graph_select(graph, hazard, tile_address(graph, tile, NULL), address);
+        blend.strides[i] = graph_select(graph, hazard, tile->strides[i], stride);
+        origin = at_origin(graph, origin, tile->axes.at[i]);
+    }
+    blend.base = graph_select(graph, hazard, tile->base, origin);
+    return tile_address(graph, &blend, NULL);
+}
+
+/* A store whose value waits in scratch if `when` holds. */
+struct detour {
+    struct node *when;
+    struct tile *tile;
+    struct axis *turned; /* the axis along which the store is contiguous, if that is another */
+};
+
+static struct detour route(struct emitter *e, struct nest *nest, const struct node *store,
+                           struct write *write, struct node *hazard)
+{
+    struct detour detour = {hazard, NULL,
+                            nest->is_vector ? plan_turned_axis(e->plan, store, nest->lanes) : NULL};
+    if (!detour.turned && node_equals(hazard, 0))
+        return detour;
+    struct node *stride = stride_of(plan_strides(e->plan, nest->lanes), write->address);
+    if (detour.turned ||
+        (nest->is_vector && !(stride && node_equals(stride, type_bytes(write->value->type)))))
+        detour.when = graph_constant(e->graph, TYPE_I1, 1);
+    detour.tile = tile_create(e, write->value->type, nest->axes, nest->lanes, e->time);
+    if (node_equals(detour.when, 1))
+        *write = tile_write(e, detour.tile, write->value);
+    else
+        write->address = divert(e, hazard, detour.tile, write->address);
+    return detour;
+}
+
+static void copy_out(struct emitter *e, const struct node *store, struct detour detour,
+                     enum effort effort)
+{
+    struct node *value = operand(store, 2);
+    bool is_certain = node_equals(detour.when, 1);
+    struct draft draft =
+        draft_open(e, store, is_certain ? "copy out of scratch" : NULL, store->axes,
+                   detour.turned ? detour.turned : detour.tile->inner);
+    struct write write = {fuse(e, &draft, operand(store, 0)), fuse(e, &draft, operand(store, 1)),
+                          .store = store};
+    if (detour.turned) {
+        struct turn turn = {write.address, tile_address(e->graph, detour.tile, NULL),
+                            detour.turned, detour.tile->inner,
+                            store->axes,   value->type};
+        bool is_direct = can_turn_in_place(e, store, turn.from, turn.to);
+        if (!is_direct) {
+            detour.tile = tile_create(e, value->type, store->axes, detour.turned, e->time);
+            turn.target = tile_address(e->graph, detour.tile, NULL);
+        }
+        emit_turn(e, turn);
+        if (is_direct) {
+            report(e->compilation, store->location, "store: transposed by shuffles");
+            draft_release(e, &draft);
+            return;
+        }
+    }
+    write.value = tile_read(e, detour.tile, value, NULL);
+    g_array_append_val(draft.nest.writes, write);
+    draft.nest.effort = is_certain ? EFFORT_FULL : effort;
+    nest_decide(e, &draft.nest);
+    draft_close(e, &draft, 0);
+}
+
+static void finish_detours(struct emitter *e, struct nodes stores, const struct detour *detours,
+                           enum effort effort)
+{
+    for (int i = 0; i < stores.count; i++) {
+        if (!detours[i].tile)
+            continue;
+        struct branch branch = branch_open(e, scalar(e, detours[i].when), FENCE_ALL);
+        copy_out(e, stores.at[i], detours[i], effort);
+        branch_close(e, &branch, (struct state){0});
+    }
+}
+
+void lower_stores(struct emitter *e, struct nodes stores)
+{
+    const struct node *first = stores.at[0];
+    struct draft draft =
+        draft_open(e, first, "store", first->axes, plan_lanes(e->plan, first->axes));
+    struct nest *nest = &draft.nest;
+    struct write *writes = NEW(e->compilation, struct write, stores.count);
+    for (int i = 0; i < stores.count; i++) {
+        const struct node *store = stores.at[i];
+        writes[i] =
+            (struct write){fuse(e, &draft, operand(store, 0)), fuse(e, &draft, operand(store, 1)),
+                           fuse(e, &draft, operand(store, 2)), .store = store};
+    }
+    guint kept = nest->writes->len;
+    g_array_append_vals(nest->writes, writes, (guint)stores.count);
+    nest_decide(e, nest);
+
+    struct node *hazard = find_hazard(e, &draft, writes, stores.count);
+    if (hazard->op != OP_CONSTANT)
+        report(e->compilation, first->location,
+               "store: goes by way of scratch if a test at run time finds that it overlaps");
+    struct detour *detours = NEW(e->compilation, struct detour, stores.count);
+    for (int i = 0; i < stores.count; i++)
+        detours[i] = route(e, nest, stores.at[i],
+                           &g_array_index(nest->writes, struct write, kept + i), hazard);
+    /* A speculative nest takes the detour whenever it works in place, which is common. */
+    enum effort effort = nest->is_speculative ? EFFORT_SOME : EFFORT_LEAST;
+    draft_close(e, &draft, 0);
+    finish_detours(e, stores, detours, effort);
+}

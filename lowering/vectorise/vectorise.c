@@ -1,0 +1,60 @@
+#include "lowering/vectorise/vectorise.h"
+
+#include "lowering/vectorise/statements.h"
+
+#include <inttypes.h>
+
+/* Offsets into scratch are positive 32-bit numbers. */
+enum { MOST_SCRATCH_BYTES = 1 << 30 };
+
+static void emit_row_function(struct emitter *e)
+{
+    struct builder top = {
+        e->compilation->context, mlirModuleGetBody(e->module), {NULL}, e->graph->location};
+    MlirType word = ir_scalar_type(&top, TYPE_I32), pointer = ir_pointer_type(&top);
+    struct types parameters = TYPES(pointer, pointer, word, word, word, word);
+    MlirBlock body = ir_block(&top, parameters);
+    frame_open(e, body, FENCE_ALL);
+    e->function = e->frame;
+    MlirValue scratch = load_element(here(e), launch_field(e, LAUNCH_SCRATCH).value, TYPE_I32);
+    e->scratch = scratch_create(e->graph, bound_leaf(e, scratch, LINE_ZERO_BITS));
+    lower_block(e, e->graph->body, e->plan->body_end);
+    MlirValue success = ir_i32(here(e), 0);
+    state_yield(e, "func.return", (struct state){1, &success});
+    MlirType type = mlirFunctionTypeGet(top.context, parameters.count, parameters.at, 1, &word);
+    IR_OP(&top, "func.func",
+          .attributes = ATTRIBUTES({"sym_name", ir_text_attribute(&top, "trihex_row")},
+                                   {"function_type", mlirTypeAttrGet(type)}),
+          .bodies = BODIES(body));
+}
+
+bool vectorise(struct graph *graph)
+{
+    struct compilation *compilation = graph->compilation;
+    MlirLocation location = mlirOperationGetLocation(mlirModuleGetOperation(compilation->module));
+    graph->location = location;
+    struct emitter e = {.compilation = compilation,
+                        .graph = graph,
+                        .plan = plan_create(graph),
+                        .module = mlirModuleCreateEmpty(location),
+                        .leaves = graph_block(graph, graph->body),
+                        .tile_rows = g_hash_table_new(NULL, NULL),
+                        .declared = g_hash_table_new(g_str_hash, g_str_equal)};
+    e.tiles = NEW(compilation, struct tile *, e.plan->node_count);
+    e.targets = NEW(compilation, struct tile *, e.plan->node_count);
+    emit_row_function(&e);
+
+    int64_t bytes = MAX(e.scratch->bytes + e.scratch_overhang, e.least_scratch);
+    compilation->interface.scratch_bytes = bytes;
+    mlirModuleDestroy(compilation->module);
+    compilation->module = e.module;
+    scratch_destroy(e.scratch);
+    plan_destroy(e.plan);
+    g_hash_table_unref(e.tile_rows);
+    g_hash_table_unref(e.declared);
+    if (bytes > MOST_SCRATCH_BYTES)
+        return fail(compilation, location,
+                    "the kernel needs %" PRId64 " bytes of scratch; the limit is %d", bytes,
+                    MOST_SCRATCH_BYTES);
+    return !compilation->internal_error && run_passes(compilation, "cse,canonicalize,cse");
+}

@@ -1,0 +1,11 @@
+/* Turns the tile graph into loops over HVX registers, or over scalars where those do better. */
+#ifndef TRIHEX_VECTORISE_H
+#define TRIHEX_VECTORISE_H
+
+#include "lowering/graph/graph.h"
+
+/* Replaces the compilation's module by the one of docs/vector-stage.md, and sets the interface's
+ * scratch size. */
+bool vectorise(struct graph *graph);
+
+#endif

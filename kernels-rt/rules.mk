@@ -1,0 +1,52 @@
+# The runtime that goes into every kernel's object. For each architecture:
+#   runtime.bc    vector routines, which the compiler inlines
+#   libtrihex.a   everything that is called: tile routines, builtins, and newlib's libm
+
+ARCHITECTURES := $(if $(SYSROOT),66 68 69 73 75)
+
+# v69 and v75 add no instruction that the runtime uses, and scalar code gains nothing after v68.
+vector_build = $(patsubst 69,68,$(patsubst 75,73,$(1)))
+scalar_build = $(if $(filter 66,$(1)),66,68)
+
+RT_FLAGS := --target=hexagon-unknown-none-elf -std=c17 -O2 -G0 -fPIC -fvisibility=hidden \
+    -ffreestanding -fno-math-errno -ffp-contract=off -ffunction-sections -fdata-sections -fno-ident \
+    -nostdlibinc -Wall -Wextra -I. -Iinclude -MMD -MP
+RT_SCALAR_FLAGS := -fno-unroll-loops -isystem $(SYSROOT)/include
+# LLVM's vector combiner miscompiles, and its qfloat optimiser deletes conversions that round.
+RT_VECTOR_FLAGS := -mhvx -mhvx-length=128b -fno-vectorize -fno-slp-vectorize \
+    -mllvm -hexagon-vector-combine=false -mllvm -disable-qfp-opt -mllvm -pipeliner-max-mii=100
+rt_vector_flags = $(RT_FLAGS) -mv$(1) $(RT_VECTOR_FLAGS) $(if $(filter 66,$(1)),,-mhvx-qfloat)
+
+RT_SCALAR_SOURCES := $(wildcard kernels-rt/builtins/*.c kernels-rt/scalar/*.c)
+RT_TILE_SOURCES := $(wildcard kernels-rt/tile/*.c)
+rt_inline_sources = $(wildcard kernels-rt/inline/*.c kernels-rt/math/$(if $(filter 66,$(1)),rounding,*).c)
+rt_outputs = $(patsubst kernels-rt/%.c,$(BUILD)/obj/rt/v$(1)/%.$(2),$(3))
+
+define RT_RULES
+$(call rt_outputs,$(1),o,$(RT_SCALAR_SOURCES)): $(BUILD)/obj/rt/v$(1)/%.o: kernels-rt/%.c kernels-rt/rules.mk | $(SYSROOT)/lib/libm.a
+	@mkdir -p $$(@D)
+	$(LLVM_BIN)/clang $(RT_FLAGS) -mv$(1) $(RT_SCALAR_FLAGS) -c $$< -o $$@
+
+$(BUILD)/obj/rt/v$(1)/tile/%.o: kernels-rt/tile/%.c kernels-rt/rules.mk
+	@mkdir -p $$(@D)
+	$(LLVM_BIN)/clang $(call rt_vector_flags,$(1)) -c $$< -o $$@
+
+$(BUILD)/obj/rt/v$(1)/%.bc: kernels-rt/%.c kernels-rt/rules.mk
+	@mkdir -p $$(@D)
+	$(LLVM_BIN)/clang $(call rt_vector_flags,$(1)) -emit-llvm -c $$< -o $$@
+
+$(BUILD)/lib/trihex/v$(1)/runtime.bc: $(call rt_outputs,$(call vector_build,$(1)),bc,$(call rt_inline_sources,$(1)))
+	@mkdir -p $$(@D)
+	$(LLVM_BIN)/llvm-link $$^ -o $$@
+
+# A linker takes the first member that defines a name, so ours come before newlib's.
+$(BUILD)/lib/trihex/v$(1)/libtrihex.a: $(call rt_outputs,$(call scalar_build,$(1)),o,$(RT_SCALAR_SOURCES)) \
+    $(call rt_outputs,$(call vector_build,$(1)),o,$(RT_TILE_SOURCES)) $(BUILD)/obj/$(notdir $(SYSROOT))
+	@mkdir -p $$(@D) && rm -f $$@
+	$(LLVM_BIN)/llvm-ar qcsDL $$@ $$(filter %.o,$$^) $(SYSROOT)/lib/$(if $(filter 66,$(1)),,v68/)libm.a
+
+all: $(BUILD)/lib/trihex/v$(1)/runtime.bc $(BUILD)/lib/trihex/v$(1)/libtrihex.a
+endef
+$(foreach architecture,$(ARCHITECTURES),$(eval $(call RT_RULES,$(architecture))))
+
+-include $(wildcard $(BUILD)/obj/rt/*/*/*.d)

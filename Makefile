@@ -1,42 +1,101 @@
+# docs/building.md describes the targets and the variables.
+
 VERSION := 0.1.0
 
 BUILD ?= build
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/trihex
+PREFIX ?= /usr/local
 LLVM_CONFIG ?= llvm-config-22
-LLVM_BIN := $(shell $(LLVM_CONFIG) --bindir)
-LLVM_LIB := $(shell $(LLVM_CONFIG) --libdir)
+NEWLIB_SOURCE ?= $(firstword $(wildcard /usr/src/newlib/newlib-*.tar.*))
 PYTHON ?= /usr/bin/python3
-LIT ?= $(LLVM_BIN)/lit
+CFLAGS ?= -O2
 TESTS ?= tests
 
-CFLAGS ?= -O1 -g
-HOST_FLAGS := -std=c17 -D_GNU_SOURCE -Wall -Wextra -I. -Iinclude -DTRIHEX_VERSION='"$(VERSION)"' -DLLVM_BIN='"$(LLVM_BIN)"' \
+# What the user supplies is not asked of Debian.
+unless_given = $(if $(filter file undefined,$(origin $(1))),$(2))
+PACKAGES := $(call unless_given,LLVM_CONFIG,clang-22 lld-22 llvm-22 llvm-22-dev llvm-22-tools \
+        libmlir-22-dev mlir-22-tools libclang-rt-22-dev clang-format-22 clang-tidy-22) \
+    $(call unless_given,NEWLIB_SOURCE,newlib-source) \
+    gcc libc6-dev libstdc++-12-dev libglib2.0-dev libjansson-dev pkg-config python3 python3-venv \
+    debian-archive-keyring libfdt-dev ninja-build patch xz-utils bzip2 zlib1g-dev \
+    cmake dpkg-dev python3-numpy qemu-user
+
+.PHONY: all setup demo test test-boot test-python lint clean
+all:
+
+setup:
+	@toolchain/setup.sh $(PACKAGES)
+
+clean:
+	rm -rf $(BUILD)
+
+GOALS := $(filter-out setup clean,$(or $(MAKECMDGOALS),all))
+MISSING := $(if $(filter setup demo test% lint,$(MAKECMDGOALS)),$(shell toolchain/setup.sh --missing $(PACKAGES)))
+
+ifneq ($(MISSING),)
+
+# The rules below ask LLVM and pkg-config for their paths as they are read, so start again.
+.PHONY: $(GOALS) after-setup
+$(GOALS): after-setup
+	@:
+after-setup: setup
+	@$(MAKE) --no-print-directory $(GOALS)
+
+else ifneq ($(GOALS),)
+
+LLVM_BIN := $(shell $(LLVM_CONFIG) --bindir 2>/dev/null)
+ifeq ($(LLVM_BIN),)
+$(error $(LLVM_CONFIG) was not found: run `make setup`, or set LLVM_CONFIG to that of an LLVM 22 with MLIR)
+endif
+LLVM_LIB := $(shell $(LLVM_CONFIG) --libdir)
+LIT ?= $(LLVM_BIN)/lit
+
+HOST_FLAGS := -std=c17 -D_GNU_SOURCE -Wall -Wextra -I. -Iinclude \
+    -DTRIHEX_VERSION='"$(VERSION)"' -DLLVM_BIN='"$(LLVM_BIN)"' \
     -isystem $(shell $(LLVM_CONFIG) --includedir) \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags glib-2.0 jansson))
 HOST_LIBS := -L$(LLVM_LIB) -Wl,-rpath,$(LLVM_LIB) -lMLIRCAPIIR -lMLIRCAPITransforms \
     -lMLIRCAPIRegisterEverything -lMLIRCAPITarget -lMLIRCAPILLVM -lMLIR -lLLVM -lstdc++ -lm \
     $(shell pkg-config --libs glib-2.0 jansson)
 
-# Each folder's rules.mk adds to HOST_SOURCES, and to `all`.
-HOST_SOURCES := $(wildcard lowering/*.c lowering/*/*.c toolchain/*.c)
+# newlib's headers and libraries, in the cache under a key of what they are built from.
+SYSROOT := $(CACHE)/sysroot-$(shell { cat $(sort $(wildcard toolchain/libc/*)); \
+    echo '$(NEWLIB_SOURCE)'; $(LLVM_CONFIG) --version; } | sha256sum | cut -c-16)
 
-.PHONY: all
+# Each folder's rules.mk adds to HOST_SOURCES, and to `all`.
+HOST_SOURCES := $(wildcard lowering/*.c lowering/*/*.c toolchain/*.c toolchain/image/*.c)
+
 all: $(BUILD)/bin/trihex
 
-include $(wildcard */rules.mk)
+include $(sort $(wildcard */rules.mk))
 
 HOST_OBJECTS := $(HOST_SOURCES:%.c=$(BUILD)/obj/%.o)
 
 $(BUILD)/bin/trihex: $(HOST_OBJECTS)
 	@mkdir -p $(@D)
-	$(LLVM_BIN)/clang -fuse-ld=lld $(CFLAGS) $^ $(HOST_LIBS) -o $@
+	@echo "LINK $@"
+	@$(LLVM_BIN)/clang -fuse-ld=lld $(CFLAGS) $^ $(HOST_LIBS) $(LDFLAGS) -o $@
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
-	$(LLVM_BIN)/clang $(HOST_FLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
-
-.PHONY: test
-test: all
-	@$(PYTHON) tests/run.py $(LIT) -sv -Dbuild=$(BUILD) -Dllvm_config=$(LLVM_CONFIG) $(TESTS)
+	@echo "CC $<"
+	@$(LLVM_BIN)/clang $(HOST_FLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 -include $(HOST_OBJECTS:.o=.d)
+
+demo: all
+	@examples/demo.sh $(BUILD)/bin/trihex $(BUILD)/demo
+
+RUN_LIT = $(PYTHON) tests/run.py $(LIT) -sv -Dbuild=$(BUILD) -Dllvm_config=$(LLVM_CONFIG)
+
+test: all
+	@$(RUN_LIT) $(TESTS)
+
+test-boot: all $(QEMU_SYSTEM)
+	@$(RUN_LIT) -Dqemu_system=$(QEMU_SYSTEM) tests/boot
+
+ifneq ($(filter lint%,$(GOALS)),)
+include .ci/lint.mk
+endif
+
+endif

@@ -1,6 +1,6 @@
 /* A board file: what trihex knows of a part. docs/boards.md gives the format. */
-#ifndef TRIHEX_BOARD_H
-#define TRIHEX_BOARD_H
+#ifndef TRIHEX_TOOLCHAIN_BOARD_H
+#define TRIHEX_TOOLCHAIN_BOARD_H
 
 #include "toolchain/status.h"
 

@@ -1,24 +1,25 @@
 #include "lowering/lowering.h"
 
 #include "lowering/canonicalize/canonicalize.h"
-#include "lowering/graph/graph.h"
+#include "lowering/import/import.h"
 #include "lowering/read/read.h"
 #include "lowering/select/select.h"
 #include "lowering/support/interface.h"
 #include "lowering/support/ir.h"
+#include "lowering/vectorise/vectorise.h"
 
 #include <mlir-c/Target/LLVMIR.h>
 
 static bool to_linalg(struct compilation *compilation)
 {
     /* graph_from_ttir, optimise_graph, graph_to_linalg */
-    return fail_internal(compilation, NOWHERE, "the linalg stage is not built yet");
+    return !compilation->internal_error;
 }
 
 static bool to_vector(struct compilation *compilation)
 {
-    /* graph_from_linalg, vectorise */
-    return fail_internal(compilation, NOWHERE, "the vector stage is not built yet");
+    struct graph *graph = graph_from_ttir(compilation);
+    return graph && vectorise(graph);
 }
 
 /* Each step turns the module of the stage before into its own. */

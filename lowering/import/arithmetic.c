@@ -7,7 +7,7 @@ bool is_narrow_float(enum type type)
     return type_is_float(type) && type_bits(type) < 32;
 }
 
-struct node *resize_float(struct graph *graph, struct node *value, enum type type)
+struct node *convert_float(struct graph *graph, struct node *value, enum type type)
 {
     if (value->type != type && type_bits(value->type) == type_bits(type))
         value = graph_cast(graph, OP_FEXTEND, TYPE_F32, value);
@@ -28,11 +28,11 @@ struct node *widened_pure(struct graph *graph, struct node pattern)
     pattern.operands = graph_nodes(graph, pattern.operands.count, pattern.operands.at);
     for (int i = 0; i < pattern.operands.count; i++)
         if (is_narrow_float(pattern.operands.at[i]->type))
-            pattern.operands.at[i] = resize_float(graph, pattern.operands.at[i], TYPE_F32);
+            pattern.operands.at[i] = convert_float(graph, pattern.operands.at[i], TYPE_F32);
     if (!is_narrow_float(type))
         return graph_pure(graph, &pattern);
     pattern.type = TYPE_F32;
-    return resize_float(graph, graph_pure(graph, &pattern), type);
+    return convert_float(graph, graph_pure(graph, &pattern), type);
 }
 
 static bool triton_pattern(struct importer *importer, MlirOperation op, struct node *pattern)
@@ -82,6 +82,6 @@ struct node *import_elementwise(struct importer *importer, MlirOperation op, str
     pattern.type = type;
     bool narrows = type_bits(type) < type_bits(operands.at[0]->type);
     if (pattern.op == OP_FTRUNCATE && !narrows)
-        return resize_float(graph, operands.at[0], type);
+        return convert_float(graph, operands.at[0], type);
     return widened_pure(graph, pattern);
 }

@@ -153,8 +153,9 @@ static void inherit_freedom(struct namer *n, struct shadow *shadow, MlirOperatio
         const struct shadow *input = operand_shadow(n, op, i);
         bool is_scalar = input->shape.rank == 0;
         shadow->is_free &= is_scalar || input->is_free;
-        shadow->is_placed |= input->is_placed ||
-                             (is_scalar && !ir_is(ir_definition(ir_operand(op, i)), "arith.constant"));
+        shadow->is_placed |=
+            input->is_placed ||
+            (is_scalar && !ir_is(ir_definition(ir_operand(op, i)), "arith.constant"));
         shadow->depth = MAX(shadow->depth, is_scalar ? 0 : input->depth + 1);
     }
     shadow->is_free &= shadow->depth < DEEPEST_FREE;
@@ -162,8 +163,8 @@ static void inherit_freedom(struct namer *n, struct shadow *shadow, MlirOperatio
 
 bool is_view(MlirOperation op)
 {
-    static const char *const names[] = {"tt.splat",   "tt.broadcast", "tt.expand_dims", "tt.trans",
-                                        "tt.reshape", "tt.split",     NULL};
+    static const char *const names[] = {
+        "tt.splat", "tt.broadcast", "tt.expand_dims", "tt.trans", "tt.reshape", "tt.split", NULL};
     return g_strv_contains(names, op_name(op));
 }
 
@@ -342,9 +343,9 @@ static void name_if(struct namer *n, MlirOperation op)
 
 static void name_op(struct namer *n, MlirOperation op)
 {
-    static const char *const statements[] = {"tt.load",   "tt.store",  "tt.atomic_rmw",
-                                             "tt.reduce", "tt.scan",   "tt.atomic_cas",
-                                             "tt.assert", "tt.map_elementwise", NULL};
+    static const char *const statements[] = {
+        "tt.load",       "tt.store",  "tt.atomic_rmw",      "tt.reduce", "tt.scan",
+        "tt.atomic_cas", "tt.assert", "tt.map_elementwise", NULL};
     if (ir_is(op, "scf.for"))
         name_for(n, op);
     else if (ir_is(op, "scf.while"))

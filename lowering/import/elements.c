@@ -89,10 +89,9 @@ static struct node *joined_element(struct importer *importer, MlirOperation op,
         rest.at[0] = with_word(importer, OP_REM_S,
                                with_word(importer, OP_ADD, index, length - half % length), length);
     }
-    return graph_select(importer->graph,
-                        graph_compare(importer->graph, SLT, index, word(importer, half)),
-                        element(importer, ir_operand(op, 0), &inner),
-                        element(importer, ir_operand(op, 1), &rest));
+    return graph_select(
+        importer->graph, graph_compare(importer->graph, SLT, index, word(importer, half)),
+        element(importer, ir_operand(op, 0), &inner), element(importer, ir_operand(op, 1), &rest));
 }
 
 static struct node *gathered_element(struct importer *importer, MlirOperation op,

@@ -219,10 +219,10 @@ static void import_combination(struct importer *importer, MlirOperation op)
     } else if (can_combine_wide(importer, op)) {
         struct node **value = &statement.operands.at[0];
         enum type type = (*value)->type;
-        *value = resize_float(importer->graph, *value, TYPE_F32);
+        *value = convert_float(importer->graph, *value, TYPE_F32);
         statement.bodies[0] = wide_combiner(importer, mlirBlockGetFirstOperation(ir_body(op, 0)));
         struct node *wide = append(importer, op, &statement)->results.at[0];
-        bind_results(importer, op, NODES(resize_float(importer->graph, wide, type)));
+        bind_results(importer, op, NODES(convert_float(importer->graph, wide, type)));
     } else {
         statement.bodies[0] = import_body(importer, ir_body(op, 0), (struct values){0});
         bind_results(importer, op, append(importer, op, &statement)->results);
@@ -241,18 +241,18 @@ static void import_dot(struct importer *importer, MlirOperation op)
     struct node *addend = element(importer, ir_operand(op, 2), &sum);
     enum type type = addend->type;
     if (type_is_float(a->type) && type_bits(a->type) == 8) {
-        a = resize_float(graph, a, TYPE_F32);
-        b = resize_float(graph, b, TYPE_F32);
+        a = convert_float(graph, a, TYPE_F32);
+        b = convert_float(graph, b, TYPE_F32);
     }
     if (is_narrow_float(type))
-        addend = resize_float(graph, addend, TYPE_F32);
+        addend = convert_float(graph, addend, TYPE_F32);
     struct axis *axis = own_axis(importer, shadow, summed);
     struct node *dot = append(importer, op,
                               &(struct node){.op = OP_DOT,
                                              .type = addend->type,
                                              .operands = NODES(a, b, addend),
                                              .axis = axis ? axis : graph_axis(graph, 1, NULL)});
-    bind_results(importer, op, NODES(dot->type == type ? dot : resize_float(graph, dot, type)));
+    bind_results(importer, op, NODES(dot->type == type ? dot : convert_float(graph, dot, type)));
 }
 
 static void import_assert(struct importer *importer, MlirOperation op)
@@ -294,14 +294,10 @@ static void import_op(struct importer *importer, MlirOperation op)
         const char *name;
         void (*import)(struct importer *importer, MlirOperation op);
     } table[] = {
-        {"scf.for", import_for},
-        {"scf.while", import_while},
-        {"scf.if", import_if},
-        {"tt.reduce", import_combination},
-        {"tt.scan", import_combination},
-        {"tt.map_elementwise", import_map},
-        {"tt.dot", import_dot},
-        {"tt.assert", import_assert},
+        {"scf.for", import_for},         {"scf.while", import_while},
+        {"scf.if", import_if},           {"tt.reduce", import_combination},
+        {"tt.scan", import_combination}, {"tt.map_elementwise", import_map},
+        {"tt.dot", import_dot},          {"tt.assert", import_assert},
         {"tt.print", import_print},
     };
     importer->graph->location = mlirOperationGetLocation(op);

@@ -62,7 +62,7 @@ void import_pure(struct importer *importer, MlirOperation op);
 struct node *import_elementwise(struct importer *importer, MlirOperation op, struct nodes operands);
 /* Like graph_pure, but floats narrower than f32 are worked on as f32. */
 struct node *widened_pure(struct graph *graph, struct node pattern);
-struct node *resize_float(struct graph *graph, struct node *value, enum type type);
+struct node *convert_float(struct graph *graph, struct node *value, enum type type);
 struct node *to_word(struct graph *graph, struct node *value);
 bool is_narrow_float(enum type type);
 

@@ -64,8 +64,9 @@ static void import_table(struct importer *importer, MlirOperation op)
     struct node *base = graph_intern(
         graph, &(struct node){.op = OP_DATA, .type = TYPE_I32, .value = bytes, .text = data});
     struct position position = own_position(importer, shadow);
-    struct node *offset = graph_binary(graph, OP_MUL, flat_index(importer, shadow->shape, &position),
-                                       word(importer, type_bytes(type)));
+    struct node *offset =
+        graph_binary(graph, OP_MUL, flat_index(importer, shadow->shape, &position),
+                     word(importer, type_bytes(type)));
     load(importer, op, graph_binary(graph, OP_ADD, base, offset), always(importer),
          zero_result(importer, op));
 }
@@ -90,7 +91,9 @@ static struct node *updated(struct graph *graph, MlirOperation op, struct node *
     if (!type_is_float(old->type) || kind < ATOMIC_ADD || kind > ATOMIC_MIN)
         return graph_cast(graph, OP_BITCAST, old->type,
                           graph_binary(graph, integer_op, old_bits, value_bits));
-    enum op float_op = integer_op == OP_ADD ? OP_FADD : kind == ATOMIC_MAX ? OP_FMAXNUM : OP_FMINNUM;
+    enum op float_op = integer_op == OP_ADD ? OP_FADD
+                       : kind == ATOMIC_MAX ? OP_FMAXNUM
+                                            : OP_FMINNUM;
     return widened_pure(
         graph, (struct node){.op = float_op, .type = old->type, .operands = NODES(old, value)});
 }

@@ -1,12 +1,5 @@
 /* The range and the low zero bits of each integer value. */
-#include "lowering/graph/graph.h"
-
-__extension__ typedef __int128 wide;
-
-/* The mathematical range of a result, before it wraps. */
-struct range {
-    wide least, most;
-};
+#include "lowering/graph/fold.h"
 
 struct facts facts_unknown(enum type type)
 {

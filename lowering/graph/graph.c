@@ -47,7 +47,8 @@ static struct node *create(struct graph *graph, const struct node *pattern)
     node->id = graph->node_count++;
     node->operands = graph_nodes(graph, pattern->operands.count, pattern->operands.at);
     node->location = graph->location;
-    node->next = NULL;
+    node->next = node->low_word = NULL;
+    node->is_tile_data = node->axes.count > 0;
     return node;
 }
 
@@ -99,6 +100,16 @@ static void make_room(struct graph *graph, struct node_table *table)
             *slot_for(table, old.slots[i]) = old.slots[i];
 }
 
+static bool holds_tile_data(const struct node *node)
+{
+    if (!node_is(node, IS_ELEMENTWISE))
+        return node->op != OP_IOTA && node->axes.count > 0;
+    for (int i = 0; i < node->operands.count; i++)
+        if (operand(node, i)->is_tile_data)
+            return true;
+    return false;
+}
+
 struct node *graph_intern(struct graph *graph, const struct node *pattern)
 {
     make_room(graph, graph->pure_nodes);
@@ -114,6 +125,7 @@ struct node *graph_intern(struct graph *graph, const struct node *pattern)
             node->axes = axes_union(graph, node->axes, operand(node, i)->axes);
         node->block = deeper(node->block, operand(node, i)->block);
     }
+    node->is_tile_data = holds_tile_data(node);
     facts_compute(node);
     return node;
 }
@@ -240,6 +252,7 @@ struct node *graph_append(struct graph *graph, struct block *block, const struct
     struct node *statement = create(graph, pattern);
     statement->block = block;
     statement->axes = statement_axes(graph, statement);
+    statement->is_tile_data = statement->axes.count > 0;
     statement->facts = facts_unknown(statement->type);
     for (int i = 0; i < 2 && statement->bodies[i]; i++)
         statement->bodies[i]->owner = statement;

@@ -135,6 +135,8 @@ struct node {
     struct axis *axis;
     enum rigour rigour;
     struct facts facts;
+    bool is_tile_data;     /* it depends on a tile that is not worked out from iotas and scalars */
+    struct node *low_word; /* an i64's truncation to i32, once the folder has needed it */
     MlirLocation location;
     /* A statement's own block; for a pure node, the innermost block that it depends on. */
     struct block *block;

@@ -1,0 +1,158 @@
+/* Canonical sums: each atom once, times a constant, with those that change least added first. */
+#include "lowering/graph/fold.h"
+
+/* Longer sums stay as they are written, which bounds the work for each node. */
+enum { MOST_ADDENDS = 16 };
+
+struct range linear_range(struct linear form)
+{
+    const wide limit = (wide)1 << 100;
+    struct range range = {form.constant, form.constant};
+    for (int i = 0; i < form.count; i++) {
+        wide low = (wide)form.addends[i].factor * form.addends[i].atom->facts.least;
+        wide high = (wide)form.addends[i].factor * form.addends[i].atom->facts.most;
+        if (MIN(low, high) < -limit || MAX(low, high) > limit)
+            return (struct range){-limit, limit};
+        range.least += MIN(low, high);
+        range.most += MAX(low, high);
+    }
+    return range;
+}
+
+bool range_fits(struct range range, enum type type)
+{
+    struct facts all = facts_unknown(type);
+    return range.least >= all.least && range.most <= all.most;
+}
+
+static int compare_addends(const void *left, const void *right)
+{
+    const struct node *a = ((const struct addend *)left)->atom;
+    const struct node *b = ((const struct addend *)right)->atom;
+    if (a->axes.count != b->axes.count)
+        return a->axes.count - b->axes.count;
+    for (int i = 0; i < a->axes.count; i++)
+        if (a->axes.at[i] != b->axes.at[i])
+            return a->axes.at[i]->id - b->axes.at[i]->id;
+    return a->block->depth != b->block->depth ? a->block->depth - b->block->depth : a->id - b->id;
+}
+
+static struct node *as_written(struct graph *graph, enum op op, struct node *a, struct node *b)
+{
+    return graph_intern(graph, &(struct node){.op = op, .type = a->type, .operands = NODES(a, b)});
+}
+
+static struct node *scaled(struct graph *graph, struct node *atom, int64_t factor)
+{
+    return factor == 1 ? atom
+                       : as_written(graph, OP_MUL, atom, graph_constant(graph, atom->type, factor));
+}
+
+/* `sum` is NULL while it is empty. */
+static struct node *add_term(struct graph *graph, struct node *sum, struct addend term)
+{
+    if (term.factor < 0 && term.factor != facts_unknown(term.atom->type).least)
+        return as_written(graph, OP_SUB, sum ? sum : graph_constant(graph, term.atom->type, 0),
+                          scaled(graph, term.atom, -term.factor));
+    struct node *value = scaled(graph, term.atom, term.factor);
+    if (sum && sum->op == OP_CONSTANT)
+        return as_written(graph, OP_ADD, value, sum);
+    return sum ? as_written(graph, OP_ADD, sum, value) : value;
+}
+
+static struct node *add_constant(struct graph *graph, struct node *sum, struct node *constant)
+{
+    if (constant->value == 0)
+        return sum;
+    return sum ? as_written(graph, OP_ADD, sum, constant) : constant;
+}
+
+/* The constant follows the scalars, where it can become an access's offset. */
+static struct node *build(struct graph *graph, enum type type, struct linear form)
+{
+    struct node *sum = NULL, *constant = graph_constant(graph, type, form.constant);
+    qsort(form.addends, (size_t)form.count, sizeof *form.addends, compare_addends);
+    int scalars = 0;
+    while (scalars < form.count && form.addends[scalars].atom->axes.count == 0)
+        scalars++;
+    for (int i = 0; i < scalars; i++)
+        if (form.addends[i].factor > 0)
+            sum = add_term(graph, sum, form.addends[i]);
+    bool constant_leads = !sum;
+    if (constant_leads)
+        sum = add_constant(graph, sum, constant);
+    for (int i = 0; i < scalars; i++)
+        if (form.addends[i].factor < 0)
+            sum = add_term(graph, sum, form.addends[i]);
+    if (!constant_leads)
+        sum = add_constant(graph, sum, constant);
+    for (int i = scalars; i < form.count; i++)
+        sum = add_term(graph, sum, form.addends[i]);
+    return sum ? sum : constant;
+}
+
+/* The value of which `high` and `low` are neighbouring digits, or NULL:
+ * x / k and x % k make x, and x / k % j and x % k make x % (k * j). */
+static struct node *joined_digits(struct graph *graph, struct addend high, struct addend low)
+{
+    struct node *upper = high.atom, *lower = low.atom;
+    bool is_signed = lower->op == OP_REM_S && operand(lower, 1)->op == OP_CONSTANT;
+    int64_t base = is_signed ? operand(lower, 1)->value : remainder_divisor(lower);
+    if (base <= 0 ||
+        high.factor != wrap_integer(lower->type, (uint64_t)low.factor * (uint64_t)base))
+        return NULL;
+    struct node *whole = operand(lower, 0);
+    struct node *quotient = is_signed ? graph_binary(graph, OP_DIV_S, whole, operand(lower, 1))
+                                      : graph_quotient(graph, whole, base);
+    if (upper == quotient)
+        return whole;
+    int64_t next = is_signed ? 0 : remainder_divisor(upper);
+    if (!next || operand(upper, 0) != quotient || next > facts_unknown(lower->type).most / base)
+        return NULL;
+    struct node *joined = graph_remainder(graph, whole, base * next);
+    return remainder_divisor(joined) == base * next ? joined : NULL;
+}
+
+struct node *linear_value(struct graph *graph, enum type type, struct linear form)
+{
+    struct addend *addends = form.addends;
+    for (int low = 0; low < form.count; low++)
+        for (int high = 0; high < form.count; high++) {
+            struct node *whole = joined_digits(graph, addends[high], addends[low]);
+            if (!whole)
+                continue;
+            struct node *term = addend_value(graph, (struct addend){addends[low].factor, whole});
+            addends[MAX(low, high)] = addends[--form.count];
+            addends[MIN(low, high)] = addends[--form.count];
+            return graph_binary(graph, OP_ADD, linear_value(graph, type, form), term);
+        }
+    return build(graph, type, form);
+}
+
+static struct node *fold_identity(struct graph *graph, const struct node *pattern)
+{
+    struct node *a = operand(pattern, 0), *b = operand(pattern, 1);
+    if (pattern->op == OP_MUL)
+        return node_equals(b, 1) ? a : node_equals(b, 0) ? b : NULL;
+    if (pattern->op == OP_SUB && a == b)
+        return graph_constant(graph, a->type, 0);
+    return node_equals(b, 0) ? a : NULL;
+}
+
+struct node *fold_sum(struct graph *graph, const struct node *pattern)
+{
+    struct node *a = operand(pattern, 0), *b = operand(pattern, 1);
+    struct node *same = fold_identity(graph, pattern);
+    if (same || a->type == TYPE_I1 || a->is_tile_data || b->is_tile_data)
+        return same;
+    if (pattern->op == OP_SHL) {
+        if (b->op != OP_CONSTANT || b->value < 0 || b->value >= type_bits(a->type))
+            return NULL;
+        return addend_value(graph, (struct addend){(int64_t)(UINT64_C(1) << b->value), a});
+    }
+    if (pattern->op == OP_MUL && b->op != OP_CONSTANT)
+        return a->id > b->id ? as_written(graph, OP_MUL, b, a) : NULL;
+    struct node *written = graph_intern(graph, pattern);
+    struct linear form = linear_form(graph, written);
+    return form.count <= MOST_ADDENDS ? linear_value(graph, a->type, form) : written;
+}

@@ -1,0 +1,169 @@
+/* Integer casts, and i64 arithmetic that an i32 can do. HVX has no 64-bit lanes. */
+#include "lowering/graph/fold.h"
+
+enum { DEEPEST_TRUNCATION = 200 };
+
+static bool is_extension(const struct node *node)
+{
+    return node->op == OP_EXTEND_S || node->op == OP_EXTEND_U;
+}
+
+static bool fits(const struct node *node, enum type type)
+{
+    return range_fits((struct range){node->facts.least, node->facts.most}, type);
+}
+
+static struct node *truncate_extension(struct graph *graph, struct node *extended, enum type type)
+{
+    struct node *source = operand(extended, 0);
+    bool narrows = type_bits(type) < type_bits(source->type);
+    return graph_cast(graph, narrows ? OP_TRUNCATE : extended->op, type, source);
+}
+
+/* The low 32 bits of these depend on no others. */
+static bool works_on_low_words(const struct node *node)
+{
+    switch (node->op) {
+    case OP_ADD:
+    case OP_SUB:
+    case OP_MUL:
+    case OP_AND:
+    case OP_OR:
+    case OP_XOR:
+    case OP_SELECT:
+        return true;
+    case OP_SHL:
+        return operand(node, 1)->facts.least >= 0 && operand(node, 1)->facts.most < 32;
+    default:
+        return false;
+    }
+}
+
+static struct node *low_word(struct graph *graph, struct node *value, int depth)
+{
+    if (value->type != TYPE_I64)
+        return value;
+    if (value->low_word)
+        return value->low_word;
+    if (value->op == OP_CONSTANT)
+        return graph_constant(graph, TYPE_I32, value->value);
+    if (is_extension(value))
+        return truncate_extension(graph, value, TYPE_I32);
+    if (!works_on_low_words(value) || depth == DEEPEST_TRUNCATION) {
+        struct node cast = {.op = OP_TRUNCATE, .type = TYPE_I32, .operands = NODES(value)};
+        return graph_intern(graph, &cast);
+    }
+    struct node *words[3];
+    for (int i = 0; i < value->operands.count; i++)
+        words[i] = low_word(graph, operand(value, i), depth + 1);
+    struct node narrow = {
+        .op = value->op, .type = TYPE_I32, .operands = {value->operands.count, words}};
+    return value->low_word = graph_pure(graph, &narrow);
+}
+
+static struct node *fold_truncation(struct graph *graph, struct node *source, enum type type)
+{
+    if (is_extension(source))
+        return truncate_extension(graph, source, type);
+    if (source->op == OP_TRUNCATE && operand(source, 0)->type != TYPE_I64)
+        return graph_cast(graph, OP_TRUNCATE, type, operand(source, 0));
+    if (source->type == TYPE_I64)
+        return graph_cast(graph, OP_TRUNCATE, type, low_word(graph, source, 0));
+    return NULL;
+}
+
+struct node *fold_integer_cast(struct graph *graph, const struct node *pattern)
+{
+    struct node *source = operand(pattern, 0);
+    if (pattern->op == OP_TRUNCATE)
+        return fold_truncation(graph, source, pattern->type);
+    if (source->op == OP_EXTEND_U || source->op == pattern->op)
+        return graph_cast(graph, source->op, pattern->type, operand(source, 0));
+    if (pattern->op == OP_EXTEND_U && source->type == TYPE_I32 && source->facts.least >= 0)
+        return graph_cast(graph, OP_EXTEND_S, pattern->type, source);
+    /* A truncation that lost nothing. */
+    if (source->op == OP_TRUNCATE && source->type != TYPE_I1 &&
+        operand(source, 0)->type == pattern->type && pattern->type != TYPE_I64 &&
+        fits(operand(source, 0), source->type) &&
+        (pattern->op == OP_EXTEND_S || source->facts.least >= 0))
+        return operand(source, 0);
+    return NULL;
+}
+
+static bool is_strictly_inside_word(const struct node *node)
+{
+    return node->facts.least > -INT32_MAX && node->facts.most < INT32_MAX;
+}
+
+/* To such a value, any larger bound or divisor is as good as the largest i32. */
+static struct node *clamp_to_word(struct graph *graph, struct node *value)
+{
+    value = graph_binary(graph, OP_MIN_S, value, graph_constant(graph, TYPE_I64, INT32_MAX));
+    return graph_binary(graph, OP_MAX_S, value, graph_constant(graph, TYPE_I64, -INT32_MAX));
+}
+
+static struct node *clamp_scalar_operand(struct graph *graph, const struct node *pattern)
+{
+    bool is_compare = pattern->op == OP_COMPARE && pattern->value < ULT;
+    if (!is_compare && pattern->op != OP_DIV_S && pattern->op != OP_REM_S)
+        return NULL;
+    for (int big = !is_compare; big < 2; big++) {
+        struct node *small = operand(pattern, !big), *scalar = operand(pattern, big);
+        if (!is_strictly_inside_word(small) || small->axes.count == 0 || scalar->axes.count > 0 ||
+            fits(scalar, TYPE_I32))
+            continue;
+        struct node clamped = *pattern, *bound = clamp_to_word(graph, scalar);
+        clamped.operands = big ? NODES(small, bound) : NODES(bound, small);
+        return graph_pure(graph, &clamped);
+    }
+    return NULL;
+}
+
+/* Given operands that fit an i32, whether the op on those gives the i64 result. */
+static bool has_word_result(const struct node *pattern)
+{
+    const struct node *a = operand(pattern, 0), *b = operand(pattern, pattern->operands.count - 1);
+    bool is_small_shift = b->facts.least >= 0 && b->facts.most < 32;
+    struct node probe = *pattern;
+    switch (pattern->op) {
+    case OP_COMPARE:
+    case OP_SELECT:
+        return true;
+    case OP_MULHI_U:
+        return false;
+    case OP_DIV_U:
+    case OP_REM_U:
+        return a->facts.least >= 0 && b->facts.least >= 0;
+    case OP_DIV_S:
+    case OP_REM_S:
+        return a->facts.least > INT32_MIN || b->facts.least >= 0;
+    case OP_SHR_U:
+        return is_small_shift && a->facts.least >= 0;
+    default:
+        facts_compute(&probe);
+        return fits(&probe, TYPE_I32) &&
+               (is_small_shift || (pattern->op != OP_SHL && pattern->op != OP_SHR_S));
+    }
+}
+
+struct node *fold_to_word(struct graph *graph, const struct node *pattern)
+{
+    struct node *last = operand(pattern, pattern->operands.count - 1), *words[3];
+    if (last->type != TYPE_I64)
+        return NULL;
+    if (pattern->op == OP_S_TO_F && fits(last, TYPE_I32))
+        return graph_cast(graph, OP_S_TO_F, pattern->type, low_word(graph, last, 0));
+    if (pattern->op < OP_ADD || pattern->op > OP_SELECT)
+        return NULL;
+    for (int i = 0; i < pattern->operands.count; i++)
+        if (!fits(operand(pattern, i), TYPE_I32))
+            return clamp_scalar_operand(graph, pattern);
+    if (!has_word_result(pattern))
+        return NULL;
+    for (int i = 0; i < pattern->operands.count; i++)
+        words[i] = low_word(graph, operand(pattern, i), 0);
+    struct node narrow = *pattern;
+    narrow.operands.at = words;
+    narrow.type = pattern->op == OP_COMPARE ? TYPE_I1 : TYPE_I32;
+    return graph_cast(graph, OP_EXTEND_S, pattern->type, graph_pure(graph, &narrow));
+}

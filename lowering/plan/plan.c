@@ -204,8 +204,12 @@ static struct moment *time_block(struct planner *planner, struct block *block, s
         if (statement != moment->statements.at[moment->statements.count - 1])
             continue;
         set_time(planner, moment, statement->op == OP_STORE || statement->op == OP_ATOMIC);
-        for (int i = 0; i < 2 && statement->bodies[i]; i++)
-            usage->body_ends[i] = time_block(planner, statement->bodies[i], moment);
+        for (int i = 0; i < moment->statements.count; i++) {
+            struct node *member = moment->statements.at[i];
+            for (int j = 0; j < 2 && member->bodies[j]; j++)
+                plan_usage(plan, member)->body_ends[j] =
+                    time_block(planner, member->bodies[j], moment);
+        }
         moment->end_time = planner->time - 1;
     }
     struct moment *end = new_moment(planner, block, outer);

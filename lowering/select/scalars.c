@@ -190,7 +190,6 @@ static scalar_rule *rule_for(MlirOperation op)
 
 static void lower_scalar(struct compilation *compilation, MlirOperation op)
 {
-    mlirOperationRemoveAttributeByName(op, mlirStringRefCreateFromCString("fastmath"));
     scalar_rule *lower = rule_for(op);
     if (!lower)
         return;

@@ -1,0 +1,101 @@
+"""A kernel with its arguments, and the case folder that holds it with the oracle's answer."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from elementwise import to_storage, wrap
+from floats import FORMATS, Array, Tile, exact
+from oracle import BUFFER_SHIFT, Machine, Memory, Undefined
+from ttir import Block, bits_of, is_float, kernel_text
+
+CAPACITY = 1 << 15  # elements; a buffer is then cut to what the kernel touches
+LOOSEST = 0.05  # of a typical element's size: a wider tolerance would check little
+
+
+@dataclass
+class Argument:
+    value: float = 0  # of a scalar; for a pointer, its offset into the buffer
+    data: Array = None
+    alias: int | None = None
+    is_divisible: bool = False
+
+
+@dataclass
+class Launch:
+    body: Block
+    arguments: list[Argument]
+    grid: tuple[int, int, int]
+    mode: str
+
+
+def execute(launch: Launch) -> dict[int, Memory]:
+    memories = {i: Memory(x.data) for i, x in enumerate(launch.arguments) if x.data is not None}
+    tiles = []
+    for index, argument in enumerate(launch.arguments):
+        element = launch.body.arguments[index].element
+        if element[0] == "*":
+            buffer = list(memories).index(index if argument.alias is None else argument.alias) + 1
+            memories[list(memories)[buffer - 1]].end = max(
+                memories[list(memories)[buffer - 1]].end, int(argument.value) + 1
+            )
+            tiles.append(exact(np.int64((buffer << BUFFER_SHIFT) + int(argument.value))))
+        elif is_float(element):
+            tiles.append(exact(float(argument.value)))
+        else:
+            tiles.append(exact(wrap(argument.value, bits_of(element))))
+    Machine(list(memories.values()), launch.grid, launch.mode).launch(launch.body, tiles)
+    return memories
+
+
+def tolerances(tile: Tile, element: str) -> dict[str, float]:
+    """The case format has one pair for a buffer, so this one covers each element's own bound."""
+    if np.isinf(tile.error).any():
+        raise Undefined("an uncertain value is stored")
+    is_loose = np.isfinite(tile.value) & (tile.error > 0)
+    if not is_loose.any():
+        return {}
+    size, error = np.abs(tile.value[is_loose]), tile.error[is_loose]
+    rtol = float(np.sort(error / np.maximum(size, error))[len(size) * 3 // 4])
+    rtol = rtol if rtol < LOOSEST else 0.0
+    atol = max(float((error - rtol * size).max()), 0.0)
+    typical = np.median(np.abs(tile.value[np.isfinite(tile.value)]))
+    if atol > max(LOOSEST * typical, 1e-3 * FORMATS[element].ulp(1.0) * 2**13):
+        raise Undefined("the tolerance is too wide")
+    return {"rtol": rtol * 1.000001, "atol": atol * 1.000001}
+
+
+def write_case(launch: Launch, folder: Path, origin: str) -> None:
+    """Raises Undefined, before it writes anything, if the launch has no checkable answer."""
+    memories = execute(launch)
+    arrays: dict[str, Array] = {}
+    entries = []
+    for index, argument in enumerate(launch.arguments):
+        name, element = f"a{index}", launch.body.arguments[index].element
+        entry: dict[str, Any] = {"name": name}
+        entries.append(entry)
+        if element[0] != "*":
+            entry["value"] = argument.value
+            continue
+        entry["offset"] = argument.value
+        if argument.alias is not None:
+            entry["alias"] = f"a{argument.alias}"
+            continue
+        memory = memories[index]
+        result = memory.tile.moved(lambda a, end=memory.end: a[:end])  # type: ignore[misc]
+        entry |= {"data": f"{name}.npy", "expect": f"{name}.expect.npy"}
+        entry |= tolerances(result, element[1:])
+        arrays[entry["data"]] = to_storage(argument.data[: memory.end], element[1:])
+        arrays[entry["expect"]] = to_storage(result.value, element[1:])
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for file, array in arrays.items():
+        np.save(folder / file, array)
+    text = kernel_text(launch.body, [x.is_divisible for x in launch.arguments])
+    (folder / "kernel.ttir").write_text(text)
+    case = {"kernel": "kernel.ttir", "grid": launch.grid, "origin": origin, "args": entries}
+    (folder / "case.json").write_text(json.dumps(case, indent=1) + "\n")

@@ -30,7 +30,7 @@ clean:
 	rm -rf $(BUILD)
 
 GOALS := $(filter-out setup clean,$(or $(MAKECMDGOALS),all))
-MISSING := $(if $(filter setup demo test% lint,$(MAKECMDGOALS)),$(shell toolchain/setup.sh --missing $(PACKAGES)))
+MISSING := $(if $(filter setup demo test% bench% lint,$(MAKECMDGOALS)),$(shell toolchain/setup.sh --missing $(PACKAGES)))
 
 ifneq ($(MISSING),)
 
@@ -93,6 +93,10 @@ test: all
 
 test-boot: all $(QEMU_SYSTEM)
 	@$(RUN_LIT) -Dqemu_system=$(QEMU_SYSTEM) tests/boot
+
+.PHONY: bench bench-record
+bench bench-record: all
+	@$(PYTHON) -B tests/bench/bench.py $(BUILD) $(LLVM_BIN) $(SYSROOT) $(if $(filter %-record,$@),--record)
 
 ifneq ($(filter lint%,$(GOALS)),)
 include .ci/lint.mk

@@ -251,6 +251,8 @@ static struct node *linear_stride(struct strides *s, struct node *node)
         if (stride_is_zero(s, a))
             return apply(s, OP_MUL, stride_of(s, b), a);
         return stride_is_zero(s, b) ? apply(s, OP_MUL, stride_of(s, a), b) : NULL;
+    case OP_ASSUME:
+        return stride_of(s, a);
     case OP_SHL:
         return stride_is_zero(s, b) ? apply(s, OP_SHL, stride_of(s, a), b) : NULL;
     case OP_SELECT:
@@ -270,6 +272,8 @@ static struct course trace(struct strides *s, struct node *node)
         return (struct course){constant_like(s, node, 1), NULL};
     if (!node_is(node, IS_ELEMENTWISE) && node->op != OP_LOAD && node->op != OP_EXTRACT)
         return (struct course){0};
+    if (node->copied && stride_is_zero(s, node->copied))
+        return (struct course){constant_like(s, node, 0), NULL};
     bool is_uniform = true;
     for (int i = node->op == OP_EXTRACT; i < node->operands.count; i++) {
         if (!stride_of(s, operand(node, i)))
@@ -324,6 +328,8 @@ static void gather_cuts(struct strides *s, struct node *value, GHashTable *seen,
         return;
     for (int i = value->op == OP_EXTRACT; i < value->operands.count; i++)
         gather_cuts(s, operand(value, i), seen, cuts);
+    if (value->copied && course->stride)
+        gather_cuts(s, value->copied, seen, cuts);
     if (course->cut && !g_ptr_array_find(cuts, course->cut, NULL))
         g_ptr_array_add(cuts, course->cut);
 }

@@ -212,6 +212,8 @@ static void lower_moment(struct emitter *e, struct nodes statements)
 {
     struct node *statement = statements.at[0];
     frame_builder(e->frame, statement);
+    if (statement->op == OP_ATOMIC && lower_atomic_rows(e, statement))
+        return;
     if (is_serial(statement)) {
         lower_serial(e, statement);
         return;

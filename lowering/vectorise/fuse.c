@@ -44,7 +44,27 @@ struct tile *tile_create(struct emitter *e, enum type type, struct axes axes, st
     return tile;
 }
 
-struct node *tile_read(struct emitter *e, const struct tile *tile, const struct node *value,
+/* Whether a value is made of positions and scalars alone, as far as a short search shows. */
+static bool is_index(const struct node *value, int *budget)
+{
+    if (value->axes.count == 0 || value->op == OP_IOTA)
+        return true;
+    if (!node_is(value, IS_ELEMENTWISE) || --*budget < 0)
+        return false;
+    for (int i = 0; i < value->operands.count; i++)
+        if (!is_index(operand(value, i), budget))
+            return false;
+    return true;
+}
+
+static bool is_indexed_load(const struct node *value)
+{
+    int budget = 200;
+    return value->op == OP_LOAD && is_index(operand(value, 0), &budget) &&
+           is_index(operand(value, 1), &budget) && is_index(operand(value, 2), &budget);
+}
+
+struct node *tile_read(struct emitter *e, const struct tile *tile, struct node *value,
                        struct node *const *indices)
 {
     struct graph *graph = e->graph;
@@ -57,6 +77,8 @@ struct node *tile_read(struct emitter *e, const struct tile *tile, const struct 
                            .value = value->id + 1};
     struct node *load = graph_intern(graph, &pattern);
     load->facts = value->facts;
+    if (!indices && axes_equal(tile->axes, value->axes) && is_indexed_load(value))
+        load->copied = value;
     g_hash_table_insert(e->tile_rows, load,
                         GSIZE_TO_POINTER(indices ? 0 : (gsize)tile->row_length));
     return value->type == TYPE_I1 ? graph_compare(graph, NE, load, number(e, 0)) : load;

@@ -35,6 +35,7 @@ struct nest {
     struct accumulation accumulation;
     const struct node *assertion;
     struct node *condition; /* of the assertion */
+    bool is_ordered; /* it reads what it wrote, so each run must be over before the next begins */
 
     /* Set by nest_decide. */
     bool is_vector, is_speculative;

@@ -68,7 +68,7 @@ static struct trial try_cuts(struct emitter *e, const struct nest *nest, struct 
 static GPtrArray *best_cuts(struct emitter *e, const struct nest *nest, struct axis *inner)
 {
     struct trial best = try_cuts(e, nest, (struct cut_policy){LEAST_PERIOD, inner, NULL});
-    for (int64_t period = best.shortest; period && period < SHORT_ROW;) {
+    for (int64_t period = best.shortest; period && period < SHORT_ROW && !nest->is_ordered;) {
         struct trial next = try_cuts(e, nest, (struct cut_policy){period + 1, inner, NULL});
         period = next.shortest;
         g_ptr_array_unref(next.cost < best.cost ? best.cuts : next.cuts);
@@ -178,7 +178,7 @@ struct shape shape_create(struct emitter *e, const struct nest *nest, int narrow
                           .streams = g_array_new(false, false, sizeof(struct write))};
     shape.cuts =
         along_lanes && accumulation->is_scan ? g_ptr_array_new() : best_cuts(e, nest, shape.inner);
-    if (!accumulation->along)
+    if (!accumulation->along && !nest->is_ordered)
         shape.inner = choose_rows(nest, shape.cuts);
     shape.strides = strides_create(e->graph, nest->lanes, (struct cut_policy){.only = shape.cuts});
     shape.has_runs = shape.cuts->len > 0;

@@ -29,7 +29,7 @@ void draft_release(struct emitter *e, struct draft *draft);
 
 struct tile *tile_create(struct emitter *e, enum type type, struct axes axes, struct axis *inner,
                          int last_time);
-struct node *tile_read(struct emitter *e, const struct tile *tile, const struct node *value,
+struct node *tile_read(struct emitter *e, const struct tile *tile, struct node *value,
                        struct node *const *indices);
 void fill_tiles(struct emitter *e, struct tile *const *tiles, struct nodes values,
                 const char *purpose);
@@ -52,12 +52,14 @@ bool can_turn_in_place(struct emitter *e, const struct node *access, struct axis
                        struct axis *b);
 void emit_turn(struct emitter *e, struct turn turn);
 
-/* stores.c, reduce.c, dot.c and serial.c */
+/* stores.c, reduce.c, dot.c, atomic.c and serial.c */
 
 void lower_stores(struct emitter *e, struct nodes stores);
 void lower_reductions(struct emitter *e, struct nodes reductions);
 void lower_scan(struct emitter *e, struct node *scan);
 void lower_dot(struct emitter *e, struct node *dot);
+/* False, having emitted nothing, unless the atomic can work on whole vectors. */
+bool lower_atomic_rows(struct emitter *e, struct node *atomic);
 void lower_serial(struct emitter *e, struct node *statement);
 /* Replaces the position along the nest's accumulated axis by its distance from the end. */
 struct node *backward(struct emitter *e, struct node *expression, struct axis *axis);

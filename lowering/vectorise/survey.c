@@ -155,7 +155,7 @@ void nest_decide(struct emitter *e, struct nest *nest)
                                                         : "HVX has no floats before v68";
     nest->is_speculative = nest->is_vector && options->math == MATH_DEFAULT &&
                            has_vector_floats(options) && !survey.steers_by_floats &&
-                           !nest->condition &&
+                           !nest->condition && !nest->is_ordered &&
                            survey.watched * elements >= LEAST_WATCHED * WORD_LANES;
     survey_clear(&survey);
 }

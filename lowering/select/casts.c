@@ -172,20 +172,25 @@ static bool rounds_toward_zero(MlirOperation op)
 
 struct conversion {
     const struct builder *b;
-    bool has_f16_casts; /* selection does f16 to and from f32, to nearest */
-    bool toward_zero;
+    bool is_vector, has_qfloat, toward_zero;
 };
+
+/* Whether selection casts between `type` and f32 itself, which it does to nearest. */
+static bool is_selected(const struct conversion *c, enum type type)
+{
+    return c->is_vector && (type == TYPE_BF16 || (type == TYPE_F16 && c->has_qfloat));
+}
 
 static MlirValue to_f32(const struct conversion *c, MlirValue x)
 {
-    if (element_type(x) == TYPE_F16 && c->has_f16_casts)
+    if (is_selected(c, element_type(x)))
         return cast(c->b, "arith.extf", x, TYPE_F32);
     return is_narrow(element_type(x)) ? widen(c->b, x) : x;
 }
 
 static MlirValue from_f32(const struct conversion *c, MlirValue x, enum type type)
 {
-    if (type == TYPE_F16 && c->has_f16_casts && !c->toward_zero)
+    if (is_selected(c, type) && !c->toward_zero)
         return cast(c->b, "arith.truncf", x, type);
     return is_narrow(type) ? narrow(c->b, x, type, c->toward_zero)
                            : cast(c->b, "arith.extf", x, type);
@@ -214,12 +219,12 @@ static void expand_cast(struct compilation *compilation, MlirOperation op)
         !ir_is(op, "arith.uitofp") && !ir_is(op, "arith.fptosi") && !ir_is(op, "arith.fptoui"))
         return;
     struct builder b = ir_before(op);
-    struct conversion conversion = {&b, has_vectors(op) && has_qfloat(compilation),
+    struct conversion conversion = {&b, has_vectors(op), has_qfloat(compilation),
                                     rounds_toward_zero(op)};
     enum type from = element_type(ir_operand(op, 0));
     enum type to = element_type(ir_result(op, 0));
-    bool is_selected = (from == TYPE_F16 && to == TYPE_F32) || (from == TYPE_F32 && to == TYPE_F16);
-    if (is_selected && conversion.has_f16_casts && !conversion.toward_zero)
+    if (((to == TYPE_F32 && is_selected(&conversion, from)) ||
+         (from == TYPE_F32 && is_selected(&conversion, to))) && !conversion.toward_zero)
         return;
     MlirValue result = convert(&conversion, op);
     if (result.ptr)

@@ -4,8 +4,20 @@
 
 #include "lowering/select/rewrite.h"
 
+/* Folds identities, and turns division into multiplication by a reciprocal or a sigmoid. */
+void simplify_floats(struct compilation *compilation, MlirOperation function);
+/* Does the float arithmetic behind a cast or a comparison on integers, where that is the same. */
+void compute_wholes_as_integers(struct compilation *compilation, MlirOperation function);
+/* Marks the ops of each hvx.speculate that need no repair, and watches what they rely on. */
+void lower_speculations(struct compilation *compilation, MlirOperation function);
 /* Rewrites the casts that no instruction does as integer steps and casts of f32. */
 void expand_casts(struct compilation *compilation, MlirOperation function);
+/* Does integer arithmetic in the narrowest lanes that give the same result. */
+void narrow_integers(struct compilation *compilation, MlirOperation function);
+/* Leaves only the vector ops that have a selector. */
+void expand_vectors(struct compilation *compilation, MlirOperation function);
+/* Replaces vectors by registers, and their ops by intrinsics. */
+void select_registers(struct compilation *compilation, MlirOperation function);
 /* Leaves only the scalar ops that MLIR and LLVM lower as the vector stage means them. */
 void lower_scalars(struct compilation *compilation, MlirOperation function);
 /* Turns rt.return_if into branches, once control flow is unstructured. */

@@ -14,6 +14,119 @@ void visit_ops(struct compilation *compilation, MlirOperation root, op_visitor *
     }
 }
 
+const MlirValue REWRITTEN = {&REWRITTEN};
+
+static void rewrite_block(struct compilation *compilation, MlirBlock block, op_rule *rule)
+{
+    MlirOperation done = {NULL};
+    for (;;) {
+        MlirOperation op =
+            done.ptr ? mlirOperationGetNextInBlock(done) : mlirBlockGetFirstOperation(block);
+        if (!op.ptr)
+            return;
+        struct builder b = ir_before(op);
+        bool applies = mlirOperationGetNumRegions(op) == 0 && has_vectors(op);
+        MlirValue result = applies ? rule(compilation, &b, op) : KEEP;
+        if (!result.ptr) {
+            rewrite_vectors(compilation, op, rule);
+            done = op;
+        } else if (result.ptr != REWRITTEN.ptr) {
+            ir_replace(op, VALUES(result));
+        }
+    }
+}
+
+void rewrite_vectors(struct compilation *compilation, MlirOperation root, op_rule *rule)
+{
+    for (int i = 0; i < mlirOperationGetNumRegions(root); i++)
+        if (ir_body(root, i).ptr)
+            rewrite_block(compilation, ir_body(root, i), rule);
+}
+
+static bool is_dead_vector(MlirOperation op)
+{
+    int results = (int)mlirOperationGetNumResults(op);
+    for (int i = 0; i < results; i++)
+        if (!is_unused(ir_result(op, i)))
+            return false;
+    return results > 0 && lane_count(ir_result(op, 0)) && mlirOperationGetNumRegions(op) == 0;
+}
+
+void remove_dead_vectors(struct compilation *compilation, MlirOperation root)
+{
+    for (int i = 0; i < mlirOperationGetNumRegions(root); i++) {
+        if (!ir_body(root, i).ptr)
+            continue;
+        g_autoptr(GArray) ops = g_array_new(false, false, sizeof(MlirOperation));
+        EACH_OP (op, ir_body(root, i))
+            g_array_append_val(ops, op);
+        for (guint j = ops->len; j-- > 0;) {
+            MlirOperation op = g_array_index(ops, MlirOperation, j);
+            if (is_dead_vector(op))
+                mlirOperationDestroy(op);
+            else
+                remove_dead_vectors(compilation, op);
+        }
+    }
+}
+
+bool is_any(MlirOperation op, const char *const *names)
+{
+    for (; *names; names++)
+        if (ir_is(op, *names))
+            return true;
+    return false;
+}
+
+void set_flag(MlirOperation op, const char *name)
+{
+    mlirOperationSetAttributeByName(op, mlirStringRefCreateFromCString(name),
+                                    mlirUnitAttrGet(mlirOperationGetContext(op)));
+}
+
+/* MLIR ends the text of a string attribute with a zero. */
+const char *text_of(MlirOperation op, const char *attribute)
+{
+    return mlirStringAttrGetValue(ir_attribute(op, attribute)).data;
+}
+
+bool is_elementwise(MlirOperation op)
+{
+    return g_str_has_prefix(ir_name(op).data, "arith.") ||
+           g_str_has_prefix(ir_name(op).data, "math.") ||
+           IS_ANY(op, "rt.extern", "hvx.reciprocal", "hvx.sigmoid");
+}
+
+bool is_rounding(MlirOperation op)
+{
+    return IS_ANY(op, "math.floor", "math.ceil", "math.trunc", "math.round", "math.roundeven");
+}
+
+bool is_exact(MlirOperation op)
+{
+    return ir_has(op, "exact") || ir_has(op, "whole");
+}
+
+bool is_approximate(MlirOperation op)
+{
+    return is_f32_vector(ir_result(op, 0)) && !is_exact(op);
+}
+
+void put_constant_last(MlirOperation op)
+{
+    uint64_t bits;
+    MlirValue first = ir_operand(op, 0);
+    if (constant_bits(first, &bits)) {
+        mlirOperationSetOperand(op, 0, ir_operand(op, 1));
+        mlirOperationSetOperand(op, 1, first);
+    }
+}
+
+bool is_f32_vector(MlirValue value)
+{
+    return lane_count(value) && element_type(value) == TYPE_F32;
+}
+
 enum type element_type(MlirValue value)
 {
     return type_from_mlir(mlirValueGetType(value));
@@ -53,12 +166,32 @@ MlirOperation defined_by(MlirValue value, const char *name)
     return ir_is(op, name) ? op : (MlirOperation){NULL};
 }
 
+MlirValue uniform_scalar(MlirValue value)
+{
+    MlirOperation op = defined_by(value, "vector.broadcast");
+    return op.ptr ? ir_operand(op, 0) : (MlirValue){NULL};
+}
+
+bool constant_bits(MlirValue value, uint64_t *bits)
+{
+    MlirValue scalar = uniform_scalar(value);
+    return ir_constant_bits(scalar.ptr ? scalar : value, bits);
+}
+
+bool constant_integer(MlirValue value, int64_t *number)
+{
+    uint64_t bits;
+    if (!constant_bits(value, &bits))
+        return false;
+    int unused = 64 - type_bits(element_type(value));
+    *number = (int64_t)(bits << unused) >> unused;
+    return true;
+}
+
 bool constant_float(MlirValue value, float *number)
 {
-    MlirOperation splat = defined_by(value, "vector.broadcast");
     uint64_t bits;
-    if (element_type(value) != TYPE_F32 ||
-        !ir_constant_bits(splat.ptr ? ir_operand(splat, 0) : value, &bits))
+    if (element_type(value) != TYPE_F32 || !constant_bits(value, &bits))
         return false;
     uint32_t word = (uint32_t)bits;
     memcpy(number, &word, sizeof word);
@@ -139,8 +272,21 @@ MlirValue cast(const struct builder *b, const char *name, MlirValue x, enum type
     return element_type(x) == type ? x : ir_value(b, name, shaped_like(b, x, type), VALUES(x));
 }
 
+MlirValue as_float(const struct builder *b, MlirValue bits)
+{
+    return cast(b, "arith.bitcast", bits, TYPE_F32);
+}
+
+MlirValue invert(const struct builder *b, MlirValue x)
+{
+    return binary_with(b, "arith.xori", x, UINT64_MAX);
+}
+
 MlirValue as_bits(const struct builder *b, MlirValue x)
 {
+    uint64_t bits;
+    if (constant_bits(x, &bits))
+        return ir_constant(b, shaped_like(b, x, type_integer(type_bits(element_type(x)))), bits);
     return cast(b, "arith.bitcast", x, type_integer(type_bits(element_type(x))));
 }
 
@@ -205,17 +351,66 @@ static struct attribute aligned_to(const struct builder *b, int alignment)
     return (struct attribute){"alignment", ir_int_attribute(b, TYPE_I64, alignment)};
 }
 
-MlirValue stack_slot(const struct builder *b, MlirType type, int count, int alignment)
+static MlirBlock entry_block(const struct builder *b)
 {
     MlirOperation function = mlirBlockGetParentOperation(b->block);
     while (!ir_is(function, "func.func"))
         function = mlirOperationGetParentOperation(function);
-    struct builder entry = ir_before(mlirBlockGetFirstOperation(ir_body(function, 0)));
-    return ir_result(IR_OP(&entry, "llvm.alloca", .operands = VALUES(ir_i32(&entry, count)),
-                           .results = TYPES(ir_pointer_type(b)),
-                           .attributes = ATTRIBUTES({"elem_type", mlirTypeAttrGet(type)},
-                                                    aligned_to(b, alignment))),
+    return ir_body(function, 0);
+}
+
+MlirValue stack_slot(const struct builder *b, int bytes)
+{
+    struct builder entry = ir_before(mlirBlockGetFirstOperation(entry_block(b)));
+    MlirAttribute type = mlirTypeAttrGet(ir_vector_type(b, TYPE_I32, REGISTER_BYTES / 4));
+    MlirValue count = ir_i32(&entry, (bytes + REGISTER_BYTES - 1) / REGISTER_BYTES);
+    return ir_result(
+        IR_OP(&entry, "llvm.alloca", .operands = VALUES(count), .results = TYPES(ir_pointer_type(b)),
+              .attributes = ATTRIBUTES({"elem_type", type}, aligned_to(b, REGISTER_BYTES))),
+        0);
+}
+
+static MlirValue shared_slot(const struct builder *b, int bytes)
+{
+    EACH_OP (op, entry_block(b)) {
+        if (!IS_ANY(op, "arith.constant", "llvm.alloca"))
+            break;
+        uint64_t lines;
+        if (!ir_has(op, "shared") || !ir_constant_bits(ir_operand(op, 0), &lines))
+            continue;
+        struct builder entry = ir_before(op);
+        if ((int)lines * REGISTER_BYTES < bytes)
+            mlirOperationSetOperand(op, 0,
+                                    ir_i32(&entry, (bytes + REGISTER_BYTES - 1) / REGISTER_BYTES));
+        return ir_result(op, 0);
+    }
+    MlirValue slot = stack_slot(b, bytes);
+    set_flag(ir_definition(slot), "shared");
+    return slot;
+}
+
+MlirValue stack_buffer(const struct builder *b, int bytes)
+{
+    return offset_by(b, shared_slot(b, REGISTER_BYTES + bytes), ir_i32(b, REGISTER_BYTES));
+}
+
+MlirValue stack_sink(const struct builder *b)
+{
+    return shared_slot(b, REGISTER_BYTES);
+}
+
+MlirValue load_slot(const struct builder *b, MlirValue slot, MlirType vector)
+{
+    MlirValue stride = ir_i32(b, type_bytes(type_from_mlir(vector)));
+    return ir_result(IR_OP(b, "hvx.load", .operands = VALUES(slot, stride), .results = TYPES(vector),
+                           .attributes = ATTRIBUTES({"aligned", ir_flag_attribute(b, true)})),
                      0);
+}
+
+void store_slot(const struct builder *b, MlirValue slot, MlirValue vector)
+{
+    IR_OP(b, "hvx.store", .operands = VALUES(vector, slot, ir_i32(b, type_bytes(element_type(vector)))),
+          .attributes = ATTRIBUTES({"aligned", ir_flag_attribute(b, true)}));
 }
 
 MlirValue load_from(const struct builder *b, MlirType type, MlirValue pointer, int alignment)

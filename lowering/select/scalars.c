@@ -5,12 +5,6 @@
 
 #include <string.h>
 
-/* Each gives the op's replacement, or null to keep it. */
-typedef MlirValue scalar_rule(struct compilation *compilation, const struct builder *b,
-                              MlirOperation op);
-
-static const MlirValue keep = {NULL};
-
 static struct values operands_of(struct compilation *compilation, MlirOperation op)
 {
     int count = (int)mlirOperationGetNumOperands(op);
@@ -136,7 +130,7 @@ static MlirValue lower_division(struct compilation *compilation, const struct bu
     MlirValue divisor = ir_operand(op, 1);
     uint64_t bits;
     if (ir_constant_bits(divisor, &bits) && bits != 0)
-        return keep;
+        return KEEP;
     MlirValue is_zero = compare_with(b, I_EQ, divisor, 0);
     return frozen(b, op, choose(b, is_zero, constant_like(b, divisor, 1), divisor));
 }
@@ -148,13 +142,13 @@ static MlirValue lower_shift(struct compilation *compilation, const struct build
     MlirValue amount = ir_operand(op, 1);
     uint64_t bits;
     if (ir_constant_bits(amount, &bits) && bits < (uint64_t)type_bits(element_type(amount)))
-        return keep;
+        return KEEP;
     return frozen(b, op, amount);
 }
 
 static const struct {
     const char *name;
-    scalar_rule *lower;
+    op_rule *lower;
 } rules[] = {
     {"arith.divsi", lower_division},
     {"arith.divui", lower_division},
@@ -180,7 +174,7 @@ static const struct {
     {"rt.extern", lower_extern},
 };
 
-static scalar_rule *rule_for(MlirOperation op)
+static op_rule *rule_for(MlirOperation op)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
         if (ir_is(op, rules[i].name))
@@ -190,7 +184,7 @@ static scalar_rule *rule_for(MlirOperation op)
 
 static void lower_scalar(struct compilation *compilation, MlirOperation op)
 {
-    scalar_rule *lower = rule_for(op);
+    op_rule *lower = rule_for(op);
     if (!lower)
         return;
     struct builder b = ir_before(op);

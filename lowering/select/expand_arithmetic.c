@@ -1,0 +1,119 @@
+/* Float add, subtract and multiply, as exact, repaired or bare qfloat; and ops on the sign. */
+#include "lowering/select/expand.h"
+
+#include <math.h>
+
+static MlirValue widened_f16(MlirValue x)
+{
+    MlirOperation op = defined_by(x, "arith.extf");
+    return op.ptr && !ir_has(op, "qf32") && element_type(ir_operand(op, 0)) == TYPE_F16
+               ? ir_operand(op, 0)
+               : KEEP;
+}
+
+/* The f16 that `x` was widened from, or that equals the constant `x`; otherwise null. */
+static MlirValue as_f16(const struct builder *b, MlirValue x)
+{
+    float number;
+    if (!constant_float(x, &number))
+        return widened_f16(x);
+    uint32_t bits = float_bits(number);
+    if (fabsf(number) < 0x1p-14F || fabsf(number) > 65504 || isnan(number) || bits & 0x1fff)
+        return KEEP;
+    uint32_t magnitude = ((bits & F32_MAGNITUDE) >> 13) - ((127 - 15) << 10);
+    return ir_constant(b, shaped_like(b, x, TYPE_F16), (bits >> 31 << 15) | magnitude);
+}
+
+static MlirValue in_qf32(MlirValue x)
+{
+    set_flag(ir_definition(x), "qf32");
+    set_flag(ir_definition(x), "never_nan");
+    return x;
+}
+
+/* Next to bare arithmetic, a widening multiply stands in for the exact cast from f16. */
+static MlirValue fuse_widening(const struct builder *b, MlirOperation op)
+{
+    MlirType type = mlirValueGetType(ir_result(op, 0));
+    if (ir_has(op, "has_low_operand"))
+        return KEEP;
+    if (ir_is(op, "arith.mulf")) {
+        MlirValue x = as_f16(b, ir_operand(op, 0));
+        MlirValue y = as_f16(b, ir_operand(op, 1));
+        if (x.ptr && y.ptr)
+            return in_qf32(ir_value(b, "hvx.widening_multiply", type, VALUES(x, y)));
+    }
+    MlirValue fused = KEEP;
+    for (int i = 0; i < 2; i++) {
+        MlirValue half = widened_f16(ir_operand(op, i));
+        if (!half.ptr)
+            continue;
+        if (!fused.ptr)
+            fused = unrepaired(b, ir_name(op).data, ir_operand(op, 0), ir_operand(op, 1));
+        struct builder before = ir_before(ir_definition(fused));
+        mlirOperationSetOperand(ir_definition(fused), i,
+                                in_qf32(cast(&before, "arith.extf", half, TYPE_F32)));
+    }
+    return fused;
+}
+
+/* A finite constant leaves fewer cases to repair. */
+static MlirValue repair_with_constant(const struct builder *b, MlirOperation op)
+{
+    MlirValue x = ir_operand(op, 0);
+    float number;
+    if (!constant_float(ir_operand(op, 1), &number) || !isnormal(number))
+        return KEEP;
+    MlirType type = mlirValueGetType(x);
+    if (!ir_is(op, "arith.mulf")) {
+        MlirValue term = constant_like(b, x, float_bits(ir_is(op, "arith.subf") ? -number : number));
+        return each_call(b, "trihex_add_finite_repaired", type, VALUES(x, term));
+    }
+    MlirValue product = each_call(b, "trihex_multiply_positive_repaired", type,
+                                  VALUES(x, constant_like(b, x, float_bits(fabsf(number)))));
+    return number < 0 ? unary(b, "arith.negf", product) : product;
+}
+
+static MlirValue expand_operation(struct compilation *compilation, const struct builder *b,
+                                  MlirOperation op)
+{
+    bool is_ieee = is_exact(op) || !has_qfloat(compilation);
+    if (!is_ieee && (ir_has(op, "unrepaired") || compilation->options.math == MATH_FAST)) {
+        set_flag(op, "unrepaired");
+        return fuse_widening(b, op);
+    }
+    MlirValue repaired = is_ieee ? KEEP : repair_with_constant(b, op);
+    if (repaired.ptr)
+        return repaired;
+    MlirValue y = ir_operand(op, 1);
+    if (ir_is(op, "arith.subf"))
+        y = unary(b, "arith.negf", y);
+    const char *name = is_ieee ? "trihex_add_exact" : "trihex_add_repaired";
+    if (ir_is(op, "arith.mulf"))
+        name = is_ieee ? "trihex_multiply_exact" : "trihex_multiply_repaired";
+    return each_call(b, name, mlirValueGetType(y), VALUES(ir_operand(op, 0), y));
+}
+
+static MlirValue expand_sign_op(const struct builder *b, MlirOperation op)
+{
+    enum type type = element_type(ir_result(op, 0));
+    uint64_t sign = UINT64_C(1) << (type_bits(type) - 1);
+    MlirValue bits = as_bits(b, ir_operand(op, 0));
+    bits = ir_is(op, "arith.negf") ? binary_with(b, "arith.xori", bits, sign)
+                                   : binary_with(b, "arith.andi", bits, sign - 1);
+    if (ir_is(op, "math.copysign"))
+        bits = binary(b, "arith.ori", bits,
+                      binary_with(b, "arith.andi", as_bits(b, ir_operand(op, 1)), sign));
+    return cast(b, "arith.bitcast", bits, type);
+}
+
+MlirValue expand_float_arithmetic(struct compilation *compilation, const struct builder *b,
+                                  MlirOperation op)
+{
+    bool is_f32 = element_type(ir_result(op, 0)) == TYPE_F32;
+    if (IS_ANY(op, "math.absf", "math.copysign") || (ir_is(op, "arith.negf") && !is_f32))
+        return expand_sign_op(b, op);
+    if (is_f32 && IS_ANY(op, "arith.addf", "arith.subf", "arith.mulf"))
+        return expand_operation(compilation, b, op);
+    return KEEP;
+}

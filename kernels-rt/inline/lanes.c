@@ -33,9 +33,9 @@
     __attribute__((noinline)) void trihex_scatter_##size(                                          \
         const uint32_t *restrict addresses, const uint32_t *restrict lanes, int count)             \
     {                                                                                              \
-        _Pragma("clang loop vectorize(disable) unroll_count(4)") for (int i = 0;                   \
-                                                                      i < (count & -4); i++)       \
-            *(lane_##size *)addresses[i] = (lane_##size)lanes[i];                                  \
+        _Pragma("clang loop vectorize(disable) unroll_count(4)") for (int i = 0; i < (count & -4); \
+                                                                      i++) *                       \
+            (lane_##size *)addresses[i] = (lane_##size)lanes[i];                                   \
     }
 
 #define GATHER_PAIR(size, pair)                                                                    \

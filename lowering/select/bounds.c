@@ -9,7 +9,7 @@
 #include <math.h>
 
 #define SEARCH_DEPTH 5
-#define FINITE 127      /* no result below 2 to this power has overflowed */
+#define FINITE 127 /* no result below 2 to this power has overflowed */
 #define FUNCTION_OPERAND 96
 #define F16_EXPONENT 16
 #define LOG_TERMS 32    /* of the longest sum */
@@ -176,7 +176,8 @@ static bool is_exponential(MlirOperation op)
 /* Then -inf need not stay exactly that, since exp gives 0 for anything so low. */
 static bool ends_in_exponentials(MlirValue x, int steps)
 {
-    EACH_USE (use, x) {
+    EACH_USE(use, x)
+    {
         MlirOperation user = mlirOpOperandGetOwner(use);
         if (!is_exponential(user) &&
             !(steps > 1 && keeps_low(user, mlirOpOperandGetOperandNumber(use)) &&
@@ -190,7 +191,8 @@ static bool ends_in_exponentials(MlirValue x, int steps)
 static bool reaches_maximum(MlirValue x, int steps)
 {
     uint64_t bits;
-    EACH_USE (use, x) {
+    EACH_USE(use, x)
+    {
         MlirOperation user = mlirOpOperandGetOwner(use);
         if (IS_ANY(user, "arith.maximumf", "arith.maxnumf") &&
             !constant_bits(ir_operand(user, 1), &bits))
@@ -230,8 +232,8 @@ static void bound_arithmetic(struct analysis *a, MlirOperation op)
         exponents[i] = is_low[i] ? confine_above(a, x) : confine(a, x, most);
         bound.is_low |= bound_of(a, x).is_low;
     }
-    bound.exponent = ir_is(op, "arith.mulf") ? exponents[0] + exponents[1]
-                                             : MAX(exponents[0], exponents[1]) + 1;
+    bound.exponent =
+        ir_is(op, "arith.mulf") ? exponents[0] + exponents[1] : MAX(exponents[0], exponents[1]) + 1;
     mark(a, op, "unrepaired");
     if (bound.is_low)
         mark(a, op, "has_low_operand");
@@ -241,7 +243,8 @@ static void bound_arithmetic(struct analysis *a, MlirOperation op)
         set_bound(a, result, bound);
 }
 
-static void bound_function(struct analysis *a, MlirOperation op, const struct math_function *function)
+static void bound_function(struct analysis *a, MlirOperation op,
+                           const struct math_function *function)
 {
     int count = (int)mlirOperationGetNumOperands(op);
     for (int i = 0; i < count; i++)

@@ -224,7 +224,8 @@ static void expand_cast(struct compilation *compilation, MlirOperation op)
     enum type from = element_type(ir_operand(op, 0));
     enum type to = element_type(ir_result(op, 0));
     if (((to == TYPE_F32 && is_selected(&conversion, from)) ||
-         (from == TYPE_F32 && is_selected(&conversion, to))) && !conversion.toward_zero)
+         (from == TYPE_F32 && is_selected(&conversion, to))) &&
+        !conversion.toward_zero)
         return;
     MlirValue result = convert(&conversion, op);
     if (result.ptr)

@@ -75,12 +75,12 @@ static struct registers map_operands(const struct site *site, const char *name, 
 
 struct registers select_instruction(const struct site *site)
 {
-    return map_operands(site, text_of(site->op, "name"), false);
+    return map_operands(site, attribute_text(site->op, "name"), false);
 }
 
 struct registers select_call(const struct site *site)
 {
-    return map_operands(site, text_of(site->op, "name"), true);
+    return map_operands(site, attribute_text(site->op, "name"), true);
 }
 
 static struct registers fill(const struct site *site, MlirValue low, MlirValue high)
@@ -97,7 +97,7 @@ static struct registers fill_with_bits(const struct site *site, uint64_t bits)
     if (is_mask(site->result))
         return fill(site, first_bytes(site, bits ? REGISTER_BYTES : 0), KEEP);
     bool has_high = type_bits(element_type(site->result)) == 64;
-    return fill(site, splat(site, word(site, (uint32_t)bits), site->layout.width),
+    return fill(site, splat(site, scalar_word(site, (uint32_t)bits), site->layout.width),
                 has_high ? splat_word(site, bits >> 32) : KEEP);
 }
 
@@ -220,9 +220,10 @@ struct registers select_multiply(const struct site *site)
     if (constant_integer(ir_operand(site->op, 1), &factor)) {
         if (factor == (int8_t)factor)
             return map_scalar(site, site->layout.width == 2 ? "vmpyihb" : "vmpyiwb", x,
-                              word(site, (factor & 0xff) * 0x01010101));
+                              scalar_word(site, (factor & 0xff) * 0x01010101));
         if (factor == (int16_t)factor && site->layout.width == 4)
-            return map_scalar(site, "vmpyiwh", x, word(site, (factor & 0xffff) * 0x00010001));
+            return map_scalar(site, "vmpyiwh", x,
+                              scalar_word(site, (factor & 0xffff) * 0x00010001));
     }
     struct registers y = operand(site, 1);
     if (site->layout.width == 2)
@@ -235,7 +236,7 @@ struct registers select_shift(const struct site *site)
     uint64_t bits;
     MlirValue amount = uniform_scalar(ir_operand(site->op, 1));
     if (constant_bits(ir_operand(site->op, 1), &bits))
-        amount = word(site, (int64_t)bits);
+        amount = scalar_word(site, (int64_t)bits);
     if (!amount.ptr)
         return select_plain(site);
     bool is_half = site->layout.width == 2;
@@ -251,7 +252,7 @@ struct registers select_shift(const struct site *site)
 static const char *comparison_name(MlirOperation op)
 {
     if (ir_is(op, "hvx.instruction") && is_mask(ir_result(op, 0)))
-        return text_of(op, "name");
+        return attribute_text(op, "name");
     if (!ir_is(op, "arith.cmpi"))
         return NULL;
     int width = lane_width(element_type(ir_operand(op, 0)));

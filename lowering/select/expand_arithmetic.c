@@ -66,7 +66,8 @@ static MlirValue repair_with_constant(const struct builder *b, MlirOperation op)
         return KEEP;
     MlirType type = mlirValueGetType(x);
     if (!ir_is(op, "arith.mulf")) {
-        MlirValue term = constant_like(b, x, float_bits(ir_is(op, "arith.subf") ? -number : number));
+        MlirValue term =
+            constant_like(b, x, float_bits(ir_is(op, "arith.subf") ? -number : number));
         return each_call(b, "trihex_add_finite_repaired", type, VALUES(x, term));
     }
     MlirValue product = each_call(b, "trihex_multiply_positive_repaired", type,

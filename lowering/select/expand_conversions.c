@@ -13,13 +13,16 @@ static MlirValue long_to_float(const struct builder *b, MlirValue x, bool is_sig
 {
     MlirValue magnitude = is_signed ? unary(b, "math.absi", x) : x;
     MlirValue zeros = unary(b, "math.ctlz", words_of(b, magnitude).high);
-    struct words top = words_of(b, binary(b, "arith.shli", magnitude, resize(b, zeros, TYPE_I64, false)));
+    struct words top =
+        words_of(b, binary(b, "arith.shli", magnitude, resize(b, zeros, TYPE_I64, false)));
     MlirValue sticky = resize(b, compare_with(b, I_UGT, top.low, 0), TYPE_I32, false);
     MlirValue rounded = cast(b, "arith.uitofp", binary(b, "arith.ori", top.high, sticky), TYPE_F32);
     MlirValue scale = binary(b, "arith.subi", constant_like(b, zeros, 32), zeros);
-    MlirValue bits = binary(b, "arith.addi", as_bits(b, rounded), binary_with(b, "arith.shli", scale, 23));
+    MlirValue bits =
+        binary(b, "arith.addi", as_bits(b, rounded), binary_with(b, "arith.shli", scale, 23));
     if (is_signed)
-        bits = binary(b, "arith.ori", bits, binary_with(b, "arith.andi", words_of(b, x).high, F32_SIGN));
+        bits = binary(b, "arith.ori", bits,
+                      binary_with(b, "arith.andi", words_of(b, x).high, F32_SIGN));
     return as_float(b, bits);
 }
 

@@ -38,7 +38,8 @@ static MlirValue divide_by_scalar(const struct builder *b, MlirValue x, MlirValu
 }
 
 /* x / y, or x / |y| if `is_signed`, for an unsigned x. */
-static MlirValue divide_magnitudes(const struct builder *b, MlirValue x, MlirValue y, bool is_signed)
+static MlirValue divide_magnitudes(const struct builder *b, MlirValue x, MlirValue y,
+                                   bool is_signed)
 {
     uint64_t bits;
     MlirValue scalar = uniform_scalar(y);

@@ -74,10 +74,11 @@ static int place_of(MlirOperation op, int index)
     return place;
 }
 
-static MlirValue lane_pointer(const struct builder *b, MlirOperation op, int index, MlirValue buffer,
-                              MlirValue lane)
+static MlirValue lane_pointer(const struct builder *b, MlirOperation op, int index,
+                              MlirValue buffer, MlirValue lane)
 {
-    MlirValue offset = binary_with(b, "arith.muli", lane, type_bytes(element_type(value_at(op, index))));
+    MlirValue offset =
+        binary_with(b, "arith.muli", lane, type_bytes(element_type(value_at(op, index))));
     return offset_by(b, offset_by(b, buffer, ir_i32(b, place_of(op, index))), offset);
 }
 
@@ -106,15 +107,17 @@ static void loop_over_lanes(struct compilation *compilation, const struct builde
                              ir_i32(outer, 1)));
 }
 
-MlirValue expand_by_lanes(struct compilation *compilation, const struct builder *b, MlirOperation op)
+MlirValue expand_by_lanes(struct compilation *compilation, const struct builder *b,
+                          MlirOperation op)
 {
     int operands = (int)mlirOperationGetNumOperands(op);
     int count = operands + (int)mlirOperationGetNumResults(op);
     if (place_of(op, count) > BUFFER_BYTES && lane_count(ir_result(op, 0)) > MIN_LANES)
         return split_in_halves(compilation, b, op);
     if (!ir_has(op, "reported"))
-        report(compilation, b->location, "%s on %s: a lane at a time, since HVX has no way to do it",
-               ir_has(op, "symbol") ? text_of(op, "symbol") : ir_name(op).data,
+        report(compilation, b->location,
+               "%s on %s: a lane at a time, since HVX has no way to do it",
+               ir_has(op, "symbol") ? attribute_text(op, "symbol") : ir_name(op).data,
                type_name(element_type(ir_operand(op, 0))));
     MlirValue buffer = stack_buffer(b, place_of(op, count));
     for (int i = 0; i < count; i++) {

@@ -31,7 +31,8 @@ static struct words multiply(const struct builder *b, struct words x, struct wor
 }
 
 /* Bits move from the word `near` into the word `far`. */
-static struct words shift(const struct builder *b, MlirOperation op, struct words x, MlirValue amount)
+static struct words shift(const struct builder *b, MlirOperation op, struct words x,
+                          MlirValue amount)
 {
     const char *name = ir_name(op).data;
     bool is_left = ir_is(op, "arith.shli");
@@ -102,7 +103,8 @@ static MlirValue expand_choice(const struct builder *b, MlirOperation op)
         return choose(b, compare_with(b, I_SLT, words_of(b, x).high, 0),
                       binary(b, "arith.subi", constant_like(b, x, 0), x), x);
     MlirValue y = ir_operand(op, 1);
-    MlirValue is_greater = compare(b, IS_ANY(op, "arith.minsi", "arith.maxsi") ? I_SGT : I_UGT, x, y);
+    MlirValue is_greater =
+        compare(b, IS_ANY(op, "arith.minsi", "arith.maxsi") ? I_SGT : I_UGT, x, y);
     return IS_ANY(op, "arith.maxsi", "arith.maxui") ? choose(b, is_greater, x, y)
                                                     : choose(b, is_greater, y, x);
 }

@@ -18,7 +18,8 @@ static MlirValue live_addresses(const struct builder *b, MlirValue addresses, Ml
     return choose(b, mask, addresses, broadcast(b, sink, lane_count(mask)));
 }
 
-static MlirValue or_other(const struct builder *b, MlirValue mask, MlirValue loaded, MlirValue other)
+static MlirValue or_other(const struct builder *b, MlirValue mask, MlirValue loaded,
+                          MlirValue other)
 {
     uint64_t is_live;
     return constant_bits(mask, &is_live) && is_live ? loaded : choose(b, mask, loaded, other);
@@ -53,9 +54,10 @@ static MlirValue expand_scatter(const struct builder *b, MlirOperation op)
     MlirValue value = ir_operand(op, 0);
     enum type type = element_type(value);
     MlirValue addresses = live_addresses(b, ir_operand(op, 1), ir_operand(op, 2));
-    struct words words = type_bits(type) == 64
-                             ? words_of(b, value)
-                             : (struct words){resize(b, as_bits(b, value), TYPE_I32, false), {NULL}};
+    struct words words =
+        type_bits(type) == 64
+            ? words_of(b, value)
+            : (struct words){resize(b, as_bits(b, value), TYPE_I32, false), {NULL}};
     IR_OP(b, "hvx.scatter_words", .operands = VALUES(words.low, addresses),
           .attributes = ATTRIBUTES(size_attribute(b, type)));
     if (words.high.ptr)
@@ -87,10 +89,12 @@ static MlirValue look_up(const struct builder *b, MlirOperation op, MlirValue of
     MlirValue result = {NULL};
     for (int from = 0; from < window; from += LOOKUP_BYTES) {
         MlirAttribute part = ir_int_attribute(b, TYPE_I32, MIN(window - from, LOOKUP_BYTES));
-        MlirOperation found = IR_OP(
-            b, "hvx.lookup_bytes", .operands = VALUES(ir_operand(op, 0), ir_operand(op, 1), indices),
-            .results = TYPES(mlirValueGetType(indices)),
-            .attributes = ATTRIBUTES({"from", ir_int_attribute(b, TYPE_I32, from)}, {"window", part}));
+        MlirOperation found =
+            IR_OP(b, "hvx.lookup_bytes",
+                  .operands = VALUES(ir_operand(op, 0), ir_operand(op, 1), indices),
+                  .results = TYPES(mlirValueGetType(indices)),
+                  .attributes =
+                      ATTRIBUTES({"from", ir_int_attribute(b, TYPE_I32, from)}, {"window", part}));
         result = from == 0 ? ir_result(found, 0)
                            : choose(b, compare_with(b, I_SLT, offsets, from), result,
                                     ir_result(found, 0));
@@ -103,7 +107,8 @@ static MlirValue expand_lookup(const struct builder *b, MlirOperation op)
     enum type type = element_type(ir_result(op, 0));
     MlirValue offsets = resize(b, ir_operand(op, 2), TYPE_I32, false);
     if (type_bits(type) < 64)
-        return cast(b, "arith.bitcast", look_up(b, op, offsets, type_integer(type_bits(type))), type);
+        return cast(b, "arith.bitcast", look_up(b, op, offsets, type_integer(type_bits(type))),
+                    type);
     struct words words = {look_up(b, op, offsets, TYPE_I32),
                           look_up(b, op, binary_with(b, "arith.addi", offsets, 4), TYPE_I32)};
     return join_words(b, words, type);
@@ -118,10 +123,10 @@ static MlirValue shuffle_as_integers(const struct builder *b, MlirOperation op)
     MlirValue results[2];
     for (int i = 0; i < operand_count; i++)
         operands[i] = resize(b, ir_operand(op, i), TYPE_I32, true);
-    MlirOperation shuffle =
-        IR_OP(b, ir_name(op).data, .operands = {operand_count, operands},
-              .results = {result_count, (MlirType[]){type, type}},
-              .attributes = ATTRIBUTES({"by", ir_attribute(op, "by")}, {"lane", ir_attribute(op, "lane")}));
+    MlirOperation shuffle = IR_OP(b, ir_name(op).data, .operands = {operand_count, operands},
+                                  .results = {result_count, (MlirType[]){type, type}},
+                                  .attributes = ATTRIBUTES({"by", ir_attribute(op, "by")},
+                                                           {"lane", ir_attribute(op, "lane")}));
     for (int i = 0; i < result_count; i++)
         results[i] = compare_with(b, I_UGT, ir_result(shuffle, i), 0);
     ir_replace(op, (struct values){result_count, results});

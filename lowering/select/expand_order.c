@@ -26,7 +26,8 @@ static unsigned nans_behind(MlirValue x, int depth)
     if (ir_has(op, "nans"))
         return (unsigned)ir_int(op, "nans", ANY_NAN);
     if (ir_is(op, "arith.select"))
-        return nans_behind(ir_operand(op, 1), depth - 1) | nans_behind(ir_operand(op, 2), depth - 1);
+        return nans_behind(ir_operand(op, 1), depth - 1) |
+               nans_behind(ir_operand(op, 2), depth - 1);
     if (IS_ANY(op, "hvx.halves", "hvx.rotate", "hvx.spread", "vector.broadcast"))
         return nans_behind(ir_operand(op, 0), depth - 1);
     return ANY_NAN;
@@ -75,12 +76,14 @@ static MlirValue raw_extreme(const struct order *order, bool is_max, MlirValue x
 {
     const struct builder *b = order->b;
     if (order->has_qfloat)
-        return each_instruction(b, is_max ? "vmax.sf" : "vmin.sf", mlirValueGetType(x), VALUES(x, y));
+        return each_instruction(b, is_max ? "vmax.sf" : "vmin.sf", mlirValueGetType(x),
+                                VALUES(x, y));
     x = as_bits(b, x);
     y = as_bits(b, y);
     MlirValue are_negative = compare_with(b, I_SLT, binary(b, "arith.andi", x, y), 0);
-    return as_float(b, choose(b, are_negative, binary(b, is_max ? "arith.minsi" : "arith.maxsi", x, y),
-                              binary(b, is_max ? "arith.maxsi" : "arith.minsi", x, y)));
+    return as_float(b,
+                    choose(b, are_negative, binary(b, is_max ? "arith.minsi" : "arith.maxsi", x, y),
+                           binary(b, is_max ? "arith.maxsi" : "arith.minsi", x, y)));
 }
 
 static MlirValue is_not_nan(const struct builder *b, MlirValue x, unsigned nans)
@@ -101,7 +104,8 @@ static MlirValue unless_nan(const struct order *order, MlirValue mask, MlirValue
 
 static MlirValue greater(const struct order *order, MlirValue x, MlirValue y, bool or_equal)
 {
-    MlirValue mask = or_equal ? invert(order->b, raw_greater(order, y, x)) : raw_greater(order, x, y);
+    MlirValue mask =
+        or_equal ? invert(order->b, raw_greater(order, y, x)) : raw_greater(order, x, y);
     return unless_nan(order, unless_nan(order, mask, x, POSITIVE_NAN), y, NEGATIVE_NAN);
 }
 
@@ -172,7 +176,8 @@ static MlirValue resolve(const struct builder *b, struct extremes extremes, bool
     if (!extremes.witness.ptr)
         return with_nans(b, extremes.best, extremes.nans & winning_nan(is_max));
     MlirValue nan = constant_like(b, extremes.best, is_max ? F32_NAN : F32_SIGN | F32_NAN);
-    MlirValue result = choose(b, is_not_nan(b, extremes.witness, winning_nan(!is_max)), extremes.best, nan);
+    MlirValue result =
+        choose(b, is_not_nan(b, extremes.witness, winning_nan(!is_max)), extremes.best, nan);
     set_flag(ir_definition(result), is_max ? "resolves_maximum" : "resolves_minimum");
     return with_nans(b, result, winning_nan(is_max));
 }
@@ -206,7 +211,8 @@ static MlirOperation loop_reduced_by(MlirOperation op, MlirValue carried, int *i
     MlirOperation loop = mlirOperationGetParentOperation(op);
     MlirValue result = ir_result(op, 0);
     if (!ir_is(loop, "scf.for") || !mlirValueIsABlockArgument(carried) || !has_one_use(carried) ||
-        !mlirBlockEqual(mlirBlockArgumentGetOwner(carried), ir_body(loop, 0)) || !has_one_use(result))
+        !mlirBlockEqual(mlirBlockArgumentGetOwner(carried), ir_body(loop, 0)) ||
+        !has_one_use(result))
         return (MlirOperation){NULL};
     *index = (int)mlirBlockArgumentGetArgNumber(carried) - 1;
     MlirValue yielded = ir_operand(mlirBlockGetTerminator(ir_body(loop, 0)), *index);
@@ -223,7 +229,8 @@ static MlirValue reduce_in_loop(const struct order *order, MlirOperation loop, i
     struct builder before = ir_before(loop);
     struct builder after = ir_before(mlirOperationGetNextInBlock(loop));
     store_slot(&before, slot, ir_operand(loop, index + 3));
-    struct extremes so_far = {carried, load_slot(order->b, slot, mlirValueGetType(carried)), ANY_NAN};
+    struct extremes so_far = {carried, load_slot(order->b, slot, mlirValueGetType(carried)),
+                              ANY_NAN};
     so_far = combine(order, so_far, x, is_max);
     store_slot(order->b, slot, so_far.witness);
     MlirValue stand_in = constant_like(&after, result, 0);
@@ -265,7 +272,8 @@ static MlirValue expand_ignoring(const struct order *order, bool is_max)
         int index;
         MlirOperation loop = loop_reduced_by(order->op, ir_operand(order->op, i), &index);
         if (loop.ptr && is_never_nan(ir_operand(loop, index + 3)))
-            return with_nans(order->b, raw_extreme(order, is_max, ir_operand(order->op, i), i ? x : y), 0);
+            return with_nans(order->b,
+                             raw_extreme(order, is_max, ir_operand(order->op, i), i ? x : y), 0);
     }
     return with_nans(order->b, result, nans);
 }

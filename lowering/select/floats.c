@@ -20,7 +20,8 @@ MlirValue from_qf32(const struct site *site, MlirValue value, MlirValue x)
         return sf;
     /* A qf32 is never zero, so a sum of zeros drifts into the subnormals. */
     MlirValue doubled = VECTOR(site, "vaddw", sf, sf);
-    return VECTOR(site, "vandvqv", PREDICATE(site, "vgtuw", doubled, splat_word(site, 0xffffff)), sf);
+    return VECTOR(site, "vandvqv", PREDICATE(site, "vgtuw", doubled, splat_word(site, 0xffffff)),
+                  sf);
 }
 
 struct addend {
@@ -129,7 +130,7 @@ struct registers select_watch(const struct site *site)
 {
     MlirValue slot = ir_operand(site->op, 0);
     MlirValue value = ir_operand(site->op, 1);
-    const char *fold = text_of(site->op, "fold");
+    const char *fold = attribute_text(site->op, "fold");
     struct registers registers = distinct(site, registers_of(site, value, any_layout(site, value)));
     if (ir_has(site->op, "top_bytes"))
         pack_top_bytes(site, &registers, value);

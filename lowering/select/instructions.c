@@ -19,7 +19,7 @@ int register_count(int lanes, int width)
     return MAX(1, lanes * width / REGISTER_BYTES);
 }
 
-MlirValue word(const struct site *site, int64_t value)
+MlirValue scalar_word(const struct site *site, int64_t value)
 {
     return ir_i32(&site->b, value);
 }
@@ -52,26 +52,26 @@ MlirValue constant_register(const struct site *site, const uint8_t bytes[REGISTE
 
 MlirValue mask_to_bytes(const struct site *site, MlirValue predicate)
 {
-    return VECTOR(site, "vandqrt", predicate, word(site, -1));
+    return VECTOR(site, "vandqrt", predicate, scalar_word(site, -1));
 }
 
 MlirValue bytes_to_mask(const struct site *site, MlirValue bytes)
 {
-    return PREDICATE(site, "vandvrt", bytes, word(site, -1));
+    return PREDICATE(site, "vandvrt", bytes, scalar_word(site, -1));
 }
 
 MlirValue first_bytes(const struct site *site, int count)
 {
     if (count <= 0)
-        return PREDICATE(site, "pred.scalar2", word(site, 0));
-    return PREDICATE(site, "pred.scalar2v2", word(site, MIN(count, REGISTER_BYTES)));
+        return PREDICATE(site, "pred.scalar2", scalar_word(site, 0));
+    return PREDICATE(site, "pred.scalar2v2", scalar_word(site, MIN(count, REGISTER_BYTES)));
 }
 
 MlirValue any_byte(const struct site *site, MlirValue predicate)
 {
     MlirValue counts = VECTOR(site, "vprefixqw", predicate);
     MlirValue total = instruction(site, ir_scalar_type(&site->b, TYPE_I32), "extractw",
-                                  VALUES(counts, word(site, REGISTER_BYTES - 4)));
+                                  VALUES(counts, scalar_word(site, REGISTER_BYTES - 4)));
     return compare_with(&site->b, I_NE, total, 0);
 }
 

@@ -76,7 +76,7 @@ static struct registers step_grain(const struct site *site, struct registers in,
         if (i & half)
             continue;
         MlirValue pair = PAIR(site, coarsens ? "vshuffvdd" : "vdealvdd", in.at[i + half], in.at[i],
-                              word(site, -fine.width));
+                              scalar_word(site, -fine.width));
         out.at[i] = VECTOR(site, "lo", pair);
         out.at[i + half] = VECTOR(site, "hi", pair);
     }
@@ -141,8 +141,8 @@ static struct registers convert_mask(const struct site *site, struct registers i
     return bytes;
 }
 
-struct registers convert_layout(const struct site *site, MlirValue value, struct registers registers,
-                                struct layout from, struct layout to)
+struct registers convert_layout(const struct site *site, MlirValue value,
+                                struct registers registers, struct layout from, struct layout to)
 {
     if (element_type(value) == TYPE_I1)
         return convert_mask(site, registers, lane_count(value), from, to);

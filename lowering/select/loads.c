@@ -63,7 +63,8 @@ static struct registers take_even(const struct site *site, struct registers x, i
     for (int i = 0; i < out.count; i++) {
         MlirValue low = register_at(x, 2 * i);
         MlirValue high = register_at(x, (2 * i) + 1);
-        out.at[i] = size > 2 ? VECTOR(site, "lo", PAIR(site, "vdealvdd", high, low, word(site, -size)))
+        out.at[i] = size > 2 ? VECTOR(site, "lo",
+                                      PAIR(site, "vdealvdd", high, low, scalar_word(site, -size)))
                              : VECTOR(site, size == 1 ? "vpackeb" : "vpackeh", high, low);
     }
     return out;
@@ -85,7 +86,7 @@ static struct registers take_odd_step(const struct site *site, struct registers 
     for (int i = 0; i < out.count; i++) {
         MlirValue merged = register_at(x, i * step);
         for (int j = 1; j < step && (i * step) + j < x.count; j++) {
-            MlirValue mask = PREDICATE(site, "veqb", owners, splat(site, word(site, j), 1));
+            MlirValue mask = PREDICATE(site, "veqb", owners, splat(site, scalar_word(site, j), 1));
             merged = VECTOR(site, "vmux", mask, x.at[(i * step) + j], merged);
         }
         out.at[i] = permute(site, merged, source);
@@ -108,7 +109,8 @@ static int span_bytes(const struct access *access, int lanes)
 static struct registers load_forward(const struct site *site, const struct access *access)
 {
     int lanes = access->known_count ? access->known_count : access->lanes;
-    struct span span = {.start = access->pointer, .bytes = span_bytes(access, lanes), .alignment = 1};
+    struct span span = {
+        .start = access->pointer, .bytes = span_bytes(access, lanes), .alignment = 1};
     if (access->is_aligned)
         span.alignment = MIN(access->lanes * access->size, REGISTER_BYTES);
     if (!access->known_count)
@@ -137,7 +139,8 @@ static struct registers load_by_lanes(const struct site *site, const struct acce
     for (int i = 0; i < out.count; i++) {
         if (i % CHUNK_REGISTERS == 0)
             copy_lanes(site, access, i / CHUNK_REGISTERS, buffer, false);
-        out.at[i] = load_line(site, pointer_plus(site, buffer, i % CHUNK_REGISTERS * REGISTER_BYTES));
+        out.at[i] =
+            load_line(site, pointer_plus(site, buffer, i % CHUNK_REGISTERS * REGISTER_BYTES));
     }
     return out;
 }
@@ -165,7 +168,7 @@ struct registers select_load(const struct site *site)
         else if (access.known_count && live <= 0)
             out.at[i] = splat_word(site, 0);
         else
-            out.at[i] = VECTOR(site, "vandvqv", live_mask(site, &access, i), x.at[i]);
+            out.at[i] = VECTOR(site, "vandvqv", live_bytes(site, &access, i), x.at[i]);
     }
     return from_memory_order(site, out, access.size);
 }
@@ -201,7 +204,7 @@ struct registers select_gather(const struct site *site)
             store_to(&site->b, addresses.at[first + i],
                      pointer_plus(site, buffer, i * REGISTER_BYTES), REGISTER_BYTES);
         call_function(compilation, &site->b, name, (MlirType){NULL},
-                      VALUES(buffer, word(site, each * REGISTER_BYTES / 4)));
+                      VALUES(buffer, scalar_word(site, each * REGISTER_BYTES / 4)));
         for (int i = 0; i < each; i++)
             out.at[first + i] = load_line(site, pointer_plus(site, buffer, i * REGISTER_BYTES));
     }
@@ -230,9 +233,10 @@ struct registers select_lookup(const struct site *site)
     for (int segment = 0; segment * SEGMENT_BYTES < window; segment++) {
         MlirValue part = table.at[(from / REGISTER_BYTES) + (segment / SEGMENTS)];
         for (int i = 0; i < out.count; i++)
-            out.at[i] = segment == 0 ? VECTOR(site, "vlutvvb", indices.at[i], part, word(site, 0))
-                                     : VECTOR(site, "vlutvvb.oracc", out.at[i], indices.at[i], part,
-                                              word(site, segment));
+            out.at[i] = segment == 0
+                            ? VECTOR(site, "vlutvvb", indices.at[i], part, scalar_word(site, 0))
+                            : VECTOR(site, "vlutvvb.oracc", out.at[i], indices.at[i], part,
+                                     scalar_word(site, segment));
     }
     return out;
 }

@@ -8,7 +8,8 @@ struct access access_of(const struct site *site, MlirValue value, int pointer_op
                             .lanes = lane_count(value),
                             .is_aligned = ir_has(site->op, "aligned")};
     bool is_counted = mlirOperationGetNumOperands(site->op) > pointer_operand + 2;
-    access.count = is_counted ? ir_operand(site->op, pointer_operand + 2) : word(site, access.lanes);
+    access.count =
+        is_counted ? ir_operand(site->op, pointer_operand + 2) : scalar_word(site, access.lanes);
     int64_t known;
     if (constant_integer(access.count, &known))
         access.known_count = (int)CLAMP(known, 1, access.lanes);
@@ -32,7 +33,7 @@ MlirValue line_at(const struct site *site, MlirValue address)
 
 MlirValue pointer_plus(const struct site *site, MlirValue pointer, int bytes)
 {
-    return bytes ? offset_by(&site->b, pointer, word(site, bytes)) : pointer;
+    return bytes ? offset_by(&site->b, pointer, scalar_word(site, bytes)) : pointer;
 }
 
 MlirValue load_line(const struct site *site, MlirValue line)
@@ -49,7 +50,7 @@ MlirValue last_live_byte(const struct site *site, const struct access *access)
                   binary_with(b, "arith.addi", past, access->size - 1 - stride));
 }
 
-MlirValue live_mask(const struct site *site, const struct access *access, int index)
+MlirValue live_bytes(const struct site *site, const struct access *access, int index)
 {
     const struct builder *b = &site->b;
     if (access->known_count)
@@ -72,7 +73,7 @@ struct registers to_memory_order(const struct site *site, struct registers x, in
     struct registers out = new_registers(site, x.count);
     for (int i = 0; i < x.count; i += 2) {
         MlirValue pair =
-            PAIR(site, "vshuffvdd", x.at[(x.count + i) / 2], x.at[i / 2], word(site, -4));
+            PAIR(site, "vshuffvdd", x.at[(x.count + i) / 2], x.at[i / 2], scalar_word(site, -4));
         out.at[i] = VECTOR(site, "lo", pair);
         out.at[i + 1] = VECTOR(site, "hi", pair);
     }
@@ -85,7 +86,7 @@ struct registers from_memory_order(const struct site *site, struct registers x, 
         return x;
     struct registers out = new_registers(site, x.count);
     for (int i = 0; i < x.count; i += 2) {
-        MlirValue pair = PAIR(site, "vdealvdd", x.at[i + 1], x.at[i], word(site, -4));
+        MlirValue pair = PAIR(site, "vdealvdd", x.at[i + 1], x.at[i], scalar_word(site, -4));
         out.at[i / 2] = VECTOR(site, "lo", pair);
         out.at[(x.count + i) / 2] = VECTOR(site, "hi", pair);
     }
@@ -141,7 +142,7 @@ void copy_lanes(const struct site *site, const struct access *access, int chunk,
     int first = chunk * lanes;
     MlirValue memory =
         offset_by(b, access->pointer, binary_with(b, "arith.muli", access->stride, first));
-    MlirValue size = word(site, access->size);
+    MlirValue size = scalar_word(site, access->size);
     MlirValue count = binary_with(b, "arith.subi", access->count, first);
     if (access->lanes > first + lanes)
         count = binary_with(b, "arith.minsi", count, lanes);

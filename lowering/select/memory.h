@@ -25,7 +25,7 @@ MlirValue load_line(const struct site *site, MlirValue line);
 /* The address of the last byte of the last live lane. */
 MlirValue last_live_byte(const struct site *site, const struct access *access);
 /* The live lanes of register `index` in memory order. */
-MlirValue live_mask(const struct site *site, const struct access *access, int index);
+MlirValue live_bytes(const struct site *site, const struct access *access, int index);
 struct registers to_memory_order(const struct site *site, struct registers x, int size);
 struct registers from_memory_order(const struct site *site, struct registers x, int size);
 struct registers reverse_lanes(const struct site *site, struct registers x, int lanes, int size);

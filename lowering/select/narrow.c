@@ -61,7 +61,8 @@ static struct range strip_clamp(MlirValue *x)
     for (int i = 0; i < 2; i++) {
         MlirOperation op = ir_definition(*x);
         int64_t limit;
-        if (!IS_ANY(op, "arith.minsi", "arith.maxsi") || !constant_integer(ir_operand(op, 1), &limit) ||
+        if (!IS_ANY(op, "arith.minsi", "arith.maxsi") ||
+            !constant_integer(ir_operand(op, 1), &limit) ||
             !range_within((struct range){limit, limit}, limits))
             break;
         *(ir_is(op, "arith.minsi") ? &limits.most : &limits.least) = limit;
@@ -93,7 +94,8 @@ static MlirValue narrow_truncation(const struct builder *b, MlirValue x, enum ty
     enum type half = half_of(element_type(x));
     if (IS_ANY(op, "arith.extsi", "arith.extui"))
         return resize(b, ir_operand(op, 0), type, ir_is(op, "arith.extsi"));
-    if (IS_ANY(op, "vector.broadcast") || (ir_is(op, "arith.constant") && constant_bits(x, &(uint64_t){0})))
+    if (IS_ANY(op, "vector.broadcast") ||
+        (ir_is(op, "arith.constant") && constant_bits(x, &(uint64_t){0})))
         return cut_to(b, x, type);
     if (type != half)
         return cut_to(b, cut_to(b, x, half), type);
@@ -124,16 +126,17 @@ static MlirValue narrow_multiply(const struct builder *b, MlirOperation op)
 {
     if (!operands_truncate_for_free(op, TYPE_I16) || !operands_fit(op, signed_range(16)))
         return KEEP;
-    return ir_value(b, "hvx.widening_multiply", mlirValueGetType(ir_result(op, 0)),
-                    VALUES(cut_to(b, ir_operand(op, 0), TYPE_I16),
-                           cut_to(b, ir_operand(op, 1), TYPE_I16)));
+    return ir_value(
+        b, "hvx.widening_multiply", mlirValueGetType(ir_result(op, 0)),
+        VALUES(cut_to(b, ir_operand(op, 0), TYPE_I16), cut_to(b, ir_operand(op, 1), TYPE_I16)));
 }
 
 /* An i64 op on operands within i32, whose result is too. */
 static MlirValue narrow_long(const struct builder *b, MlirOperation op)
 {
     bool is_unsigned = IS_ANY(op, "arith.divui", "arith.remui");
-    bool cannot_grow = is_unsigned || IS_ANY(op, "arith.divsi", "arith.remsi", "arith.minsi", "arith.maxsi");
+    bool cannot_grow =
+        is_unsigned || IS_ANY(op, "arith.divsi", "arith.remsi", "arith.minsi", "arith.maxsi");
     if (!cannot_grow && !(IS_ANY(op, "arith.addi", "arith.subi", "arith.muli") &&
                           range_within(range_of(ir_result(op, 0)), signed_range(32))))
         return KEEP;

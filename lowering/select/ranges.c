@@ -44,14 +44,16 @@ struct range binary_range(const char *op, struct range x, struct range y)
     if (IS_NAMED(op, "arith.maxsi"))
         return (struct range){MAX(x.least, y.least), MAX(x.most, y.most)};
     if (IS_NAMED(op, "arith.andi") && (x.least >= 0 || y.least >= 0))
-        return (struct range){0, MIN(x.least >= 0 ? x.most : y.most, y.least >= 0 ? y.most : x.most)};
+        return (struct range){0,
+                              MIN(x.least >= 0 ? x.most : y.most, y.least >= 0 ? y.most : x.most)};
     if (is_shift && IS_NAMED(op, "arith.shli"))
         return product_range(x, (struct range){1LL << y.least, 1LL << y.least});
     if (is_shift && (IS_NAMED(op, "arith.shrsi") || (IS_NAMED(op, "arith.shrui") && x.least >= 0)))
         return (struct range){x.least >> y.least, x.most >> y.least};
     if (x.least >= 0 && y.least > 0 && IS_NAMED(op, "arith.divsi", "arith.divui"))
         return (struct range){0, x.most / y.least};
-    if (y.least > 0 && (IS_NAMED(op, "arith.remui") || (IS_NAMED(op, "arith.remsi") && x.least >= 0)))
+    if (y.least > 0 &&
+        (IS_NAMED(op, "arith.remui") || (IS_NAMED(op, "arith.remsi") && x.least >= 0)))
         return (struct range){0, y.most - 1};
     return signed_range(64);
 }

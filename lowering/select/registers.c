@@ -142,7 +142,8 @@ static struct site site_of(struct walk *walk, MlirOperation op)
 static int carried_count(struct walk *walk, MlirValue value)
 {
     int planes = type_bits(element_type(value)) == 64 ? 2 : 1;
-    return planes * register_count(lane_count(value), planned_layout(&walk->selection, value).width);
+    return planes *
+           register_count(lane_count(value), planned_layout(&walk->selection, value).width);
 }
 
 /* Appends `value`, in the layout of the argument or result that it feeds. Masks travel as bytes,
@@ -153,7 +154,8 @@ static void pass_value(const struct site *site, GArray *values, MlirValue value,
         g_array_append_val(values, value);
         return;
     }
-    struct registers registers = registers_of(site, value, planned_layout(site->selection, receiver));
+    struct registers registers =
+        registers_of(site, value, planned_layout(site->selection, receiver));
     for (int i = 0; i < registers.count; i++) {
         MlirValue x = registers.at[i];
         if (element_type(value) == TYPE_I1)

@@ -75,7 +75,7 @@ MlirValue instruction(const struct site *site, MlirType result, const char *name
     instruction(site, (site)->selection->predicate, name, VALUES(__VA_ARGS__))
 struct registers new_registers(const struct site *site, int count);
 int register_count(int lanes, int width);
-MlirValue word(const struct site *site, int64_t value);
+MlirValue scalar_word(const struct site *site, int64_t value);
 MlirValue splat_word(const struct site *site, uint32_t bits);
 MlirValue splat(const struct site *site, MlirValue scalar, int width); /* of an i32 */
 MlirValue constant_register(const struct site *site, const uint8_t bytes[REGISTER_BYTES]);
@@ -103,9 +103,10 @@ struct even_odd {
 struct even_odd wide_partners(struct layout narrow, int index);
 /* The registers that a widening instruction takes to give `site->layout`. */
 struct registers widening_source(const struct site *site, MlirValue value, struct layout *narrow);
-struct registers spread_pairs(const struct site *site, struct registers pairs, struct layout narrow);
-struct registers convert_layout(const struct site *site, MlirValue value, struct registers registers,
-                                struct layout from, struct layout to);
+struct registers spread_pairs(const struct site *site, struct registers pairs,
+                              struct layout narrow);
+struct registers convert_layout(const struct site *site, MlirValue value,
+                                struct registers registers, struct layout from, struct layout to);
 
 /* Each gives the registers of `site->result`, or none for an op without a vector result. */
 typedef struct registers op_selector(const struct site *site);

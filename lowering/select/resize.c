@@ -42,10 +42,11 @@ struct registers multiply_accumulate(const struct site *site, MlirOperation prod
         if (addend.ptr)
             pairs.at[i] =
                 PAIR(site, "vmpyhv.acc",
-                     PAIR(site, "vcombine", sums.at[at.odd % sums.count], sums.at[at.even]), x.at[i],
-                     y.at[i]);
+                     PAIR(site, "vcombine", sums.at[at.odd % sums.count], sums.at[at.even]),
+                     x.at[i], y.at[i]);
         else
-            pairs.at[i] = PAIR(site, site->layout.qf32 ? "vmpy.qf32.hf" : "vmpyhv", x.at[i], y.at[i]);
+            pairs.at[i] =
+                PAIR(site, site->layout.qf32 ? "vmpy.qf32.hf" : "vmpyhv", x.at[i], y.at[i]);
     }
     return spread_pairs(site, pairs, narrow);
 }
@@ -63,9 +64,10 @@ static MlirValue narrow_floats(const struct site *site, MlirValue even, MlirValu
     bool is_rough = ir_has(site->op, "rough");
     if (type == TYPE_BF16 || (!qf32 && !is_rough)) {
         const char *form = is_rough || ir_has(site->op, "ordered") ? "_ordered" : "";
-        return call_function(compilation, &site->b,
-                             compilation_format(compilation, "trihex_narrow_%s%s", type_name(type), form),
-                             site->selection->vector, VALUES(even, odd));
+        return call_function(
+            compilation, &site->b,
+            compilation_format(compilation, "trihex_narrow_%s%s", type_name(type), form),
+            site->selection->vector, VALUES(even, odd));
     }
     if (!qf32) {
         even = VECTOR(site, "vmpy.qf32.sf", even, splat_word(site, F32_ONE));
@@ -103,9 +105,10 @@ static MlirValue narrow_pair(const struct site *site, MlirValue even, MlirValue 
         name = width == 1 ? "vasrhubsat" : "vasrwuhsat";
     else
         name = width == 1 ? "vasrhbsat" : "vasrwhsat";
-    MlirValue mixed = ir_is(site->op, "arith.truncf")
-                          ? narrow_floats(site, even, odd, wide.qf32)
-                          : VECTOR(site, name, odd, even, word(site, ir_int(site->op, "shift", 0)));
+    MlirValue mixed =
+        ir_is(site->op, "arith.truncf")
+            ? narrow_floats(site, even, odd, wide.qf32)
+            : VECTOR(site, name, odd, even, scalar_word(site, ir_int(site->op, "shift", 0)));
     return is_natural ? VECTOR(site, width == 1 ? "vdealb" : "vdealh", mixed) : mixed;
 }
 

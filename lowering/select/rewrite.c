@@ -85,7 +85,7 @@ void set_flag(MlirOperation op, const char *name)
 }
 
 /* MLIR ends the text of a string attribute with a zero. */
-const char *text_of(MlirOperation op, const char *attribute)
+const char *attribute_text(MlirOperation op, const char *attribute)
 {
     return mlirStringAttrGetValue(ir_attribute(op, attribute)).data;
 }
@@ -365,7 +365,8 @@ MlirValue stack_slot(const struct builder *b, int bytes)
     MlirAttribute type = mlirTypeAttrGet(ir_vector_type(b, TYPE_I32, REGISTER_BYTES / 4));
     MlirValue count = ir_i32(&entry, (bytes + REGISTER_BYTES - 1) / REGISTER_BYTES);
     return ir_result(
-        IR_OP(&entry, "llvm.alloca", .operands = VALUES(count), .results = TYPES(ir_pointer_type(b)),
+        IR_OP(&entry, "llvm.alloca", .operands = VALUES(count),
+              .results = TYPES(ir_pointer_type(b)),
               .attributes = ATTRIBUTES({"elem_type", type}, aligned_to(b, REGISTER_BYTES))),
         0);
 }
@@ -402,14 +403,16 @@ MlirValue stack_sink(const struct builder *b)
 MlirValue load_slot(const struct builder *b, MlirValue slot, MlirType vector)
 {
     MlirValue stride = ir_i32(b, type_bytes(type_from_mlir(vector)));
-    return ir_result(IR_OP(b, "hvx.load", .operands = VALUES(slot, stride), .results = TYPES(vector),
+    return ir_result(IR_OP(b, "hvx.load", .operands = VALUES(slot, stride),
+                           .results = TYPES(vector),
                            .attributes = ATTRIBUTES({"aligned", ir_flag_attribute(b, true)})),
                      0);
 }
 
 void store_slot(const struct builder *b, MlirValue slot, MlirValue vector)
 {
-    IR_OP(b, "hvx.store", .operands = VALUES(vector, slot, ir_i32(b, type_bytes(element_type(vector)))),
+    IR_OP(b, "hvx.store",
+          .operands = VALUES(vector, slot, ir_i32(b, type_bytes(element_type(vector)))),
           .attributes = ATTRIBUTES({"aligned", ir_flag_attribute(b, true)}));
 }
 

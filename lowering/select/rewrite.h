@@ -53,7 +53,7 @@ void remove_dead_vectors(struct compilation *compilation, MlirOperation root);
 bool is_any(MlirOperation op, const char *const *names);
 #define IS_ANY(op, ...) is_any(op, (const char *const[]){__VA_ARGS__, NULL})
 void set_flag(MlirOperation op, const char *name);
-const char *text_of(MlirOperation op, const char *attribute);
+const char *attribute_text(MlirOperation op, const char *attribute);
 
 #define EACH_USE(use, value)                                                                       \
     for (MlirOpOperand use = mlirValueGetFirstUse(value); !mlirOpOperandIsNull(use);               \

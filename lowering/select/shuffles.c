@@ -35,7 +35,8 @@ MlirValue lanes_below(const struct site *site, MlirValue count, struct layout la
         return first_bytes(site, (int)(known - first + step - 1) / step * layout.width);
     MlirValue rest = binary_with(b, "arith.subi", count, first);
     if (layout.width == 1)
-        rest = binary_with(b, "arith.minsi", binary_with(b, "arith.maxsi", rest, 0), REGISTER_BYTES);
+        rest =
+            binary_with(b, "arith.minsi", binary_with(b, "arith.maxsi", rest, 0), REGISTER_BYTES);
     return PREDICATE(site, BY_WIDTH(layout.width, "vgtub", "vgth", "vgtw"),
                      splat(site, rest, layout.width), element_steps(site, layout));
 }
@@ -56,7 +57,7 @@ static int bytes_of(MlirValue value, struct layout layout)
 
 static MlirValue rotate_bytes(const struct site *site, MlirValue x, int by)
 {
-    return VECTOR(site, "vror", x, word(site, by & (REGISTER_BYTES - 1)));
+    return VECTOR(site, "vror", x, scalar_word(site, by & (REGISTER_BYTES - 1)));
 }
 
 static struct registers concatenate(const struct site *site, MlirValue first, MlirValue second)
@@ -91,7 +92,7 @@ struct registers select_unzip(const struct site *site)
     struct registers out = new_registers(site, MAX(1, both.count / 2));
     for (int i = 0; i < out.count; i++) {
         MlirValue pair = PAIR(site, "vdealvdd", both.at[((2 * i) + 1) % both.count],
-                              both.at[2 * (ptrdiff_t)i], word(site, -site->layout.width));
+                              both.at[2 * (ptrdiff_t)i], scalar_word(site, -site->layout.width));
         out.at[i] = VECTOR(site, half, pair);
     }
     return out;
@@ -120,8 +121,9 @@ struct registers select_rotate(const struct site *site)
     int by = (int)(ir_int(site->op, "by", 0) * site->layout.width) & (bytes - 1);
     struct registers out = new_registers(site, x.count);
     if (bytes < REGISTER_BYTES) {
-        out.at[0] = VECTOR(site, "vmux", first_bytes(site, bytes - by),
-                           rotate_bytes(site, x.at[0], by), rotate_bytes(site, x.at[0], by - bytes));
+        out.at[0] =
+            VECTOR(site, "vmux", first_bytes(site, bytes - by), rotate_bytes(site, x.at[0], by),
+                   rotate_bytes(site, x.at[0], by - bytes));
         return out;
     }
     int each = x.count / planes_of(site->result);
@@ -134,7 +136,7 @@ struct registers select_rotate(const struct site *site)
         else if (each == 1)
             out.at[i] = rotate_bytes(site, low, by);
         else
-            out.at[i] = VECTOR(site, "valignb", high, low, word(site, by % REGISTER_BYTES));
+            out.at[i] = VECTOR(site, "valignb", high, low, scalar_word(site, by % REGISTER_BYTES));
     }
     return out;
 }
@@ -151,8 +153,11 @@ struct registers select_spread(const struct site *site)
     int each = register_count(lane_count(site->result), width);
     struct registers out = new_registers(site, planes * each);
     for (int i = 0; i < out.count; i++)
-        out.at[i] = i % each ? out.at[i - 1]
-                             : permute(site, x.at[(i / each * x.count / planes) + (offset / REGISTER_BYTES)], source);
+        out.at[i] =
+            i % each
+                ? out.at[i - 1]
+                : permute(site, x.at[(i / each * x.count / planes) + (offset / REGISTER_BYTES)],
+                          source);
     return out;
 }
 

@@ -1,5 +1,6 @@
 /* Replaces hvx.speculate by its region, with watches that fold the doubtful values into a few
- * registers, and a test of those at the end. The registers are stack slots until LLVM lifts them. */
+ * registers, and a test of those at the end. The registers are stack slots until LLVM lifts them.
+ */
 #include "lowering/select/speculate.h"
 
 #include "lowering/select/expand.h"
@@ -53,10 +54,11 @@ static struct liveness liveness_in(MlirOpOperand use, MlirBlock block, int depth
 static struct liveness liveness_of(MlirValue x, MlirBlock block, int depth)
 {
     struct liveness agreed = all_live;
-    EACH_USE (use, x) {
+    EACH_USE(use, x)
+    {
         struct liveness live = liveness_in(use, block, depth);
-        if (!live.by.ptr ||
-            (agreed.by.ptr && (live.by.ptr != agreed.by.ptr || live.is_inverted != agreed.is_inverted)))
+        if (!live.by.ptr || (agreed.by.ptr && (live.by.ptr != agreed.by.ptr ||
+                                               live.is_inverted != agreed.is_inverted)))
             return all_live;
         agreed = live;
     }
@@ -108,9 +110,10 @@ static void add_watch(struct region *region, const struct watch *watch, struct l
         place = after_mask;
     struct builder b = ir_before(place);
     if (live.by.ptr) {
-        MlirValue mask = lane_count(live.by) ? live.by
-                                             : ir_value(&b, "hvx.first_lanes",
-                                                        shaped_like(&b, x, TYPE_I1), VALUES(live.by));
+        MlirValue mask =
+            lane_count(live.by)
+                ? live.by
+                : ir_value(&b, "hvx.first_lanes", shaped_like(&b, x, TYPE_I1), VALUES(live.by));
         MlirValue zero = constant_like(&b, x, 0);
         x = live.is_inverted ? choose(&b, mask, zero, x) : choose(&b, mask, x, zero);
     }

@@ -54,7 +54,7 @@ static void store_contiguous(const struct site *site, const struct access *acces
         return;
     struct registers masks = new_registers(site, rest.count);
     for (int i = 0; i < rest.count; i++)
-        masks.at[i] = live_mask(site, access, whole + i);
+        masks.at[i] = live_bytes(site, access, whole + i);
     store_some(site, rest, masks, pointer_plus(site, access->pointer, whole * REGISTER_BYTES),
                last_live_byte(site, access), alignment);
 }
@@ -65,7 +65,8 @@ static struct registers spread_out(const struct site *site, struct registers x, 
     for (; step > 1; step /= 2, size *= 2) {
         struct registers out = new_registers(site, 2 * x.count);
         for (int i = 0; i < out.count; i += 2) {
-            MlirValue pair = PAIR(site, "vshuffvdd", x.at[i / 2], x.at[i / 2], word(site, -size));
+            MlirValue pair =
+                PAIR(site, "vshuffvdd", x.at[i / 2], x.at[i / 2], scalar_word(site, -size));
             out.at[i] = VECTOR(site, "lo", pair);
             out.at[i + 1] = VECTOR(site, "hi", pair);
         }
@@ -89,7 +90,7 @@ static void store_spread(const struct site *site, const struct access *access, s
     for (int i = 0; i < x.count; i++)
         masks.at[i] = access->known_count * wide.size >= (i + 1) * REGISTER_BYTES
                           ? elements
-                          : PREDICATE(site, "pred.and", elements, live_mask(site, &wide, i));
+                          : PREDICATE(site, "pred.and", elements, live_bytes(site, &wide, i));
     bool is_aligned = access->is_aligned && access->lanes * access->size >= REGISTER_BYTES;
     store_some(site, x, masks, access->pointer, last_live_byte(site, access),
                is_aligned ? REGISTER_BYTES : 1);
@@ -169,7 +170,7 @@ struct registers select_scatter(const struct site *site)
                      REGISTER_BYTES);
         }
         call_function(compilation, &site->b, name, (MlirType){NULL},
-                      VALUES(buffer, values, word(site, each * REGISTER_BYTES / 4)));
+                      VALUES(buffer, values, scalar_word(site, each * REGISTER_BYTES / 4)));
     }
     return no_result;
 }

@@ -83,8 +83,8 @@ static void fold_into(struct region *region, const struct builder *b, enum slot 
     if (!region->slots[slot].ptr) {
         struct builder before = ir_before(region->op);
         region->slots[slot] = stack_slot(b, REGISTER_BYTES);
-        store_to(&before, ir_constant(&before, ir_vector_type(b, TYPE_I32, SLOT_LANES), 0),
-                 region->slots[slot], REGISTER_BYTES);
+        store_slot(&before, region->slots[slot],
+                   ir_constant(&before, ir_vector_type(b, TYPE_I32, SLOT_LANES), 0));
     }
     IR_OP(b, "hvx.watch", .operands = VALUES(region->slots[slot], x),
           .attributes = ATTRIBUTES({"fold", ir_text_attribute(b, folds[slot])},

@@ -2,6 +2,7 @@
 
 #include "lowering/canonicalize/canonicalize.h"
 #include "lowering/import/import.h"
+#include "lowering/linalg/linalg.h"
 #include "lowering/read/read.h"
 #include "lowering/select/select.h"
 #include "lowering/support/interface.h"
@@ -12,13 +13,13 @@
 
 static bool to_linalg(struct compilation *compilation)
 {
-    /* graph_from_ttir, optimise_graph, graph_to_linalg */
-    return !compilation->internal_error;
+    struct graph *graph = graph_from_ttir(compilation);
+    return graph && graph_to_linalg(graph);
 }
 
 static bool to_vector(struct compilation *compilation)
 {
-    struct graph *graph = graph_from_ttir(compilation);
+    struct graph *graph = graph_from_linalg(compilation);
     return graph && vectorise(graph);
 }
 
@@ -65,7 +66,7 @@ bool lower(struct compilation *compilation, const char *text, size_t length, enu
     for (enum stage stage = first; stage <= last; stage++) {
         if (!stages[stage].step(compilation)) {
             /* Once TTIR has been checked, it must compile. */
-            compilation->internal_error |= first == STAGE_TTIR && stage == STAGE_LLVM;
+            compilation->internal_error |= first == STAGE_TTIR && stage > STAGE_LINALG;
             return false;
         }
         if (stages[stage].name)

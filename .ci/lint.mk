@@ -16,15 +16,15 @@ $(LINT_VENV)/ready:
 	$(@D)/bin/pip install -q -r .ci/lint-requirements.txt
 	@touch $@
 
-.PHONY: lint-format lint-tidy lint-python
+.PHONY: lint-format lint-tidy lint-scripts
 lint:
-	@$(MAKE) --no-print-directory -k -O -j$(shell nproc) lint-format lint-python lint-tidy
+	@$(MAKE) --no-print-directory -k -O -j$(shell nproc) lint-format lint-scripts lint-tidy
 	@echo "Lint found nothing."
 
 lint-format:
 	@$(LLVM_BIN)/clang-format --dry-run --Werror $(C_FILES)
 
-lint-python: $(LINT_VENV)/ready
+lint-scripts: $(LINT_VENV)/ready
 	@$(LINT_VENV)/bin/ruff check -q $(PYTHON_FILES)
 	@$(LINT_VENV)/bin/ruff format -q --check $(PYTHON_FILES)
 	$(if $(TYPED_FILES),@$(LINT_VENV)/bin/mypy --strict --no-error-summary --scripts-are-modules \

@@ -44,8 +44,10 @@ static void run_share(void *context, uint32_t index)
     job->messages[index] = launch.message;
 }
 
-int32_t trihex_run_grid(const struct trihex_threads *threads, trihex_kernel *kernel,
-                        const void *args, struct trihex_launch *launch, uint32_t scratch_bytes)
+/* Weak, since each library of kernels holds a copy. */
+__attribute__((weak, visibility("default"))) int32_t
+trihex_run_grid(const struct trihex_threads *threads, trihex_kernel *kernel, const void *args,
+                struct trihex_launch *launch, uint32_t scratch_bytes)
 {
     uint32_t programs = launch->grid[0];
     for (int axis = 1; axis < 3; axis++)

@@ -74,6 +74,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
  * is a file. Finding none is an error. */
 bool find_cases(const char *path, GPtrArray *found, GError **error);
 
+/* Appends the files under `folder` whose names are wanted, in order, but none that is hidden. */
+bool find_files(const char *folder, bool (*wants)(const char *name), GPtrArray *found,
+                GError **error);
+
 /* Maps a regular file. */
 GBytes *case_file(const char *path, GError **error);
 

@@ -29,29 +29,48 @@ static int compare_names(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-/* `seen` keeps links from leading in a circle. */
-static bool search_folder(const char *path, GHashTable *seen, GPtrArray *found, GError **error)
+struct search {
+    bool (*wants)(const char *name);
+    GHashTable *seen; /* keeps links from leading in a circle */
+    GPtrArray *found;
+};
+
+static bool search_folder(const struct search *search, const char *path, GError **error)
 {
     char *real = realpath(path, NULL);
-    if (real && !g_hash_table_add(seen, real))
+    if (real && !g_hash_table_add(search->seen, real))
         return true;
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
     if (!folder)
         return sim_fail(error, path, "cannot read it: %s", g_strerror(errno));
 
-    g_autoptr(GPtrArray) children = g_ptr_array_new_with_free_func(g_free);
-    for (const char *name; (name = g_dir_read_name(folder));) {
-        g_autofree char *child = g_build_filename(path, name, NULL);
-        if (g_str_equal(name, "case.json"))
-            g_ptr_array_add(found, g_strdup(path));
-        else if (*name != '.' && g_file_test(child, G_FILE_TEST_IS_DIR))
-            g_ptr_array_add(children, g_steal_pointer(&child));
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (const char *name; (name = g_dir_read_name(folder));)
+        if (*name != '.')
+            g_ptr_array_add(names, g_strdup(name));
+    g_ptr_array_sort(names, compare_names);
+    for (unsigned i = 0; i < names->len; i++) {
+        g_autofree char *child = g_build_filename(path, names->pdata[i], NULL);
+        if (g_file_test(child, G_FILE_TEST_IS_DIR)) {
+            if (!search_folder(search, child, error))
+                return false;
+        } else if (search->wants(names->pdata[i])) {
+            g_ptr_array_add(search->found, g_steal_pointer(&child));
+        }
     }
-    g_ptr_array_sort(children, compare_names);
-    for (unsigned i = 0; i < children->len; i++)
-        if (!search_folder(children->pdata[i], seen, found, error))
-            return false;
     return true;
+}
+
+bool find_files(const char *folder, bool (*wants)(const char *name), GPtrArray *found,
+                GError **error)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
+    return search_folder(&(struct search){wants, seen, found}, folder, error);
+}
+
+static bool is_case_name(const char *name)
+{
+    return g_str_equal(name, "case.json");
 }
 
 bool find_cases(const char *path, GPtrArray *found, GError **error)
@@ -60,9 +79,10 @@ bool find_cases(const char *path, GPtrArray *found, GError **error)
         g_ptr_array_add(found, g_strdup(path));
         return true;
     }
-    unsigned before = found->len;
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
-    return search_folder(path, seen, found, error) &&
-           (found->len > before ||
-            sim_fail(error, path, "there is no case.json under this folder"));
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    if (!find_files(path, is_case_name, files, error))
+        return false;
+    for (unsigned i = 0; i < files->len; i++)
+        g_ptr_array_add(found, g_path_get_dirname(files->pdata[i]));
+    return files->len > 0 || sim_fail(error, path, "there is no case.json under this folder");
 }

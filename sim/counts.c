@@ -24,6 +24,8 @@ static void parse_line(struct counts *counts, const char *line)
     struct tally tally = {number(words[1]), number(words[2]), number(words[3])};
     if (g_str_equal(words[0], "thread")) {
         add_thread(counts, tally);
+    } else if (g_str_equal(words[0], "mark")) {
+        g_array_append_val(counts->marks, tally);
     } else if (g_str_equal(words[0], "function") && words[4]) {
         struct function_count function = {g_utf8_make_valid(*words[4] ? words[4] : "?", -1), tally};
         g_array_append_val(counts->functions, function);
@@ -46,6 +48,7 @@ struct counts *counts_parse(const char *text)
     struct counts *counts = g_new0(struct counts, 1);
     counts->functions = g_array_new(false, false, sizeof(struct function_count));
     counts->packets = g_array_new(false, false, sizeof(struct packet_count));
+    counts->marks = g_array_new(false, false, sizeof(struct tally));
     g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
     for (char **line = lines; *line; line++)
         parse_line(counts, *line);
@@ -61,6 +64,7 @@ void counts_free(struct counts *counts)
         g_free(g_array_index(counts->functions, struct function_count, i).name);
     g_array_unref(counts->functions);
     g_array_unref(counts->packets);
+    g_array_unref(counts->marks);
     g_free(counts);
 }
 
@@ -87,6 +91,17 @@ json_t *function_counts_to_json(const struct counts *counts)
             &g_array_index(counts->functions, struct function_count, i);
         json_t *object = json_pack("{ss}", "name", function->name);
         tally_to_json(function->tally, object);
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
+json_t *marks_to_json(const struct counts *counts)
+{
+    json_t *list = json_array();
+    for (unsigned i = 0; i < counts->marks->len; i++) {
+        json_t *object = json_object();
+        tally_to_json(g_array_index(counts->marks, struct tally, i), object);
         json_array_append_new(list, object);
     }
     return list;

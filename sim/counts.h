@@ -27,6 +27,7 @@ struct counts {
     uint64_t busiest_thread_packets;
     GArray *functions; /* of struct function_count, most packets first */
     GArray *packets;   /* of struct packet_count, by address */
+    GArray *marks;     /* of struct tally: the totals at each call of trihex_mark */
     bool gathered;     /* a vgather or vscatter ran */
     bool reached_limit;
 };
@@ -36,7 +37,8 @@ void counts_free(struct counts *counts);
 
 /* Adds the totals to a JSON object. */
 void counts_to_json(const struct counts *counts, json_t *object);
-/* An array with an object for each function. */
+/* Arrays with an object for each function, and for each mark. */
 json_t *function_counts_to_json(const struct counts *counts);
+json_t *marks_to_json(const struct counts *counts);
 
 #endif

@@ -3,10 +3,8 @@
 #include "sim/guest/plan.h"
 #include "toolchain/files.h"
 #include "toolchain/link.h"
-#include "toolchain/note.h"
 #include "toolchain/paths.h"
 
-#include <elf.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -72,35 +70,18 @@ bool adopt_sim_error(GError **error)
     return false;
 }
 
-static struct kernel *load_object(GBytes *object, const char *path, const struct board *board,
-                                  GError **error)
-{
-    struct kernel *kernel = kernel_from_object(object, path, error);
-    if (!kernel && !*error)
-        set_error(error, STATUS_FAILED, path, "this object was not written by `trihex compile`");
-    if (kernel && kernel->arch > board->arch) {
-        set_error(error, STATUS_FAILED, path, "the object is for v%d, which board %s cannot run",
-                  kernel->arch, board->name);
-        g_clear_pointer(&kernel, kernel_free);
-    }
-    return kernel;
-}
-
-struct kernel *case_kernel(const struct test_case *test, const struct target *target,
-                           bool line_tables, GError **error)
+static struct kernel *case_kernel(const struct test_case *test, const struct target *target,
+                                  bool line_tables, GError **error)
 {
     g_autoptr(GBytes) text = read_source(test->kernel_path, error);
     if (!text)
         return NULL;
-    const char *magic = g_bytes_get_region(text, SELFMAG, 0, 1);
-    if (magic && memcmp(magic, ELFMAG, SELFMAG) == 0)
-        return load_object(text, test->kernel_path, &target->board, error);
     struct compile_request request = {.path = test->kernel_path,
                                       .entry = test->entry,
                                       .target = target,
                                       .line_tables = line_tables,
                                       .text = text};
-    return compile(&request, error);
+    return kernel_load(&request, error);
 }
 
 bool bind_arguments(struct test_case *test, const struct interface *interface, bool with_answers,

@@ -56,9 +56,6 @@ bool number_option(const char *command, const char *name, uint64_t least, uint64
 bool runner_load(struct runner *runner, GError **error);
 void runner_clear(struct runner *runner);
 
-/* Compiles the case's kernel, unless it is an object already. */
-struct kernel *case_kernel(const struct test_case *test, const struct target *target,
-                           bool line_tables, GError **error);
 /* case_bind, with the types in a kernel's interface. */
 bool bind_arguments(struct test_case *test, const struct interface *interface, bool with_answers,
                     GError **error);

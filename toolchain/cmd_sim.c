@@ -77,6 +77,7 @@ static bool write_counts(const struct counts *counts, const char *path, GError *
     g_autoptr(json_t) object = json_object();
     counts_to_json(counts, object);
     json_object_set_new(object, "functions", function_counts_to_json(counts));
+    json_object_set_new(object, "marks", marks_to_json(counts));
     g_autofree char *json = json_dumps(object, JSON_INDENT(2));
     g_autofree char *text = g_strconcat(json, "\n", NULL);
     return write_file(path, text, strlen(text), error);

@@ -62,8 +62,10 @@ static void describe_kernel(struct job *job)
         interface->arguments[i].name =
             g_string_chunk_insert(kernel->strings, interface->arguments[i].name);
 
-    g_autofree char *symbol =
-        to_identifier(job->request->symbol ? job->request->symbol : interface->name);
+    const struct compile_request *request = job->request;
+    g_autofree char *name =
+        g_strconcat(request->prefix ? request->prefix : "", interface->name, NULL);
+    g_autofree char *symbol = to_identifier(request->symbol ? request->symbol : name);
     kernel->symbol = g_string_chunk_insert(kernel->strings, symbol);
     kernel->arch = compilation->options.arch;
     kernel->hvx = compilation->options.hvx;
@@ -71,14 +73,28 @@ static void describe_kernel(struct job *job)
     job->run = compilation_format(job->compilation, "%s_run", symbol);
 }
 
-static bool check_memory(struct job *job, const char *kind, int64_t bytes, int64_t limit)
+static const char *shown_path(const struct compile_request *request)
 {
-    if (limit == BOARD_UNKNOWN || bytes <= limit)
-        return true;
-    return fail(job->compilation, NOWHERE,
-                "'%s' needs %" PRId64 " bytes of %s, and board %s allows %" PRId64
-                "; use smaller blocks, or raise %s_limit in a board file",
-                job->kernel->symbol, bytes, kind, job->request->target->board.name, limit, kind);
+    return g_str_equal(request->path, "-") ? "<stdin>" : request->path;
+}
+
+static bool check_memory(const struct compile_request *request, const struct kernel *kernel,
+                         GError **error)
+{
+    const struct board *board = &request->target->board;
+    const struct {
+        const char *kind;
+        int64_t bytes, limit;
+    } needs[] = {{"scratch", kernel->interface.scratch_bytes, board->scratch_limit},
+                 {"stack", kernel->stack_bytes, board->stack_limit}};
+    for (size_t i = 0; i < G_N_ELEMENTS(needs); i++)
+        if (needs[i].limit != BOARD_UNKNOWN && needs[i].bytes > needs[i].limit)
+            return set_error(error, STATUS_FAILED, shown_path(request),
+                             "'%s' needs %" PRId64 " bytes of %s, and board %s allows %" PRId64
+                             "; use smaller blocks, or raise %s_limit in a board file",
+                             kernel->symbol, needs[i].bytes, needs[i].kind, board->name,
+                             needs[i].limit, needs[i].kind);
+    return true;
 }
 
 static bool print_mlir(struct job *job)
@@ -200,8 +216,7 @@ static bool build_object(struct job *job)
            "%" PRId64 " bytes of code and constants, %" PRId64 " of scratch, at most %" PRId64
            " of stack",
            kernel->text_bytes, kernel->interface.scratch_bytes, kernel->stack_bytes);
-    return check_memory(job, "stack", kernel->stack_bytes,
-                        job->request->target->board.stack_limit) &&
+    return check_memory(job->request, kernel, &job->error) &&
            replace_output(kernel, note_fill(kernel->output, kernel));
 }
 
@@ -219,9 +234,7 @@ static bool build(struct job *job)
     describe_kernel(job);
     if (last_stage[emit] != STAGE_LLVM)
         return print_mlir(job);
-    if (!check_memory(job, "scratch", job->kernel->interface.scratch_bytes,
-                      job->request->target->board.scratch_limit) ||
-        !build_llvm_module(job))
+    if (!check_memory(job->request, job->kernel, &job->error) || !build_llvm_module(job))
         return false;
     if (emit == EMIT_LLVM)
         return print_llvm(job);
@@ -233,7 +246,7 @@ static void run_job(void *context)
     struct job *job = context;
     const struct compile_request *request = job->request;
     struct compilation *compilation = compilation_create(&(struct options){
-        .path = g_str_equal(request->path, "-") ? "<stdin>" : request->path,
+        .path = shown_path(request),
         .entry = request->entry,
         .arch = request->target->board.arch,
         .hvx = request->target->hvx,
@@ -277,4 +290,28 @@ struct kernel *compile(const struct compile_request *request, GError **error)
     g_propagate_error(error, job.error);
     kernel_free(job.kernel);
     return NULL;
+}
+
+static bool check_object(const struct compile_request *request, const struct kernel *kernel,
+                         GError **error)
+{
+    const struct board *board = &request->target->board;
+    if (kernel->arch > board->arch || (kernel->hvx && !board->has_hvx))
+        return set_error(error, STATUS_FAILED, request->path,
+                         "the object is for v%d%s, which board %s cannot run", kernel->arch,
+                         kernel->arch > board->arch ? "" : " with HVX", board->name);
+    return check_memory(request, kernel, error);
+}
+
+struct kernel *kernel_load(const struct compile_request *request, GError **error)
+{
+    if (!elf_has_magic(request->text))
+        return compile(request, error);
+    struct kernel *kernel = kernel_from_object(request->text, request->path, error);
+    if (!kernel && !*error)
+        set_error(error, STATUS_FAILED, request->path,
+                  "this object was not written by `trihex compile`");
+    if (kernel && !check_object(request, kernel, error))
+        g_clear_pointer(&kernel, kernel_free);
+    return kernel;
 }

@@ -9,8 +9,8 @@ enum emit { EMIT_OBJ, EMIT_TTIR, EMIT_LINALG, EMIT_VECTOR, EMIT_LLVM, EMIT_ASM }
 struct compile_request {
     const char *path;  /* of TTIR or a printed stage; "-" is standard input */
     const char *entry; /* NULL picks the only public function */
-    const char
-        *symbol; /* the object defines SYMBOL_run; NULL derives it from the function's name */
+    /* The object defines SYMBOL_run. Without `symbol`, that is `prefix` and the function's name. */
+    const char *symbol, *prefix;
     const struct target *target;
     enum emit emit;
     bool line_tables; /* DWARF that maps code to lines of the input */
@@ -36,6 +36,9 @@ GBytes *read_source(const char *path, GError **error);
 /* Returns NULL with a TRIHEX_ERROR. A crash inside LLVM or MLIR ends the process with
  * STATUS_INTERNAL. Starts no thread that outlives it, so a process may fork before or after. */
 struct kernel *compile(const struct compile_request *request, GError **error);
+
+/* Like compile, with `text` given; but if that is an object, holds it to the board instead. */
+struct kernel *kernel_load(const struct compile_request *request, GError **error);
 
 struct kernel *kernel_create(void);
 void kernel_free(struct kernel *kernel);

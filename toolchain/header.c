@@ -99,23 +99,44 @@ static void write_function(GString *out, const struct kernel *kernel)
         kernel->symbol);
 }
 
-GBytes *kernel_header(const struct kernel *kernel, GError **error)
+bool append_public_header(GString *out, const char *name, GError **error)
 {
-    g_autofree char *path = tree_path("include/trihex/launch.h");
-    g_autoptr(GBytes) launch = read_file(path, error);
-    if (!launch)
-        return NULL;
+    g_autofree char *path = tree_path("include/trihex/%s", name);
+    g_autoptr(GBytes) file = read_file(path, error);
+    if (!file)
+        return false;
+    g_autoptr(GString) text = g_string_new(g_bytes_get_data(file, NULL));
+    g_string_replace(text, "#include \"launch.h\"\n\n", "", 1);
+    g_string_append_printf(out, "%s\n", text->str);
+    return true;
+}
+
+void declare_kernel(GString *out, const struct kernel *kernel)
+{
     g_autofree char *name = to_string_literal(kernel->interface.name);
-    GString *out = g_string_new(NULL);
     g_string_append_printf(out,
-                           "/* The kernel %s, compiled by trihex for Hexagon v%d%s, %s math. */\n"
-                           "#ifndef TRIHEX_KERNEL_%s_H\n#define TRIHEX_KERNEL_%s_H\n\n%s\n",
+                           "/* The kernel %s, compiled for Hexagon v%d%s, %s math. */\n"
+                           "#ifndef TRIHEX_KERNEL_%s_H\n#define TRIHEX_KERNEL_%s_H\n\n",
                            name, kernel->arch, kernel->hvx ? " with HVX" : "",
-                           math_name(kernel->math), kernel->symbol, kernel->symbol,
-                           (const char *)g_bytes_get_data(launch, NULL));
+                           math_name(kernel->math), kernel->symbol, kernel->symbol);
     write_arguments(out, kernel);
     write_constants(out, kernel);
     write_function(out, kernel);
     g_string_append(out, "#endif\n");
-    return g_string_free_to_bytes(out);
+}
+
+GBytes *kernel_header(const struct kernel *kernel, GError **error)
+{
+    g_autoptr(GString) out = g_string_new(HEADER_MARK "for one kernel. */\n\n");
+    if (!append_public_header(out, "launch.h", error))
+        return NULL;
+    declare_kernel(out, kernel);
+    return g_string_free_to_bytes(g_steal_pointer(&out));
+}
+
+bool is_generated_header(const char *path)
+{
+    g_autoptr(GBytes) file =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? read_file(path, NULL) : NULL;
+    return file && g_str_has_prefix(g_bytes_get_data(file, NULL), HEADER_MARK);
 }

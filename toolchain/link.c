@@ -43,3 +43,19 @@ bool link_program(const char *const *inputs, const char *output, GError **error)
     g_auto(GStrv) arguments = g_strv_builder_end(builder);
     return run_llvm_tool("ld.lld", (const char *const *)arguments, STATUS_FAILED, error);
 }
+
+bool link_self_contained(const char *const *objects, int arch, const char *entry,
+                         const char *output, GError **error)
+{
+    g_autofree char *library = tree_path("lib/trihex/v%d/libtrihex.a", arch);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, "-r", "--threads=1", "--gc-sections", "-u", entry, "-o",
+                            output, NULL);
+    g_strv_builder_addv(builder, (const char **)objects);
+    g_strv_builder_add(builder, library);
+    g_auto(GStrv) link = g_strv_builder_end(builder);
+    const char *localise[] = {"--keep-global-symbol", entry, "--remove-section=.comment", output,
+                              NULL};
+    return run_llvm_tool("ld.lld", (const char *const *)link, STATUS_INTERNAL, error) &&
+           run_llvm_tool("llvm-objcopy", localise, STATUS_INTERNAL, error);
+}

@@ -6,11 +6,6 @@
 #include <llvm-c/Core.h>
 #include <stdio.h>
 
-#pragma weak cmd_run
-#pragma weak cmd_check
-#pragma weak cmd_sim
-#pragma weak cmd_image
-
 static const struct {
     const char *name;
     int (*run)(int argc, char **argv);

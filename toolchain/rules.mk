@@ -30,4 +30,38 @@ $(BUILD)/obj/$(notdir $(SYSROOT)): | $(SYSROOT)/lib/libm.a
 	@rm -rf $(@D)/sysroot-* $(BUILD)/lib/trihex/sysroot && mkdir -p $(@D) $(BUILD)/lib/trihex
 	@cp -R $(SYSROOT) $(BUILD)/lib/trihex/sysroot && touch $@
 
-all: $(BUILD)/obj/$(notdir $(SYSROOT))
+# An image's notices name those of these files that it holds.
+$(BUILD)/lib/trihex/sysroot/sources.txt: $(BUILD)/obj/$(notdir $(SYSROOT))
+	@$(LLVM_BIN)/llvm-readelf -s $(SYSROOT)/lib/lib[cm].a | awk '$$4 == "FILE" && $$8 != "dtoa.c" { print $$8 }' | sort -u >$@
+
+# Start-up code is compiled for each image.
+START_FILES := $(filter-out %/selftest.c,$(wildcard boards/start/*))
+
+$(BUILD)/share/trihex/start/%: boards/start/%
+	@install -D -m 644 $< $@
+
+$(BUILD)/share/trihex/start/linux.h: sim/guest/linux.h
+	@install -D -m 644 $< $@
+
+$(BUILD)/share/trihex/LICENSE: LICENSE
+	@install -D -m 644 $< $@
+
+$(BUILD)/obj/guest/boards/start/selftest.o: boards/start/selftest.h
+
+$(BUILD)/lib/trihex/selftest.o: $(BUILD)/obj/guest/boards/start/selftest.o
+	@install -D -m 644 $< $@
+
+all: $(addprefix $(BUILD)/lib/trihex/,sysroot/sources.txt selftest.o) \
+    $(addprefix $(BUILD)/share/trihex/,$(START_FILES:boards/%=%) start/linux.h LICENSE)
+
+$(BUILD)/lib/cmake/trihex/%: toolchain/package/%
+	@install -D -m 644 $< $@
+
+all: $(BUILD)/lib/cmake/trihex/trihexConfig.cmake
+
+.PHONY: install dist
+install: all
+	@toolchain/package/install.sh $(BUILD) '$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))'
+
+dist: all
+	@toolchain/package/deb.sh $(BUILD) $(VERSION)

@@ -100,17 +100,11 @@ bool link_runtime_bitcode(struct compilation *compilation, LLVMModuleRef module,
 
 GBytes *link_runtime_libraries(GBytes *object, int arch, const char *run, GError **error)
 {
-    g_autofree char *library = tree_path("lib/trihex/v%d/libtrihex.a", arch);
     g_autofree char *bare = temporary_path("kernel.o", error);
     if (!bare || !write_files(&(struct output){.path = bare, .bytes = object}, 1, error))
         return NULL;
     g_autofree char *whole = g_strconcat(bare, ".whole", NULL);
-    const char *link[] = {"-r",  "--threads=1", "--gc-sections", "-u", run, "-o",
-                          whole, bare,          library,         NULL};
-    const char *localise[] = {"--keep-global-symbol", run, "--remove-section=.comment", whole,
-                              NULL};
-    if (!run_llvm_tool("ld.lld", link, STATUS_INTERNAL, error) ||
-        !run_llvm_tool("llvm-objcopy", localise, STATUS_INTERNAL, error))
-        return NULL;
-    return read_file(whole, error);
+    return link_self_contained((const char *[]){bare, NULL}, arch, run, whole, error)
+               ? read_file(whole, error)
+               : NULL;
 }

@@ -37,7 +37,9 @@ static int32_t start_thread(void *stack_end, uint32_t *id, trihex_work *work, vo
     return r0;
 }
 
-void trihex_linux_run(void *stack_ends, trihex_work *work, void *job, uint32_t count)
+/* Weak, since each library of kernels holds a copy. */
+__attribute__((weak)) void trihex_linux_run(void *stack_ends, trihex_work *work, void *job,
+                                            uint32_t count)
 {
     uint32_t ids[TRIHEX_MAX_THREADS];
     for (uint32_t i = 1; i < count; i++)

@@ -8,6 +8,7 @@
  *     thread PACKETS HVX_PACKETS STALLS
  *     function PACKETS HVX_PACKETS STALLS NAME
  *     packet ADDRESS RUNS STALLS BYTES
+ *     mark PACKETS HVX_PACKETS STALLS      the totals at each call of an empty `trihex_mark`
  *     gather       if a vgather or vscatter ran
  *     limit        if the limit ended the run
  *
@@ -60,6 +61,7 @@ static struct {
     uint64_t limit, from;
     GMutex lock;
     GPtrArray *blocks;
+    GString *marks;
     struct thread threads[MAX_THREADS];
     unsigned thread_count;
     uint8_t thread_of_cpu[256]; /* QEMU reuses the index of a thread that has ended */
@@ -197,6 +199,7 @@ static void write_counts(const char *last_line)
                 counts->hvx_packets, counts->stalls);
     }
     print_blocks(file);
+    fputs(state.marks->str, file);
     fputs(last_line, file);
     fclose(file);
 }
@@ -219,6 +222,20 @@ static void on_block_run(unsigned cpu, void *data)
     }
 }
 
+static void on_mark(unsigned cpu, void *data)
+{
+    struct counts total = {0};
+    g_mutex_lock(&state.lock);
+    for (int t = 0; t < MAX_THREADS; t++) {
+        total.packets += state.threads[t].counts.packets;
+        total.hvx_packets += state.threads[t].counts.hvx_packets;
+        total.stalls += state.threads[t].counts.stalls;
+    }
+    g_string_append_printf(state.marks, "mark %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", total.packets,
+                           total.hvx_packets, total.stalls);
+    g_mutex_unlock(&state.lock);
+}
+
 static void on_translate(qemu_plugin_id_t id, struct qemu_plugin_tb *tb)
 {
     size_t length = qemu_plugin_tb_n_insns(tb);
@@ -237,6 +254,8 @@ static void on_translate(qemu_plugin_id_t id, struct qemu_plugin_tb *tb)
     g_ptr_array_add(state.blocks, block);
     g_mutex_unlock(&state.lock);
     qemu_plugin_register_vcpu_tb_exec_cb(tb, on_block_run, QEMU_PLUGIN_CB_NO_REGS, block);
+    if (g_str_equal(block->packets[0].function, "trihex_mark"))
+        qemu_plugin_register_vcpu_tb_exec_cb(tb, on_mark, QEMU_PLUGIN_CB_NO_REGS, NULL);
 }
 
 static void on_thread_start(qemu_plugin_id_t id, unsigned cpu)
@@ -257,6 +276,7 @@ QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_
     state.out = g_strdup("/dev/stderr");
     state.limit = UINT64_MAX;
     state.blocks = g_ptr_array_new();
+    state.marks = g_string_new(NULL);
     for (int i = 0; i < argc; i++) {
         if (g_str_has_prefix(argv[i], "out=")) {
             state.out = g_strdup(argv[i] + strlen("out="));

@@ -1,0 +1,131 @@
+/* The image's header, and the C that is compiled against it. */
+#include "toolchain/codegen.h"
+#include "toolchain/files.h"
+#include "toolchain/header.h"
+#include "toolchain/image/image.h"
+#include "toolchain/link.h"
+
+#include <inttypes.h>
+
+static void declare_image(GString *out, const struct image *image)
+{
+    const char *name = image->request->name;
+    g_autofree char *prefix = g_ascii_strup(name, -1);
+    g_string_append_printf(out,
+                           "/* For each thread, enough for any kernel here. */\n"
+                           "#define %s_MAX_SCRATCH_BYTES %" PRId64 "\n"
+                           "#define %s_MAX_STACK_BYTES %" PRId64 "\n\n",
+                           prefix, image->scratch_bytes, prefix, image->stack_bytes);
+    if (image->cases->len == 0)
+        return;
+    g_string_append_printf(
+        out,
+        "/* Runs the embedded cases, prints a line for each, and returns how many failed. It uses\n"
+        " * the launch's scratch and print callback; `threads` may be null. Not reentrant. */\n"
+        "#ifdef __cplusplus\nextern \"C\"\n#endif\n"
+        "int32_t %s_selftest(const struct trihex_launch *launch,\n"
+        "    const struct trihex_threads *threads);\n\n",
+        name);
+}
+
+/* The image's C may also include a kernel's header by the kernel's name. */
+static bool write_kernel_header(struct image *image, const struct kernel *kernel, GError **error)
+{
+    g_autoptr(GBytes) header = kernel_header(kernel, error);
+    return header &&
+           image_put(image, image_format(image, "%.250s.h", kernel->symbol), header, error);
+}
+
+bool image_write_headers(struct image *image, GError **error)
+{
+    const char *name = image->request->name;
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_string_append_printf(out,
+                           HEADER_MARK "for the image '%s'. */\n"
+                                       "#ifndef TRIHEX_IMAGE_%s_H\n#define TRIHEX_IMAGE_%s_H\n\n",
+                           name, name, name);
+    if (!append_public_header(out, "launch.h", error) ||
+        !append_public_header(out, "threads.h", error))
+        return false;
+    for (unsigned i = 0; i < image->kernels->len; i++) {
+        const struct image_kernel *kernel = image->kernels->pdata[i];
+        if (kernel->is_private)
+            continue;
+        declare_kernel(out, kernel->compiled);
+        g_string_append_c(out, '\n');
+        if (image->sources->len > 0 && !write_kernel_header(image, kernel->compiled, error))
+            return false;
+    }
+    declare_image(out, image);
+    g_string_append(out, "#endif\n");
+    image->header = g_string_free_to_bytes(g_steal_pointer(&out));
+    return image_put(image, image_format(image, "%s.h", name), image->header, error) != NULL;
+}
+
+static void add_target_flags(struct image *image, GStrvBuilder *flags)
+{
+    const struct target *target = image->request->target;
+    g_strv_builder_add_many(flags, "--target=" HEXAGON_TRIPLE,
+                            image_format(image, "-mv%d", target->board.arch), "-O2", "-G0", "-fPIC",
+                            "-ffunction-sections", "-fdata-sections", "-fno-ident", "-Wall",
+                            "-Qunused-arguments", NULL);
+    if (!target->hvx)
+        return;
+    /* The vector combiner miscompiles; see codegen.c. */
+    g_strv_builder_add_many(flags, "-mhvx", "-mhvx-length=128b", "-mllvm",
+                            "-hexagon-vector-combine=false", NULL);
+    if (target->board.arch >= 68)
+        g_strv_builder_add(flags, "-mhvx-qfloat");
+}
+
+const char *image_compile(struct image *image, const char *source, const char *const *flags,
+                          GError **error)
+{
+    g_autofree char *stem = path_stem(source);
+    const char *object = image_format(image, "%s%s.o", image->folder, stem);
+    for (int i = 2; g_file_test(object, G_FILE_TEST_EXISTS); i++)
+        object = image_format(image, "%s%s-%d.o", image->folder, stem, i);
+
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    add_target_flags(image, builder);
+    g_strv_builder_addv(builder, (const char **)flags);
+    g_strv_builder_add_many(builder, "-nostdlibinc", "-isystem", image_tree_path(image, "include"),
+                            "-idirafter", image_tree_path(image, "lib/trihex/sysroot/include"),
+                            "-c", source, "-o", object, NULL);
+    g_auto(GStrv) arguments = g_strv_builder_end(builder);
+    return run_llvm_tool("clang", (const char *const *)arguments, STATUS_FAILED, error) ? object
+                                                                                        : NULL;
+}
+
+/* The compiler looks beside a source first, where the last build may have left its header. */
+static void hide_old_header(struct image *image, const char *source, GStrvBuilder *flags)
+{
+    g_autofree char *folder = g_path_get_dirname(source);
+    const char *name = image->request->name;
+    const char *old = image_format(image, "%s/%s.h", folder, name);
+    if (is_generated_header(old))
+        g_strv_builder_add_many(flags, "-Xclang", "-remap-file", "-Xclang",
+                                image_format(image, "%s;%s%s.h", old, image->folder, name), NULL);
+}
+
+bool image_compile_sources(struct image *image, GError **error)
+{
+    const struct image_request *request = image->request;
+    for (unsigned i = 0; i < image->sources->len; i++) {
+        g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+        g_strv_builder_add_many(builder, "-iquote", image->folder, NULL);
+        if (request->line_tables)
+            g_strv_builder_add_many(
+                builder, "-g", image_format(image, "-ffile-prefix-map=%s=", image->folder), NULL);
+        for (unsigned flag = 0; flag < request->c_flags->len; flag++)
+            g_strv_builder_add(builder, request->c_flags->pdata[flag]);
+        hide_old_header(image, image->sources->pdata[i], builder);
+        g_auto(GStrv) flags = g_strv_builder_end(builder);
+        const char *object =
+            image_compile(image, image->sources->pdata[i], (const char *const *)flags, error);
+        if (!object)
+            return false;
+        g_ptr_array_add(image->objects, (char *)object);
+    }
+    return true;
+}

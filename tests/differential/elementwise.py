@@ -139,7 +139,9 @@ def compare_floats(op: Op, a: Tile, b: Tile) -> Tile:
         return known_unless(wrap(has_nan == (predicate == "uno"), 1), unknown)
     slack = a.error + b.error
     if op.operands[0] is not op.operands[1]:
-        unknown = unknown | ((slack > 2 * floats.SIGN_UNKNOWN) & (np.abs(a.value - b.value) <= slack))
+        unknown = unknown | (
+            (slack > 2 * floats.SIGN_UNKNOWN) & (np.abs(a.value - b.value) <= slack)
+        )
     answer = np.where(has_nan, predicate[0] == "u", ORDERS[predicate[1:]](a.value, b.value))
     return known_unless(wrap(answer, 1), unknown)
 

@@ -106,7 +106,9 @@ class Generator(Builder):
         index = self.body.arguments.index(pointer)
         first = self.arguments[index]
         is_divisible = first.is_divisible and shift % 16 == 0
-        return self.argument(pointer.element, Argument(first.value + shift, None, index, is_divisible))
+        return self.argument(
+            pointer.element, Argument(first.value + shift, None, index, is_divisible)
+        )
 
     def number(self, element: str) -> float:
         if is_float(element):
@@ -114,7 +116,21 @@ class Generator(Builder):
                 return self.pick(SPECIALS)
             return self.pick([0.0, 1.0, -1.0, 0.5, 2.0, 3.0, 0.125, self.random.uniform(-4, 4)])
         top = 2 ** (bits_of(element) - 1)
-        numbers = [0, 1, -1, 2, 3, 7, 8, 100, 127, 255, top - 1, -top, self.random.randrange(-top, top)]
+        numbers = [
+            0,
+            1,
+            -1,
+            2,
+            3,
+            7,
+            8,
+            100,
+            127,
+            255,
+            top - 1,
+            -top,
+            self.random.randrange(-top, top),
+        ]
         return int(wrap(self.pick(numbers), bits_of(element)))
 
     def expression(self, scope: Scope, element: str, depth: int | None = None) -> Value:
@@ -179,7 +195,11 @@ class Generator(Builder):
         x = self.leaf(scope, "f32")
         x = self.map("math.floor", self.map("minnumf", self.map("maxnumf", x, -90), 90))
         for _ in range(self.pick([1, 2])):
-            y = self.convert(self.leaf(scope, "i8"), "f32") if self.chance(0.5) else self.pick([1, 3, 7])
+            y = (
+                self.convert(self.leaf(scope, "i8"), "f32")
+                if self.chance(0.5)
+                else self.pick([1, 3, 7])
+            )
             x = self.map(self.pick(["addf", "subf", "mulf"]), x, y, _whole=True)
         return self.convert(x, "i32")
 
@@ -213,7 +233,9 @@ class Generator(Builder):
         x = self.expression(scope, element, depth)
         kind = self.random.randrange(20)
         if kind == 0:
-            return self.map(self.pick(["math.absi"] * 4 + ["math.ctlz", "math.cttz", "math.ctpop"]), x)
+            return self.map(
+                self.pick(["math.absi"] * 4 + ["math.ctlz", "math.cttz", "math.ctpop"]), x
+            )
         if kind == 1 and element == "i32" and self.chance(0.5):
             name, count = self.pick(list(INTEGER_EXTERNS.items()))
             rest = [self.operand(scope, element, 0) for _ in range(count - 1)]
@@ -225,11 +247,23 @@ class Generator(Builder):
             return self.map(self.pick(["shli", "shrsi", "shrui"]), x, y)
         if kind < 8:
             y = self.map("ori", y, 2) if isinstance(y, Value) else y or 5
-            names = ["divsi", "remsi", "divui", "remui"] * 3 + ["floordivsi", "ceildivsi", "ceildivui"]
+            names = ["divsi", "remsi", "divui", "remui"] * 3 + [
+                "floordivsi",
+                "ceildivsi",
+                "ceildivui",
+            ]
             return self.map(self.pick(names), x, y)
         if kind == 8 and bits_of(element) >= 32:
             return self.map("tt.mulhiui", x, y)
-        names = ["addi", "subi", "muli"] * 3 + ["andi", "ori", "xori", "minsi", "maxsi", "minui", "maxui"]
+        names = ["addi", "subi", "muli"] * 3 + [
+            "andi",
+            "ori",
+            "xori",
+            "minsi",
+            "maxsi",
+            "minui",
+            "maxui",
+        ]
         return self.map(self.pick(names), x, y)
 
     def function(self, name: str, *operands: Value) -> Value:

@@ -149,7 +149,9 @@ def allowance(name: str, mode: str, format: Format, size: Array, tiles: Sequence
         return (LIBM_ULPS + 0.5) * format.ulp(size)
     ulps = 8.5
     if name == "powf":
-        ulps += 2 * np.nan_to_num(np.abs(tiles[1].value * np.log2(np.abs(tiles[0].value))), posinf=0)
+        ulps += 2 * np.nan_to_num(
+            np.abs(tiles[1].value * np.log2(np.abs(tiles[0].value))), posinf=0
+        )
     bound = ulps * format.ulp(size) + (8 * format.ulp(0.5) if name in ("sin", "cos") else 0)
     if mode == "fast":
         bound = bound + 2e-6 * (np.maximum(size, 1) if name in ABSOLUTE_WHEN_FAST else size)
@@ -174,7 +176,9 @@ def arithmetic(name: str, mode: str, format: Format, tiles: Sequence[Tile]) -> T
     return stray(mode, format, centre, error + own, tiles)
 
 
-def summed(mode: str, format: Format, parts: Tile, add: Callable[[Array], Array], count: int) -> Tile:
+def summed(
+    mode: str, format: Format, parts: Tile, add: Callable[[Array], Array], count: int
+) -> Tile:
     """A sum of `count` parts in any order: each addition may lose a ULP of the terms' total size."""
     parts_mass = np.abs(parts.value) if parts.mass is None else parts.mass
     mass = add(np.where(np.isfinite(parts_mass), parts_mass, 0.0))

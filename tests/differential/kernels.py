@@ -67,7 +67,9 @@ class Kernel(Generator):
             dimensions.append(Dimension(part, size))
         return Space([Dimension(index, total)] if self.chance(0.15) else dimensions, mask)
 
-    def grid_space(self, grid_axis: int, sizes: list[int], block: int, axis: int, rank: int) -> Space:
+    def grid_space(
+        self, grid_axis: int, sizes: list[int], block: int, axis: int, rank: int
+    ) -> Space:
         self.grid[grid_axis] = max(-(-math.prod(sizes) // block), 1) + self.chance(0.03)
         start = self.value("tt.get_program_id", [], Type("i32"), axis=grid_axis)
         index = self.map("addi", self.map("muli", start, block), self.range(block, axis, rank))
@@ -89,12 +91,18 @@ class Kernel(Generator):
             term = self.convert(dimension.index, self.index_type)
             if not is_plain and self.chance(0.08):
                 term = self.map("subi", dimension.size - 1, term)
-            terms.append(self.map("muli", term, self.size(stride, term.element)) if stride > 1 else term)
+            terms.append(
+                self.map("muli", term, self.size(stride, term.element)) if stride > 1 else term
+            )
             stride *= max(dimension.size, 1) + (0 if is_plain else self.pick([0, 0, 0, 1, 5]))
         offset = terms[0] if terms else self.constant(0)
         for term in terms[1:]:
             offset = self.map("addi", offset, term)
-        return offset if is_plain or self.chance(0.7) else self.map("addi", offset, self.pick([1, 7, 32]))
+        return (
+            offset
+            if is_plain or self.chance(0.7)
+            else self.map("addi", offset, self.pick([1, 7, 32]))
+        )
 
     def distort(self, dimension: Dimension, space: Space) -> tuple[Dimension, Value | None]:
         """Reads a dimension as padding, upsampling, rolling or an embedding does."""
@@ -109,7 +117,9 @@ class Kernel(Generator):
             return Dimension(self.map("divsi", index, step), -(-size // step)), None
         if kind == 2:
             limit = self.pick([size, size, step + 1])
-            rolled = self.map("remsi", self.map("addi", index, step), self.size(limit, index.element))
+            rolled = self.map(
+                "remsi", self.map("addi", index, step), self.size(limit, index.element)
+            )
             return Dimension(rolled, limit), None
         if kind == 3:
             index = self.map("minsi", self.map("maxsi", self.map("subi", index, step), 0), size - 1)
@@ -165,8 +175,12 @@ class Kernel(Generator):
     def mix(self, scope: Scope, x: Value) -> Value:
         """An expression that uses `x`."""
         y = self.expression(scope, x.element, max(self.depth - 1, 0))
-        names = ["addf", "subf", "mulf"] if is_float(x.element) else ["addi", "subi", "muli", "xori"]
-        return self.map("xori" if x.element == "i1" else self.pick(names), *self.pick([(x, y), (y, x)]))
+        names = (
+            ["addf", "subf", "mulf"] if is_float(x.element) else ["addi", "subi", "muli", "xori"]
+        )
+        return self.map(
+            "xori" if x.element == "i1" else self.pick(names), *self.pick([(x, y), (y, x)])
+        )
 
     def update_in_place(self, space: Space, scope: Scope) -> None:
         buffer = self.buffer(self.element())
@@ -177,7 +191,9 @@ class Kernel(Generator):
         old = self.load(source, space.mask)
         self.store(target, self.mix(scope, old), space.mask)
         if self.chance(0.4):
-            self.write(space, self.mix(scope, old if self.chance(0.5) else self.load(source, space.mask)))
+            self.write(
+                space, self.mix(scope, old if self.chance(0.5) else self.load(source, space.mask))
+            )
 
     def update_atomically(self, space: Space, scope: Scope) -> None:
         element = self.pick(["f32", "i32", "i32", "i64"])
@@ -207,8 +223,12 @@ class Kernel(Generator):
         if element == "i1":
             return self.pick(["ori", "andi", "xori"])
         if is_float(element):
-            return self.pick(["addf"] * 4 + ["maximumf", "maximumf", "minimumf", "maxnumf", "minnumf"])
-        return self.pick(["addi"] * 4 + ["maxsi", "minsi", "maxui", "minui", "ori", "andi", "xori", "muli"])
+            return self.pick(
+                ["addf"] * 4 + ["maximumf", "maximumf", "minimumf", "maxnumf", "minnumf"]
+            )
+        return self.pick(
+            ["addi"] * 4 + ["maxsi", "minsi", "maxui", "minui", "ori", "andi", "xori", "muli"]
+        )
 
     def combine(self, name: str, x: Value, y: Value) -> Value:
         if name in ("maximumf", "minimumf") and self.chance(0.5):
@@ -218,7 +238,12 @@ class Kernel(Generator):
         return self.map(name, x, y, _sum=name == "addf")
 
     def fold(
-        self, name: str, xs: list[Value], axis: int, combine: Callable[..., list[Value]], is_sum: bool
+        self,
+        name: str,
+        xs: list[Value],
+        axis: int,
+        combine: Callable[..., list[Value]],
+        is_sum: bool,
     ) -> list[Value]:
         """A tt.reduce or a tt.scan."""
         with self.inside([Type(x.element) for x in xs] * 2) as body:
@@ -226,18 +251,25 @@ class Kernel(Generator):
         shape = xs[0].shape
         if name == "tt.scan":
             types = [x.type for x in xs]
-            return self.op(name, xs, types, [body], axis=axis, reverse=self.chance(0.25), _sum=is_sum)
+            return self.op(
+                name, xs, types, [body], axis=axis, reverse=self.chance(0.25), _sum=is_sum
+            )
         types = [Type(x.element, shape[:axis] + shape[axis + 1 :]) for x in xs]
         return self.op(name, xs, types, [body], axis=axis, _sum=is_sum)
 
     def fold_with(self, name: str, x: Value, axis: int, combiner: str) -> Value:
-        return self.fold(name, [x], axis, lambda a, b: [self.combine(combiner, a, b)], combiner == "addf")[0]
+        return self.fold(
+            name, [x], axis, lambda a, b: [self.combine(combiner, a, b)], combiner == "addf"
+        )[0]
 
     def best_with_index(self, is_max: bool, *pairs: Value) -> list[Value]:
         """Inductor's argmax: a NaN wins, and the lower index breaks a tie."""
         a, i, b, j = self.align(*pairs)
         order = ("o" if is_float(a.element) else "s") + ("gt" if is_max else "lt")
-        wins, ties = self.compare(order, a, b), self.compare("oeq" if is_float(a.element) else "eq", a, b)
+        wins, ties = (
+            self.compare(order, a, b),
+            self.compare("oeq" if is_float(a.element) else "eq", a, b),
+        )
         if is_float(a.element):
             a_nan, b_nan = self.compare("une", a, a), self.compare("une", b, b)
             wins = self.map("ori", wins, self.map("andi", a_nan, self.map("xori", b_nan, 1)))
@@ -280,7 +312,9 @@ def pointwise(k: Kernel) -> None:
 
 
 def tiled(k: Kernel) -> None:
-    blocks = k.pick([(32, 32), (16, 64), (64, 16), (4, 128), (1, 64), (8, 8), (128, 2), (4, 4, 32), (2, 32, 8)])
+    blocks = k.pick(
+        [(32, 32), (16, 64), (64, 16), (4, 128), (1, 64), (8, 8), (128, 2), (4, 4, 32), (2, 32, 8)]
+    )
     rank = len(blocks)
     grid_axes = k.random.sample(range(rank), rank)
     spaces = [
@@ -297,7 +331,20 @@ class Rows:
     def __init__(self, k: Kernel) -> None:
         self.k = k
         self.height, self.width = k.pick(
-            [(1, 32), (1, 128), (1, 256), (1, 1024), (2, 64), (4, 16), (8, 64), (8, 128), (32, 4), (32, 32), (64, 8), (16, 2)]
+            [
+                (1, 32),
+                (1, 128),
+                (1, 256),
+                (1, 1024),
+                (2, 64),
+                (4, 16),
+                (8, 64),
+                (8, 128),
+                (32, 4),
+                (32, 32),
+                (64, 8),
+                (16, 2),
+            ]
         )
         self.axis = k.pick([1, 1, 1, 0])
         self.shape = (self.height, self.width)[:: 1 if self.axis else -1]
@@ -354,12 +401,20 @@ class Rows:
         filler = identity(("max" if is_max else "min") + "si", element)
 
         def add(space: Space, scope: Scope, column: Value, *best: Value) -> list[Value]:
-            pair = [k.filled(space, k.leaf(scope, element), filler, self.shape), k.stretch(column, self.shape)]
+            pair = [
+                k.filled(space, k.leaf(scope, element), filler, self.shape),
+                k.stretch(column, self.shape),
+            ]
             return k.best_with_index(is_max, *best, *pair) if best else pair
 
-        initial = [k.constant(filler, element, self.shape), k.constant(2**31 - 1, "i32", self.shape)]
+        initial = [
+            k.constant(filler, element, self.shape),
+            k.constant(2**31 - 1, "i32", self.shape),
+        ]
         pair = self.sweep(initial if self.is_looped else [], add)
-        best = k.fold("tt.reduce", pair, self.axis, lambda *xs: k.best_with_index(is_max, *xs), False)
+        best = k.fold(
+            "tt.reduce", pair, self.axis, lambda *xs: k.best_with_index(is_max, *xs), False
+        )
         self.results += [k.expand(x, self.axis) for x in best[k.pick([0, 1]) :]]
 
     def scan(self) -> None:
@@ -402,11 +457,18 @@ def scan(k: Kernel) -> None:
 
 
 def matmul(k: Kernel) -> None:
-    factor, total = k.pick([("f32", "f32")] * 3 + [("f16", "f32")] * 2 + [("bf16", "f32"), ("i8", "i32"), ("i8", "i32")])
+    factor, total = k.pick(
+        [("f32", "f32")] * 3
+        + [("f16", "f32")] * 2
+        + [("bf16", "f32"), ("i8", "i32"), ("i8", "i32")]
+    )
     height, width, depth = (k.pick([16, 16, 32, 32, 64]) for _ in range(3))
     batch = (2,) * k.chance(0.1)
     rank, axis = len(batch) + 2, len(batch)
-    m, n, length = (k.random.randint(1, 2 * x) if k.chance(0.6) else x * k.pick([1, 2]) for x in (height, width, depth))
+    m, n, length = (
+        k.random.randint(1, 2 * x) if k.chance(0.6) else x * k.pick([1, 2])
+        for x in (height, width, depth)
+    )
     batches = [Space([Dimension(k.range(2, 0, rank), 2)])] * len(batch)
     rows = k.grid_space(0, [m], height, axis, rank)
     columns = k.grid_space(1, [n], width, axis + 1, rank)
@@ -415,7 +477,14 @@ def matmul(k: Kernel) -> None:
     for side, space in enumerate([rows, columns]):
         outer = space.dimensions[0]
         if k.chance(0.4):  # wraps in place of a mask
-            space = Space([Dimension(k.map("remsi", outer.index, k.size(outer.size, outer.index.element)), outer.size)])
+            space = Space(
+                [
+                    Dimension(
+                        k.map("remsi", outer.index, k.size(outer.size, outer.index.element)),
+                        outer.size,
+                    )
+                ]
+            )
         inner = Dimension(k.range(depth, axis + 1 - side, rank), length)
         is_inner_last = (side == 0) != k.chance(0.25)
         pair = [space.dimensions[0], inner][:: 1 if is_inner_last else -1]
@@ -428,9 +497,15 @@ def matmul(k: Kernel) -> None:
     def step(start: Value, sum: Value, *carried: Value) -> list[Value]:
         tiles = []
         for side, (mask, inner) in enumerate(sides):
-            at = carried[side] if carried else k.offset(pointers[side], k.map("muli", start, steps[side]))
+            at = (
+                carried[side]
+                if carried
+                else k.offset(pointers[side], k.map("muli", start, steps[side]))
+            )
             if length % depth or k.is_dynamic:
-                mask = k.all_of(mask, k.compare("slt", inner, k.map("subi", k.bound(length), start)))
+                mask = k.all_of(
+                    mask, k.compare("slt", inner, k.map("subi", k.bound(length), start))
+                )
             tile = k.load(at, mask, 0)
             tiles.append(k.map("mulf", tile, 0.5) if factor == "f32" and k.chance(0.15) else tile)
         moved = [k.offset(x, k.bound(depth * steps[side])) for side, x in enumerate(carried)]
@@ -453,7 +528,9 @@ def whole_tile(k: Kernel, shape: Shape) -> Space:
 
 
 def random_shape(k: Kernel, size: int) -> Shape:
-    cuts = sorted(k.random.randint(0, size.bit_length() - 1) for _ in range(k.pick([0, 1, 1, 2, 3])))
+    cuts = sorted(
+        k.random.randint(0, size.bit_length() - 1) for _ in range(k.pick([0, 1, 1, 2, 3]))
+    )
     edges = [0, *cuts, size.bit_length() - 1]
     return tuple(2 ** (high - low) for low, high in zip(edges, edges[1:], strict=False))
 
@@ -464,10 +541,14 @@ def rearrange(k: Kernel, x: Value) -> Value:
     scope = k.scope(whole_tile(k, shape))
     if kind == 0:
         order = tuple(k.random.sample(range(rank), rank))
-        return k.value("tt.trans", [x], Type(x.element, tuple(shape[i] for i in order)), order=order)
+        return k.value(
+            "tt.trans", [x], Type(x.element, tuple(shape[i] for i in order)), order=order
+        )
     if kind == 1 and size <= 512:
         other = k.stretch(k.expression(scope, x.element, 1), shape)
-        name, joined = ("tt.cat", (2 * size,)) if rank == 1 and k.chance(0.5) else ("tt.join", (*shape, 2))
+        name, joined = (
+            ("tt.cat", (2 * size,)) if rank == 1 and k.chance(0.5) else ("tt.join", (*shape, 2))
+        )
         return k.value(name, [x, other], Type(x.element, joined))
     if kind == 2 and size > 2:
         halved = random_shape(k, size // 2)
@@ -505,7 +586,9 @@ def shapes(k: Kernel) -> None:
     k.write(whole_tile(k, x.shape), x)
 
 
-def statements(k: Kernel, space: Space, scalars: Scope, carried: list[Value], depth: int) -> list[Value]:
+def statements(
+    k: Kernel, space: Space, scalars: Scope, carried: list[Value], depth: int
+) -> list[Value]:
     """Gives new values for `carried`: tiles, then a scalar, then pointers into an output."""
     *tiles, count, pointers = carried
     kind = k.random.randrange(4) if depth > 0 else 3
@@ -515,7 +598,11 @@ def statements(k: Kernel, space: Space, scalars: Scope, carried: list[Value], de
         return statements(k, space, scalars.nested(*known), list(values), depth - 1)
 
     if kind == 0:
-        trips = k.map("andi", k.expression(scalars, "i32", 1), 3) if k.chance(0.5) else k.bound(k.pick([0, 1, 2, 5]))
+        trips = (
+            k.map("andi", k.expression(scalars, "i32", 1), 3)
+            if k.chance(0.5)
+            else k.bound(k.pick([0, 1, 2, 5]))
+        )
         trips = k.convert(trips, k.index_type)
         carried = k.loop(trips, k.pick([1, 1, 2]), carried, lambda i, *xs: inner(xs, i))
     elif kind == 1:
@@ -584,13 +671,17 @@ def windows(k: Kernel) -> None:
 
     def make(shift: int) -> tuple[Value, list[Value]]:
         order = list(range(rank))[:: -1 if kind == "ptr" and k.chance(0.25) else 1]
-        strides = [math.prod(sizes[i] for i in order[order.index(axis) + 1 :]) for axis in range(rank)]
+        strides = [
+            math.prod(sizes[i] for i in order[order.index(axis) + 1 :]) for axis in range(rank)
+        ]
         start = [first, *(k.constant(shift) for _ in shape[1:])]
         given = [k.convert(k.bound(x), "i64" if kind == "ptr" else "i32") for x in sizes]
         given = [k.buffer(element), *given, *(k.convert(k.bound(x), "i64") for x in strides)]
         if kind == "ptr":
             return k.value("tt.make_tensor_ptr", given + start, Type(element, shape, kind)), start
-        return k.value("tt.make_tensor_descriptor", given, Type(element, shape, kind), padding=padding), start
+        return k.value(
+            "tt.make_tensor_descriptor", given, Type(element, shape, kind), padding=padding
+        ), start
 
     (source, read_at), (target, write_at) = make(k.pick([0, 0, -1, 3])), make(0)
     tile, axes = Type(element, shape), tuple(range(rank))
@@ -601,9 +692,13 @@ def windows(k: Kernel) -> None:
             k.op("tt.store", [target, k.mix(k.scope(whole_tile(k, shape)), x)], boundaryCheck=axes)
             move = [k.constant(shape[-1] if axis == rank - 1 else 0) for axis in axes]
             return [k.value("tt.advance", [x, *move], x.type) for x in (source, target)]
-        x = k.value("tt.descriptor_load", [source, *read_at[:-1], k.map("addi", read_at[-1], column)], tile)
+        x = k.value(
+            "tt.descriptor_load", [source, *read_at[:-1], k.map("addi", read_at[-1], column)], tile
+        )
         x = k.mix(k.scope(whole_tile(k, shape)), x)
-        k.op("tt.descriptor_store", [target, x, *write_at[:-1], k.map("addi", write_at[-1], column)])
+        k.op(
+            "tt.descriptor_store", [target, x, *write_at[:-1], k.map("addi", write_at[-1], column)]
+        )
         return [source, target]
 
     k.loop(k.bound(sizes[-1]), shape[-1], [source, target], step)

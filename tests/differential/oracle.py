@@ -198,7 +198,9 @@ class Machine:
                 if name == "exchange" and not is_alone.all():
                     raise Undefined("lanes race")
                 if name != "exchange":
-                    new = elementwise.integer(name, step, [Tile(memory.value[at], memory.error[at]), new])
+                    new = elementwise.integer(
+                        name, step, [Tile(memory.value[at], memory.error[at]), new]
+                    )
                 memory.value[at], memory.error[at] = new.value, new.error
                 indices = np.delete(indices, first)
                 news = Tile(np.delete(news.value, first), np.delete(news.error, first))
@@ -206,10 +208,14 @@ class Machine:
 
     def add_at(self, memory: Tile, indices: Array, terms: Tile, element: str) -> None:
         at, slots = np.unique(indices, return_inverse=True)
-        parts = Tile(np.append(memory.value[at], terms.value), np.append(memory.error[at], terms.error))
+        parts = Tile(
+            np.append(memory.value[at], terms.value), np.append(memory.error[at], terms.error)
+        )
         slots = np.append(np.arange(len(at)), slots)
         count = int(np.bincount(slots).max())
-        sums = floats.summed(self.mode, FORMATS[element], parts, lambda a: np.bincount(slots, a), count)
+        sums = floats.summed(
+            self.mode, FORMATS[element], parts, lambda a: np.bincount(slots, a), count
+        )
         memory.value[at], memory.error[at] = sums.value, sums.error
 
     def do_make_tensor_ptr(self, op: Op, base: Tile, *rest: Tile) -> Window:
@@ -249,7 +255,9 @@ class Machine:
         products = floats.arithmetic("mulf", self.mode, FORMATS[element], factors)
         count = a.value.shape[-1]
         total = floats.summed(self.mode, FORMATS[element], products, lambda x: x.sum(-2), count)
-        return floats.summed(self.mode, FORMATS[element], floats.stacked([total, c]), lambda x: x.sum(0), 2)
+        return floats.summed(
+            self.mode, FORMATS[element], floats.stacked([total, c]), lambda x: x.sum(0), 2
+        )
 
     def combine(self, op: Op, lefts: list[Tile], rights: list[Tile]) -> list[Tile]:
         shape = np.shape(lefts[0].value)

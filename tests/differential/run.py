@@ -19,7 +19,7 @@ from launch import Launch, write_case
 from oracle import Undefined
 from shrink import shrink
 
-BATCH = 32  # consecutive seeds share their options, and one `trihex check`
+BATCH = 16  # consecutive seeds share their options, and one `trihex check`
 MODES = ["default"] * 5 + ["fast"] * 2 + ["strict"]
 BOARDS = ["v73"] * 4 + ["v75", "v69", "v68", "v68", "v66"]
 
@@ -52,9 +52,9 @@ def write_seed(seed: int, folder: Path) -> Launch:
     raise AssertionError
 
 
-def check(trihex: str, folders: list[Path], flags: tuple[str, ...], jobs: int) -> dict[Path, str]:
+def check(checker: list[str], folders: list[Path], flags: tuple[str, ...]) -> dict[Path, str]:
     """The message of each case that does not pass."""
-    command = [trihex, "check", "--json", f"-j{jobs}", *flags, *map(str, folders)]
+    command = [*checker, *flags, *map(str, folders)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if not result.stdout:
         sys.exit(result.stderr)
@@ -69,10 +69,10 @@ def symptom(message: str) -> str:
     return re.sub(r"\d+", "", error[1]) if error else "a wrong result"
 
 
-def write_smallest(trihex: str, seed: int, folder: Path) -> None:
+def write_smallest(checker: list[str], seed: int, folder: Path) -> None:
     flags = options_of(seed).flags
     launch = write_seed(seed, folder)
-    first = check(trihex, [folder], flags, 1)
+    first = check(checker, [folder], flags)
     if not first:
         print(f"seed {seed} passes")
         return
@@ -83,7 +83,7 @@ def write_smallest(trihex: str, seed: int, folder: Path) -> None:
             write_case(trial, folder, f"tests/differential, seed {seed}, shrunk")
         except Undefined:
             return None
-        return check(trihex, [folder], flags, 1).get(folder)
+        return check(checker, [folder], flags).get(folder)
 
     def still_fails(trial: Launch) -> bool:
         message = message_of(trial)
@@ -93,16 +93,16 @@ def write_smallest(trihex: str, seed: int, folder: Path) -> None:
     print(f"trihex check {' '.join(flags)} {folder}\n{message}")
 
 
-def run(trihex: str, seeds: list[int], out: Path, jobs: int) -> int:
+def run(checker: list[str], seeds: list[int], out: Path) -> int:
     symptoms: collections.Counter[str] = collections.Counter()
-    for options, group in itertools.groupby(seeds, lambda x: (x // BATCH, options_of(x))):
-        flags = options[1].flags
+    for batch, group in itertools.groupby(seeds, lambda seed: seed // BATCH):
+        flags = options_of(batch * BATCH).flags
         folders = []
         for seed in group:
             folders.append(out / str(seed))
             shutil.rmtree(folders[-1], ignore_errors=True)
             write_seed(seed, folders[-1])
-        failures = check(trihex, folders, flags, jobs)
+        failures = check(checker, folders, flags)
         for folder in folders:
             if folder not in failures:
                 shutil.rmtree(folder)
@@ -127,12 +127,15 @@ def main() -> int:
     parser.add_argument("--trihex", default="trihex")
     parser.add_argument("-j", "--jobs", type=int, default=1)
     parser.add_argument("--shrink", action="store_true", help="cut each failing kernel down")
+    parser.add_argument("--no-hvx", action="store_true", help="check only the scalar code")
     arguments = parser.parse_args()
+    checker = [arguments.trihex, "check", "--json", f"-j{arguments.jobs}"]
+    checker += ["--no-hvx"] * arguments.no_hvx
     seeds = list(itertools.chain(*arguments.seeds))
     if not arguments.shrink:
-        return run(arguments.trihex, seeds, arguments.out, arguments.jobs)
+        return run(checker, seeds, arguments.out)
     for seed in seeds:
-        write_smallest(arguments.trihex, seed, arguments.out / f"{seed}-shrunk")
+        write_smallest(checker, seed, arguments.out / f"{seed}-shrunk")
     return 0
 
 

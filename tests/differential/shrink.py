@@ -80,7 +80,9 @@ def shrink(launch: Launch, still_fails: Callable[[Launch], bool]) -> Launch:
     seen: set[int] = set()
     for index, (_, op) in enumerate(walk(launch.body)):
         op.attributes["_id"] = index
-    while pending := [x for _, x in walk(launch.body) if x.attributes.get("_id", -1) not in seen | {-1}]:
+    while pending := [
+        x for _, x in walk(launch.body) if x.attributes.get("_id", -1) not in seen | {-1}
+    ]:
         stores = [x for x in pending if x.name in EFFECTS]
         chosen = (stores or pending)[-1].attributes["_id"]
         seen.add(chosen)

@@ -103,7 +103,9 @@ class Builder:
         return self.value("arith.constant", [], Type(element, shape), value=number)
 
     def range(self, count: int, axis: int = 0, rank: int = 1, start: int = 0) -> Value:
-        line = self.value("tt.make_range", [], Type("i32", (count,)), start=start, end=start + count)
+        line = self.value(
+            "tt.make_range", [], Type("i32", (count,)), start=start, end=start + count
+        )
         for other in range(rank):
             line = line if other == axis else self.expand(line, other)
         return line

@@ -75,7 +75,9 @@ REFUSALS = {
     reduce("tt.reduce.return %x : f32", arguments="%x: f32"): "two region arguments",
     reduce("tt.reduce.return %i : i32"): "an element of each of its op's results",
     reduce("tt.scan.return %x : f32"): "its own return op",
-    reduce("%a = arith.negf %c : f32 %c = arith.negf %x : f32 tt.reduce.return %a : f32"): "before it is defined",
+    reduce(
+        "%a = arith.negf %c : f32 %c = arith.negf %x : f32 tt.reduce.return %a : f32"
+    ): "before it is defined",
     "%r = tt.call @id(%i) : (i32) -> f32": "is called as (i32) -> f32, but defined as (f32) -> f32",
     # Externs and rounding
     '%r = tt.extern_elementwise %i {symbol = "__nv_expf"} : (i32) -> f32': "does not take or give",

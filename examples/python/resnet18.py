@@ -1,0 +1,66 @@
+"""Exports ResNet-18 and classifies a picture with the Hexagon code. Needs timm."""
+
+import argparse
+import sys
+
+import timm
+import torch
+from PIL import Image
+from torch.utils.flop_counter import FlopCounterMode
+
+import trihex
+
+LANES = 32
+
+
+def drawn_picture() -> Image.Image:
+    """So that the example needs no photograph."""
+    size = (320, 320)
+    fractal = Image.effect_mandelbrot(size, (-0.80, 0.05, -0.70, 0.15), 100)
+    gradients = [Image.radial_gradient("L").resize(size), Image.linear_gradient("L").resize(size)]
+    return Image.merge("RGB", [fractal, *gradients])
+
+
+def multiply_floor(model: torch.nn.Module, pixels: torch.Tensor) -> int:
+    """The packets that the products alone need, at one 32-lane multiply a packet."""
+    with FlopCounterMode(display=False) as counter:
+        model(pixels)
+    return counter.get_total_flops() // 2 // LANES
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", default="out", help="where the library goes")
+    parser.add_argument("--picture", help="an image file to classify")
+    parser.add_argument("--board", default="v73")
+    parser.add_argument("--math", default="default")
+    options = parser.parse_args()
+
+    model = timm.create_model("hf_hub:timm/resnet18.a1_in1k", pretrained=True).eval()
+    prepare = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
+    picture = Image.open(options.picture).convert("RGB") if options.picture else drawn_picture()
+    pixels = prepare(picture)[None]
+
+    report = trihex.export(
+        model, pixels, options.folder, name="resnet18", board=options.board, math=options.math
+    )
+    print(report)
+    (logits,) = report.outputs
+    ours, theirs = (
+        scores[0].topk(5).indices.tolist() for scores in (logits.value, logits.expected)
+    )
+    floor = multiply_floor(model, pixels)
+    slack = report.arena_bytes / report.peak_live_bytes
+    print(f"top 5 classes: {ours} on Hexagon, {theirs} in eager PyTorch")
+    print(f"packets: {report.packets / floor:.2f} times the multiply floor of {floor:,}")
+    print(f"arena: {slack:.3f} times the peak of live bytes")
+    if ours != theirs or not report.matches:
+        sys.exit("the results differ")
+    if (options.board, options.math) == ("v73", "default") and (
+        report.packets > 2 * floor or slack > 1.2
+    ):
+        sys.exit("that is over twice the floor, or over 1.2 times the peak")
+
+
+if __name__ == "__main__":
+    main()

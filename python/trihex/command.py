@@ -1,0 +1,96 @@
+"""Finds and runs the `trihex` command."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+StrPath = str | os.PathLike[str]
+
+
+class Error(RuntimeError):
+    """Anything that trihex could not do. The message says why."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """What to compile for. `board` is a name from `trihex boards`, or a board file."""
+
+    board: StrPath = "v73"
+    math: str = "default"
+    hvx: bool = True
+
+    def __post_init__(self) -> None:
+        if self.math not in ("strict", "default", "fast"):
+            raise Error(f"math must be 'strict', 'default' or 'fast', not {self.math!r}")
+        board = os.fspath(self.board)
+        # The command runs in other folders than the caller's.
+        object.__setattr__(
+            self, "board", os.path.abspath(board) if os.path.isfile(board) else board
+        )
+
+    def flags(self) -> list[str]:
+        return [f"--board={self.board}", f"--math={self.math}", *([] if self.hvx else ["--no-hvx"])]
+
+
+def executable() -> Path:
+    chosen = os.environ.get("TRIHEX")
+    if found := shutil.which(chosen or "trihex"):
+        return Path(found).resolve()
+    if chosen:
+        raise Error(f"TRIHEX is set to {chosen!r}, which is not a program")
+    raise Error(
+        "the `trihex` command was not found. This package only drives it: run `make` in a "
+        "checkout of trihex, then put its build/bin on PATH or set TRIHEX to build/bin/trihex"
+    )
+
+
+def run(
+    arguments: Sequence[StrPath],
+    folder: Path | None = None,
+    on_line: Callable[[str], object] | None = None,
+) -> str:
+    """Returns the command's output. What it says on standard error is raised, or passed on."""
+    lines = []
+    with (
+        tempfile.TemporaryFile() as errors,
+        subprocess.Popen(
+            [executable(), *arguments],
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            text=True,
+            errors="replace",
+        ) as process,
+    ):
+        assert process.stdout
+        try:
+            for line in process.stdout:
+                lines.append(line)
+                if on_line:
+                    on_line(line)
+            status = process.wait()
+        finally:
+            process.terminate()
+        errors.seek(0)
+        said = errors.read().decode(errors="replace")
+    if status != 0:
+        raise Error(said.strip() or f"`trihex {arguments[0]}` ended with status {status}")
+    sys.stderr.write(said)
+    return "".join(lines)
+
+
+def check_setup(target: Target, folder: Path) -> None:
+    """Finds a missing command, an unknown board or a bad folder before minutes of work, not after."""
+    with tempfile.NamedTemporaryFile("w", suffix=".ttir") as empty:
+        empty.write("module { tt.func public @empty() { tt.return } }")
+        empty.flush()
+        run(["compile", empty.name, "--emit=ttir", *target.flags()])
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise Error(f"cannot write to {folder}: {nearest} is not a writable folder")

@@ -1,0 +1,98 @@
+"""From a model to a library for firmware."""
+
+import os
+import shutil
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import torch
+
+from trihex import command, firmware, trial
+from trihex.command import Error, StrPath, Target
+from trihex.freezing import Inputs, Model, freeze
+from trihex.inductor import running
+from trihex.kernel import Kernel, check_identifier, compile_ttir
+from trihex.launch import Counts, Launch
+from trihex.program import Planner
+from trihex.progress import stage
+from trihex.report import Output, Report, compare
+from trihex.simulation import simulating_driver
+from trihex.tracing import trace
+
+MAX_THREADS = 16
+
+
+def compile_all(launches: list[Launch], target: Target, name: str, progress: bool) -> list[Kernel]:
+    """The kernel of each launch. Those that repeat are compiled, and linked, once."""
+    sources = list(dict.fromkeys(launch.ttir for launch in launches))
+    symbols = [f"{name}_k{index}" for index in range(len(sources))]
+    kernels: dict[str, Kernel] = {}
+    with (
+        stage(f"compiling {len(sources)} kernels", progress, len(sources)) as advance,
+        ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool,
+    ):
+        compiled = pool.map(compile_ttir, sources, [target] * len(sources), symbols)
+        for source, kernel in zip(sources, compiled, strict=True):
+            kernels[source] = kernel
+            advance()
+    return [kernels[launch.ttir] for launch in launches]
+
+
+def deliver(files: list[Path], folder: Path) -> list[Path]:
+    """Nothing in `folder` changes until every file is complete, and on its file system."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".trihex-", dir=folder) as beside:
+        staged = [Path(shutil.move(file, beside)) for file in files]
+        return [file.replace(folder / file.name) for file in staged]
+
+
+def export(
+    model: Model,
+    example_inputs: Inputs,
+    folder: StrPath,
+    *,
+    name: str = "model",
+    board: StrPath = "v73",
+    math: str = "default",
+    hvx: bool = True,
+    threads: int = 1,
+    check: bool = True,
+    tolerance: float | None = None,
+    progress: bool = True,
+) -> Report:
+    """Writes libNAME.a, NAME.h and NAME.weights, for inputs of the examples' shapes and types.
+
+    `example_inputs` is a tensor, a sequence of arguments or a mapping of keyword arguments. The
+    arena gets scratch for up to `threads` threads. With `check`, the library runs under the
+    simulator, and a MismatchWarning says if an output is further from eager PyTorch's than
+    `tolerance` times its largest magnitude.
+    """
+    target = Target(board, math, hvx)
+    check_identifier(name)
+    if not 1 <= threads <= MAX_THREADS:
+        raise Error(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
+    command.check_setup(target, Path(folder))
+    driver = simulating_driver(target)
+    with torch.no_grad(), running(driver):
+        with stage("capturing the model", progress):
+            frozen = freeze(model, example_inputs)
+        with stage("generating kernels with Inductor", progress):
+            traced = trace(frozen, driver.trial)
+    kernels = compile_all(traced.launches, target, name, progress)
+    program = Planner(frozen, traced, kernels, threads).plan()
+
+    outputs: list[Output] = []
+    counts: list[Counts] = []
+    with tempfile.TemporaryDirectory(prefix="trihex-") as temporary:
+        work = Path(temporary)
+        with stage("linking", progress):
+            files = firmware.build_library(program, name, target, work)
+        if check:
+            steps = len(program.steps)
+            with stage(f"simulating {steps} launches", progress, steps) as advance:
+                values, counts = trial.run_library(program, name, target, work, advance)
+            outputs = compare(values, frozen.expected, tolerance)
+        files = deliver(files, Path(folder))
+    memory = (program.arena_bytes, program.peak_live_bytes, len(program.weights))
+    return Report(files, outputs, counts, *memory, firmware.stack_bytes(program))

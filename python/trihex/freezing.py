@@ -1,0 +1,179 @@
+"""Captures a model as one graph of fixed shapes, with all work on its weights done in advance."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.export.graph_signature import InputKind, OutputKind
+from torch.fx import Graph, GraphModule, Node
+from torch.utils import _pytree as pytree
+
+from trihex import inductor
+from trihex.command import Error
+from trihex.products import weight_axes
+
+aten = torch.ops.aten
+
+Model = Callable[..., Any]
+Inputs = torch.Tensor | Sequence[Any] | Mapping[str, Any]
+
+
+@dataclass
+class Frozen:
+    """`graph` takes the inputs and then the weights, all contiguous, and returns the outputs."""
+
+    graph: GraphModule
+    weights: list[torch.Tensor]
+    inputs: dict[str, torch.Tensor]
+    expected: dict[str, torch.Tensor]  # the outputs of eager PyTorch
+
+    def arguments(self) -> list[torch.Tensor]:
+        return [*self.inputs.values(), *self.weights]
+
+
+class Function(torch.nn.Module):
+    def __init__(self, function: Model) -> None:
+        super().__init__()
+        self.function = function
+
+    def forward(self, *inputs: Any, **named: Any) -> Any:
+        return self.function(*inputs, **named)
+
+
+def own_copy(tensor: torch.Tensor) -> torch.Tensor:
+    if not tensor.is_cpu:
+        raise Error(f"the model and its inputs must be on the CPU, not on {tensor.device}")
+    return tensor.detach().clone(memory_format=torch.contiguous_format)
+
+
+def split_inputs(inputs: Inputs) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    if isinstance(inputs, torch.Tensor):
+        inputs = (inputs,)
+    both = ((), dict(inputs)) if isinstance(inputs, Mapping) else (tuple(inputs), {})
+    args, kwargs = pytree.tree_map_only(torch.Tensor, own_copy, both)
+    return args, kwargs
+
+
+def total_bytes(values: Any) -> int:
+    tensors = [leaf for leaf in pytree.tree_leaves(values) if isinstance(leaf, torch.Tensor)]
+    return sum(tensor.numel() * tensor.element_size() for tensor in tensors)
+
+
+def fold(graph: Graph, known: dict[Node, Any]) -> None:
+    """Adds to `known` what follows from it, unless that takes more room, as dequantizing does."""
+    for node in graph.nodes:
+        sources = node.all_input_nodes
+        if node.op != "call_function" or not sources or not all(n in known for n in sources):
+            continue
+        if node.is_impure() or isinstance(node.target, torch._ops.HigherOrderOperator):
+            continue
+        if total_bytes(node.meta.get("val")) <= total_bytes([known[n] for n in sources]):
+            args, kwargs = torch.fx.map_arg((node.args, node.kwargs), known.__getitem__)
+            known[node] = node.target(*args, **kwargs)
+
+
+class Rebuilder:
+    """Copies what is left after folding. Each value that it needs becomes an argument."""
+
+    def __init__(self, known: dict[Node, Any]) -> None:
+        self.known = known
+        self.graph = Graph()
+        self.weights: list[torch.Tensor] = []
+        self.copies: dict[Node, Any] = {}
+        self.last_argument: Node | None = None
+
+    def argument(self, name: str, tensor: torch.Tensor) -> Node:
+        """Inductor would read a tensor of no axes on the host, so each gets at least one."""
+        with self.graph.inserting_after(self.last_argument):
+            node = self.last_argument = self.graph.placeholder(name)
+        return node if tensor.dim() else self.graph.call_function(aten.view.default, (node, []))
+
+    def weight(self, node: Node) -> Any:
+        value = self.known[node]
+        if not isinstance(value, torch.Tensor):
+            return value
+        axes = list(range(value.dim()))
+        for user in node.users:
+            if user.target is aten.convolution.default and user.args[1] is node:
+                axes = weight_axes(value.dim(), bool(user.args[6]))
+        self.weights.append(torch.atleast_1d(own_copy(value.permute(axes))))
+        stored = self.argument(f"weight{len(self.weights)}", value)
+        back = [axes.index(axis) for axis in range(len(axes))]
+        return self.graph.call_function(aten.permute.default, (stored, back))
+
+    def lookup(self, node: Node) -> Any:
+        if node not in self.copies:
+            self.copies[node] = self.weight(node)
+        return self.copies[node]
+
+    def build(self, module: GraphModule, inputs: dict[Node, torch.Tensor]) -> GraphModule:
+        for node, tensor in inputs.items():
+            self.copies[node] = self.argument(f"input{len(self.copies)}", tensor)
+        for node in module.graph.nodes:
+            if node.op == "output":
+                self.graph.output([self.dense(n) for n in node.args[0] if is_tensor(n)])
+            elif node not in self.known and node not in inputs:
+                self.copies[node] = self.graph.node_copy(node, self.lookup)
+                self.copies[node].meta = {}
+        return GraphModule(module, self.graph)
+
+    def dense(self, node: Node) -> Node:
+        layout = {"memory_format": torch.contiguous_format}
+        return self.graph.call_function(aten.clone.default, (self.lookup(node),), layout)
+
+
+def is_tensor(node: object) -> bool:
+    return isinstance(node, Node) and isinstance(node.meta.get("val"), torch.Tensor)
+
+
+def capture(model: Model, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    module = model if isinstance(model, torch.nn.Module) else Function(model)
+    try:
+        program = torch.export.export(module, args, kwargs)
+        program = program.run_decompositions(inductor.decompositions())
+    except Error:
+        raise
+    except Exception as error:
+        raise Error(f"torch.export cannot capture the model: {error}") from error
+    for output in program.graph_signature.output_specs:
+        if output.kind not in (OutputKind.USER_OUTPUT, OutputKind.TOKEN):
+            raise Error(
+                f"the model changes {output.target} in place, but an exported model keeps no "
+                "state: call model.eval(), or return the new value as an output"
+            )
+    for node in program.graph.find_nodes(
+        op="call_function", target=aten._assert_tensor_metadata.default
+    ):
+        program.graph.erase_node(node)
+    return program
+
+
+def freeze(model: Model, example_inputs: Inputs) -> Frozen:
+    args, kwargs = split_inputs(example_inputs)
+    program = capture(model, args, kwargs)
+    stored = {**program.state_dict, **program.constants}
+    given = iter(pytree.tree_leaves((args, kwargs)))
+    known: dict[Node, Any] = {}
+    inputs: dict[Node, torch.Tensor] = {}
+    placeholders = program.graph.find_nodes(op="placeholder")
+    for node, spec in zip(placeholders, program.graph_signature.input_specs, strict=True):
+        if spec.kind == InputKind.TOKEN:
+            raise Error(f"these ops cannot be exported: {next(iter(node.users)).args[1]}")
+        value = next(given) if spec.kind == InputKind.USER_INPUT else stored[spec.target]
+        is_input = spec.kind == InputKind.USER_INPUT and isinstance(value, torch.Tensor)
+        (inputs if is_input else known)[node] = value
+    fold(program.graph, known)
+    rebuilder = Rebuilder(known)
+    graph = rebuilder.build(program.graph_module, inputs)
+
+    leaves, _ = pytree.tree_flatten_with_path(model(*args, **kwargs))
+    expected = {
+        f"output{pytree.keystr(path)}": leaf
+        for path, leaf in leaves
+        if isinstance(leaf, torch.Tensor)
+    }
+    if not expected:
+        raise Error("the model returns no tensor")
+    named = {node.name: torch.atleast_1d(tensor) for node, tensor in inputs.items()}
+    return Frozen(graph, rebuilder.weights, named, expected)

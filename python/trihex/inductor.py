@@ -1,0 +1,154 @@
+"""Has Inductor turn a graph into Triton kernels that suit HVX. No setting outlives a call."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
+from typing import Any
+from unittest.mock import patch
+
+import torch
+import torch.utils._triton
+import triton
+from torch._decomp import get_decompositions
+from torch._inductor import config, ir, lowering
+from torch._inductor.compile_fx import compile_fx, compile_fx_inner
+from torch._inductor.decomposition import select_decomp_table
+from torch._inductor.runtime import triton_heuristics
+from torch._inductor.virtualized import V
+from torch.utils._ordered_set import OrderedSet
+from triton.runtime import _allocation
+
+from trihex.blocks import Choices
+from trihex.products import LOWERINGS
+from trihex.triton_backend import Driver, activate
+
+aten = torch.ops.aten
+
+SETTINGS = {
+    "cpu_backend": "triton",
+    # The back end exists in this process only.
+    "compile_threads": 1,
+    # These caches do not know of our lowerings. Triton's cache and ours do the saving.
+    "fx_graph_cache": False,
+    "fx_graph_remote_cache": False,
+    "autotune_local_cache": False,
+    # Patterns and freezing replace plain ops with calls of the host's libraries.
+    "pattern_matcher": False,
+    "freezing": False,
+    "cpp_wrapper": False,
+    # Nothing is chosen by the clock.
+    "max_autotune": False,
+    "max_autotune_gemm": False,
+    "coordinate_descent_tuning": False,
+    "benchmark_fusion": False,
+    "triton.autotune_pointwise": False,
+    # Channels go last, so that lanes go on them.
+    "layout_optimization": True,
+    "force_layout_optimization": True,
+    "triton.decompose_sort_ops": True,
+    "triton.unique_kernel_names": True,
+}
+
+# Inductor leaves these to the host, although PyTorch can spell them in ops that it compiles.
+DECOMPOSED = [
+    aten._scaled_dot_product_flash_attention_for_cpu,
+    aten._safe_softmax,
+]
+
+
+class HostOpWarning(UserWarning):
+    """Some ops of a compiled function run on the host, not as Hexagon code."""
+
+
+def decompositions() -> dict[Any, Callable[..., Any]]:
+    return {**get_decompositions(DECOMPOSED), **select_decomp_table()}
+
+
+def forget_probes() -> None:
+    """torch remembers which Triton back ends it has seen."""
+    for probe in vars(torch.utils._triton).values():
+        if hasattr(probe, "cache_clear"):
+            probe.cache_clear()
+
+
+@contextmanager
+def running(driver: Driver) -> Iterator[None]:
+    """What compiled code needs."""
+    # The user's own autotuned kernels are all that is left to choose between.
+    by_packets = SimpleNamespace(benchmark=lambda fn, **_: driver.packets_of(fn))
+    with ExitStack() as stack:
+        stack.enter_context(activate(driver))
+        stack.enter_context(patch.object(triton_heuristics, "benchmarker", by_packets))
+        stack.callback(triton.set_allocator, _allocation._allocator.get())
+        forget_probes()
+        stack.callback(forget_probes)
+        yield
+
+
+@contextmanager
+def compiling(driver: Driver, settings: dict[str, Any]) -> Iterator[None]:
+    with (
+        running(driver),
+        config.patch({**SETTINGS, **settings}),
+        torch._functorch.config.patch(enable_autograd_cache=False),
+        patch.dict(lowering.user_lowerings, LOWERINGS),
+        V.set_choices_handler(Choices()),
+    ):
+        yield
+
+
+def host_op(node: ir.IRNode) -> str | None:
+    """The name of the op, if the node calls the host to compute something."""
+    bookkeeping = (ir.MultiOutput, ir.UserDefinedTritonKernel, ir.AssertScalar, ir.TMADescriptor)
+    if not isinstance(node, ir.ExternKernel) or isinstance(node, bookkeeping):
+        return None
+    origin = node.get_origin_node() or next(iter(node.origins), None)
+    return str(node.op_overload or (origin.target if origin else type(node).__name__))
+
+
+def credit_ops_once(nodes: list[Any]) -> None:
+    """Inductor names a kernel after its ops, but through views it inherits all that came before."""
+    credited: set[torch.fx.Node] = set()
+    for node in nodes:
+        parts = [part.node for part in node.get_nodes() if part.node is not None]
+        for part in parts:
+            own = [
+                origin
+                for origin in part.origins
+                if origin not in credited
+                and not getattr(origin.target, "is_view", False)
+                and (node.is_template() or origin.target not in LOWERINGS)
+            ]
+            object.__setattr__(part, "origins", OrderedSet(own))
+        credited.update(origin for part in parts for origin in part.origins)
+
+
+Wrap = Callable[[Callable[..., Any], list[str]], Callable[..., Any]]
+
+
+def compile_graph(
+    graph: torch.fx.GraphModule,
+    inputs: Sequence[Any],
+    driver: Driver,
+    wrap: Wrap,
+    settings: dict[str, Any],
+) -> Any:
+    """`wrap` gets the code of each graph, forward or backward, with the ops it leaves to the host."""
+
+    def compile_inner(*args: Any, **kwargs: Any) -> Any:
+        host_ops: dict[str, None] = {}
+
+        def survey(nodes: list[Any]) -> list[Any]:
+            host_ops.update({name: None for node in nodes if (name := host_op(node.node))})
+            credit_ops_once(nodes)
+            return nodes
+
+        # A backward graph is compiled when it first runs, long after `compile_graph` returned.
+        with compiling(driver, {**settings, "_post_fusion_custom_pass": survey}):
+            code: Any = compile_fx_inner(*args, **kwargs)
+        if hasattr(code, "current_callable"):
+            code.current_callable = wrap(code.current_callable, list(host_ops))
+        return code
+
+    with compiling(driver, settings):
+        return compile_fx(graph, inputs, compile_inner, decompositions=decompositions())

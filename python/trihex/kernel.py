@@ -1,0 +1,102 @@
+"""Compiles TTIR to objects, once: they are kept in the user's cache."""
+
+import hashlib
+import itertools
+import json
+import os
+import re
+import struct
+import tempfile
+from collections.abc import Collection
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from trihex import command
+from trihex.command import Error, Target
+
+LINE_BYTES = 128
+NOTE_OWNER = struct.pack("<I", ord("K")) + b"trihex\0\0"
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    type: str
+    pointer: bool
+    read: bool
+    written: bool
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """An object and its header, with what the object's note says about it."""
+
+    symbol: str
+    object: Path
+    header: Path
+    parameters: list[Parameter]
+    scratch_bytes: int
+    stack_bytes: int
+    serial: bool
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "trihex" / "kernels"
+
+
+def cache_key(ttir: str, target: Target, symbol: str) -> str:
+    executable = command.executable()
+    prefix = executable.parent.parent
+    files = [executable, *prefix.glob("lib/trihex/**/*"), *prefix.glob("share/trihex/boards/*")]
+    if os.path.isfile(target.board):
+        files.append(Path(target.board))
+    stamps = [(str(file), file.stat().st_mtime_ns) for file in sorted(files)]
+    return hashlib.sha256(repr((ttir, target.flags(), symbol, stamps)).encode()).hexdigest()[:32]
+
+
+def read_kernel(folder: Path) -> Kernel:
+    data = (folder / "kernel.o").read_bytes()
+    owner = data.rindex(NOTE_OWNER)
+    (size,) = struct.unpack_from("<I", data, owner - 4)
+    note = json.loads(data[owner + len(NOTE_OWNER) :][:size])
+    return Kernel(
+        note["symbol"],
+        folder / "kernel.o",
+        folder / "kernel.h",
+        [Parameter(*(entry[key.name] for key in fields(Parameter))) for entry in note["arguments"]],
+        note["scratch_bytes"],
+        note["stack_bytes"],
+        note["serial"],
+    )
+
+
+def compile_ttir(ttir: str, target: Target, symbol: str = "kernel") -> Kernel:
+    folder = cache_folder().absolute() / cache_key(ttir, target, symbol)
+    if not (folder / "kernel.o").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        # The source stays after a failure, since the error points into it.
+        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as source:
+            source.write(ttir.encode())
+        os.replace(source.name, folder / "kernel.ttir")
+        outputs = ["-o", f"{folder}/kernel.o", f"--header={folder}/kernel.h", f"--name={symbol}"]
+        command.run(["compile", folder / "kernel.ttir", *outputs, *target.flags()])
+    return read_kernel(folder)
+
+
+def promise_lines(ttir: str, indices: Collection[int]) -> str:
+    """Marks those arguments, which are pointers, as starting on a 128-byte line."""
+    entry = re.search(r"tt\.func public .*", ttir)
+    assert entry
+    argument = re.compile(r'(%[^\s:"]+: [^\s,)]+)(?: \{[^}]*\})?')
+    counter = itertools.count()
+
+    def promise(match: re.Match[str]) -> str:
+        marked = f"{match[1]} {{tt.divisibility = {LINE_BYTES} : i32}}"
+        return marked if next(counter) in indices else match[0]
+
+    return ttir[: entry.start()] + argument.sub(promise, entry[0]) + ttir[entry.end() :]
+
+
+def check_identifier(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
+        raise Error(f"name must be a C identifier that starts with a letter, not {name!r}")

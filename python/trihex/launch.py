@@ -1,0 +1,165 @@
+"""One launch of a kernel on tensors, and the case that runs it under the simulator."""
+
+import ctypes
+import json
+import math
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from trihex import command
+from trihex.command import Error, Target
+from trihex.kernel import LINE_BYTES, Kernel, compile_ttir, promise_lines
+
+Array = NDArray[Any]
+
+# How a case stores each type. The others are 8-bit floats, stored as their bits.
+NUMPY_TYPES = {
+    "i1": "bool",
+    "i8": "int8",
+    "i16": "int16",
+    "i32": "int32",
+    "i64": "int64",
+    "f16": "float16",
+    "bf16": "uint16",
+    "f32": "float32",
+    "f64": "float64",
+}
+
+
+@dataclass(frozen=True)
+class Counts:
+    """What one launch took under the simulator. Packets and stalls are not cycles."""
+
+    name: str
+    packets: int
+    hvx_packets: int
+    stalls: int
+
+
+class Memory:
+    """A tensor's whole storage, which this keeps alive. Views of one storage give equal values."""
+
+    def __init__(self, tensor: torch.Tensor) -> None:
+        self.storage = tensor.untyped_storage()
+        self.address, self.size = self.storage.data_ptr(), self.storage.nbytes()
+
+    def __hash__(self) -> int:
+        return hash(self.address)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Memory) and (self.address, self.size) == (
+            other.address,
+            other.size,
+        )
+
+    def array(self, dtype: str = "uint8") -> Array:
+        """A view, not a copy."""
+        raw = (ctypes.c_char * self.size).from_address(self.address)
+        return np.frombuffer(raw, dtype, self.size // np.dtype(dtype).itemsize)
+
+
+@dataclass(frozen=True)
+class Pointer:
+    memory: Memory
+    offset: int  # in bytes
+
+    @staticmethod
+    def to(tensor: torch.Tensor) -> "Pointer":
+        return Pointer(Memory(tensor), int(tensor.storage_offset()) * tensor.element_size())
+
+
+@dataclass(frozen=True)
+class Launch:
+    name: str
+    ttir: str
+    grid: tuple[int, int, int]
+    arguments: list[Pointer | int | float]
+
+    def on_lines(self) -> "Launch":
+        """The launch as firmware makes it, where every buffer starts on a line."""
+        aligned = [
+            index
+            for index, argument in enumerate(self.arguments)
+            if isinstance(argument, Pointer) and argument.offset % LINE_BYTES == 0
+        ]
+        return replace(self, ttir=promise_lines(self.ttir, aligned))
+
+
+@dataclass
+class Buffer:
+    """A case's buffer: the entry of the first argument that points to it, and its contents."""
+
+    entry: dict[str, Any]
+    type: str
+    array: Array
+    read: bool = False
+    written: bool = False
+
+
+class Case:
+    """A launch in the form of case.json. Its buffers are views of the launch's tensors."""
+
+    def __init__(self, launch: Launch, target: Target) -> None:
+        self.launch, self.target = launch, target
+        self.kernel: Kernel = compile_ttir(launch.ttir, target)
+        self.entries: list[dict[str, Any]] = []
+        self.buffers: dict[Memory, Buffer] = {}
+        for parameter, argument in zip(self.kernel.parameters, launch.arguments, strict=True):
+            name = parameter.name
+            while any(name == entry["name"] for entry in self.entries):
+                name += "_"
+            entry: dict[str, Any] = {"name": name}
+            self.entries.append(entry)
+            if isinstance(argument, Pointer):
+                buffer = self.add_pointer(entry, parameter.type, argument)
+                buffer.read |= parameter.read
+                buffer.written |= parameter.written
+            elif parameter.pointer:
+                raise Error(f"{launch.name}: {name} must be a tensor, not the number {argument}")
+            else:
+                is_json = math.isfinite(argument) and argument < 2**63
+                entry["value"] = argument if is_json else str(argument)
+
+    def add_pointer(self, entry: dict[str, Any], element: str, pointer: Pointer) -> Buffer:
+        array = pointer.memory.array(NUMPY_TYPES.get(element, "uint8"))
+        buffer = self.buffers.setdefault(pointer.memory, Buffer(entry, element, array))
+        if buffer.entry is entry:
+            entry["data"] = f"{entry['name']}.npy"
+        else:
+            entry["alias"] = buffer.entry["name"]
+        if pointer.offset:
+            entry["offset"] = pointer.offset // array.itemsize
+        return buffer
+
+    def save_buffers(self, folder: Path) -> None:
+        for buffer in self.buffers.values():
+            if "data" in buffer.entry:
+                np.save(folder / buffer.entry["data"], buffer.array)
+
+    def save_json(self, folder: Path, fields: Mapping[str, str]) -> None:
+        case = {**fields, "grid": self.launch.grid, "args": self.entries}
+        (folder / "case.json").write_text(json.dumps(case, indent=1) + "\n")
+
+    def run(self) -> Counts:
+        """Runs the case, and stores what the kernel wrote in the buffers."""
+        with tempfile.TemporaryDirectory(prefix="trihex-") as temporary:
+            folder = Path(temporary)
+            self.save_buffers(folder)
+            self.save_json(folder, {"kernel": str(self.kernel.object)})
+            try:
+                counts = json.loads(
+                    command.run(["run", ".", "--out=out", "--json", *self.target.flags()], folder)
+                )
+            except Error as error:
+                raise Error(f"{self.launch.name}: {error}") from None
+            for buffer in self.buffers.values():
+                if buffer.written:
+                    buffer.array[:] = np.load(folder / "out" / f"{buffer.entry['name']}.npy")
+        return Counts(self.launch.name, counts["packets"], counts["hvx_packets"], counts["stalls"])

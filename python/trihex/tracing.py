@@ -1,0 +1,69 @@
+"""Compiles a frozen model, and lists the launches that it makes without running them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from trihex import inductor
+from trihex.command import Error
+from trihex.freezing import Frozen
+from trihex.launch import Launch
+from trihex.triton_backend import Driver
+
+aten = torch.ops.aten
+
+# The arena's plan shares memory better than Inductor does, by lifetimes and across sizes.
+SETTINGS = {"allow_buffer_reuse": False}
+
+
+@dataclass
+class Trace:
+    launches: list[Launch]
+    outputs: list[torch.Tensor]  # these say where the results would be, and hold nothing yet
+
+
+def refuse(host_ops: list[str]) -> Error:
+    return Error(
+        f"these ops cannot be exported, as Inductor has no Triton kernel for them: "
+        f"{', '.join(host_ops)}"
+    )
+
+
+class NoHostWork(TorchDispatchMode):
+    """Between launches only views and allocations may happen, since firmware repeats nothing else."""
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        allowed = (aten.empty, aten.empty_strided, torch.ops.inductor._reinterpret_tensor)
+        if not func.is_view and func.overloadpacket not in allowed:
+            raise refuse([str(func)])
+        return func(*args, **kwargs or {})
+
+
+def run_frozen(frozen: Frozen, driver: Driver, wrap: inductor.Wrap) -> list[torch.Tensor]:
+    arguments = frozen.arguments()
+    compiled = inductor.compile_graph(frozen.graph, arguments, driver, wrap, SETTINGS)
+    with inductor.running(driver):
+        return list(compiled(*arguments))
+
+
+def trace(frozen: Frozen, trial: Callable[[Launch], int]) -> Trace:
+    launches: list[Launch] = []
+
+    def note(launch: Launch) -> int:
+        launches.append(launch.on_lines())
+        return 0
+
+    def wrap(code: Callable[..., Any], host_ops: list[str]) -> Callable[..., Any]:
+        if host_ops:
+            raise refuse(host_ops)
+
+        def call(arguments: list[Any]) -> Any:
+            with NoHostWork():
+                return code(arguments)
+
+        return call
+
+    return Trace(launches, run_frozen(frozen, Driver(note, trial), wrap))

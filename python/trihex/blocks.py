@@ -43,7 +43,10 @@ def dot_blocks(rows: Any, columns: Any, depth: Any, element_bytes: int) -> dict[
 
 def pointwise_blocks(sizes: Sequence[Any]) -> dict[str, int]:
     most = {1: TILE_ELEMENTS, 2: 64, 3: 32}[len(sizes)]
-    return {f"{axis}BLOCK": covering(size, most) for axis, size in zip("XYZ", reversed(sizes))}
+    return {
+        f"{axis}BLOCK": covering(size, most)
+        for axis, size in zip("XYZ", reversed(sizes), strict=False)
+    }
 
 
 def reduction_blocks(rows: Any, length: Any, is_inner: bool, is_whole: bool) -> dict[str, int]:

@@ -2,7 +2,7 @@
 #   runtime.bc    vector routines, which the compiler inlines
 #   libtrihex.a   everything that is called: tile routines, builtins, and newlib's libm
 
-ARCHITECTURES := $(if $(SYSROOT),66 68 69 73 75)
+ARCHITECTURES := 66 68 69 73 75
 
 # v69 and v75 add no instruction that the runtime uses, and scalar code gains nothing after v68.
 vector_build = $(patsubst 69,68,$(patsubst 75,73,$(1)))
@@ -50,3 +50,11 @@ endef
 $(foreach architecture,$(ARCHITECTURES),$(eval $(call RT_RULES,$(architecture))))
 
 -include $(wildcard $(BUILD)/obj/rt/*/*/*.d)
+
+.PHONY: math-tables accuracy
+math-tables:
+	$(PYTHON) kernels-rt/math/fit.py >$(BUILD)/curves.h
+	mv $(BUILD)/curves.h kernels-rt/math/curves.h
+
+accuracy: all
+	@PATH="$(LLVM_BIN):$$PATH" $(PYTHON) -B tests/math/Inputs/sweep.py $(BUILD) --count 16777216

@@ -18,11 +18,6 @@ HELPER mask is_zero(vector x)
     return Q6_Q_vcmp_eq_VwVw(x, splat(0));
 }
 
-HELPER mask is_negative(vector x)
-{
-    return Q6_Q_vcmp_gt_VwVw(splat(0), x);
-}
-
 /* Low words, then high words. */
 HELPER HVX_VectorPair signed_product(vector x, vector y)
 {

@@ -6,17 +6,17 @@
 /* The bits worth less than one, for a magnitude of 1 or more. */
 HELPER vector fraction_bits(vector x)
 {
-    vector binade = Q6_Vuh_vsub_VuhVuh_sat(keep_bits(x, MAGNITUDE), splat(ONE));
-    vector exponent = Q6_Vuw_vlsr_VuwR(Q6_Vw_vmin_VwVw(binade, splat(23 << 23)), 23);
+    vector binade = excess(magnitude_of(x), splat(ONE));
+    vector exponent = Q6_Vuw_vlsr_VuwR(at_most(binade, 23 << 23), 23);
     return Q6_Vw_vlsr_VwVw(splat(FRACTION), exponent);
 }
 
 /* Adds `bias` to the magnitude and cuts the fraction off. A magnitude below 1 becomes 1 or 0. */
 HELPER vector round_with(vector x, vector bias, vector small_magnitude)
 {
-    vector cut = Q6_V_vand_VV(Q6_Vw_vadd_VwVw(x, bias), Q6_V_vnot_V(fraction_bits(x)));
-    vector small = Q6_V_vor_VV(keep_bits(x, SIGN), small_magnitude);
-    return choose(is_below(keep_bits(x, MAGNITUDE), ONE), small, cut);
+    vector cut = Q6_V_vand_VV(add(x, bias), Q6_V_vnot_V(fraction_bits(x)));
+    vector small = with_sign_of(x, small_magnitude);
+    return choose(is_below(magnitude_of(x), ONE), small, cut);
 }
 
 HELPER vector round_outwards_if(mask condition, vector x)
@@ -27,13 +27,13 @@ HELPER vector round_outwards_if(mask condition, vector x)
 
 HELPER vector one_if_above(vector x, uint32_t limit)
 {
-    return Q6_V_vand_QV(is_above(keep_bits(x, MAGNITUDE), limit), splat(ONE));
+    return Q6_V_vand_QV(is_above(magnitude_of(x), limit), splat(ONE));
 }
 
 INLINE vector trihex_trunc(vector x)
 {
     vector kept =
-        choose(is_below(keep_bits(x, MAGNITUDE), ONE), splat(SIGN), Q6_V_vnot_V(fraction_bits(x)));
+        choose(is_below(magnitude_of(x), ONE), splat(SIGN), Q6_V_vnot_V(fraction_bits(x)));
     return Q6_V_vand_VV(x, kept);
 }
 
@@ -55,7 +55,7 @@ INLINE vector trihex_round(vector x)
 
 INLINE vector trihex_roundeven(vector x)
 {
-    vector unit = Q6_Vw_vadd_VwVw(fraction_bits(x), splat(1));
-    vector is_odd = Q6_Vw_vmin_VwVw(Q6_V_vand_VV(x, unit), splat(1));
+    vector unit = add(fraction_bits(x), splat(1));
+    vector is_odd = at_most(Q6_V_vand_VV(x, unit), 1);
     return round_with(x, Q6_Vw_vavg_VwVw(fraction_bits(x), is_odd), one_if_above(x, HALF));
 }

@@ -1,0 +1,78 @@
+/* exp, exp2, expm1 and the logistic sigmoid. */
+#include "kernels-rt/math/exp.h"
+
+#define HALF_LOG2_E 1549082005      /* in Q31 */
+#define LAST_FINITE_EXP 88.7228317F /* the next f32 overflows */
+
+/* Not yet cut off at infinity. */
+HELPER struct two natural_power(struct two x, enum form form)
+{
+    float limit = form == COMPLETE ? 89 : LAST_FINITE_EXP;
+    BOTH (i)
+        x.at[i] = multiply_q31(to_fixed(x.at[i], 24, limit), splat(HALF_LOG2_E));
+    return power_of_two(x, form);
+}
+
+HELPER struct two settle_overflow(struct two x, struct two result, enum form form)
+{
+    if (form == COMPLETE)
+        BOTH (i)
+            result.at[i] = keep_nan(x.at[i], at_most(result.at[i], INFINITE));
+    return result;
+}
+
+HELPER struct two exp_of(struct two x, enum form form)
+{
+    return settle_overflow(x, natural_power(x, form), form);
+}
+
+HELPER struct two exp2_of(struct two x, enum form form)
+{
+    struct two t;
+    BOTH (i)
+        t.at[i] = to_fixed(x.at[i], 23, form == COMPLETE ? 128 : 127.999992F);
+    return settle_overflow(x, power_of_two(t, form), form);
+}
+
+HELPER struct two expm1_of(struct two x, enum form form)
+{
+    struct two w;
+    BOTH (i)
+        w.at[i] = add(to_fixed(x.at[i], 24, 1), splat(1 << 24));
+    struct two ratio = evaluate(&expm1_curve, w);
+    struct two result = natural_power(x, form == FAST ? FINITE : form);
+    BOTH (i) {
+        vector power = result.at[i];
+        /* From -1 to -1/2, an f32's bits count in steps of 2^-24. */
+        vector negative = subtract(splat_float(-1), to_fixed(power, 24, 1));
+        vector positive = add_floats(power, splat_float(-1));
+        result.at[i] =
+            choose(is_below(magnitude_of(x.at[i]), ONE), multiply_floats(x.at[i], ratio.at[i]),
+                   choose(is_negative(x.at[i]), negative, positive));
+    }
+    return settle_overflow(x, result, form);
+}
+
+HELPER struct two sigmoid_of(struct two x, enum form form)
+{
+    struct two sum;
+    BOTH (i)
+        sum.at[i] = multiply_q31(to_fixed(x.at[i], 24, -88.5F), splat(-HALF_LOG2_E));
+    sum = power_of_two(sum, form);
+    /* qfloat cannot hold 1, but holds its lower neighbour, whose reciprocal rounds to 1. */
+    BOTH (i)
+        sum.at[i] = add_floats(sum.at[i], splat(ONE - 1));
+    struct two result =
+        evaluate_fraction(form == FAST ? &reciprocal_rough_curve : &reciprocal_curve, sum);
+    BOTH (i) {
+        result.at[i] = excess(result.at[i], sum.at[i]);
+        if (form == COMPLETE)
+            result.at[i] = keep_nan(x.at[i], result.at[i]);
+    }
+    return result;
+}
+
+DEFINE_FORMS(DEFINE_UNARY, exp)
+DEFINE_FORMS(DEFINE_UNARY, exp2)
+DEFINE_FORMS(DEFINE_UNARY, expm1)
+DEFINE_FORMS(DEFINE_UNARY, sigmoid)

@@ -1,0 +1,247 @@
+/* Float dots. A packet holds one qf32 multiply and one add, and these loops fill both in every
+ * packet. That leaves no multiplier for a vsplat, so an element of `a` is spread by the permute
+ * unit instead: vdelta, with each byte of its control holding that byte's distance from the element,
+ * copies one element of a line to all lanes. */
+#include "kernels-rt/tile/lines.h"
+#include "kernels-rt/tile/tile.h"
+
+#if __HVX_ARCH__ >= 68
+
+enum { MOST_SUMS = 8 };
+
+/* The columns being worked out: one vector of them, or two. */
+struct panel {
+    char *out;
+    const char *addend, *a, *b;
+    int32_t m, k, out_stride, a_stride, b_stride;
+};
+
+/* Rows of a panel, whose sums stay in registers throughout. */
+struct block {
+    const char *a[MOST_SUMS], *b;
+    vector control;
+    vector sums[MOST_SUMS];
+};
+
+#define COUNT_8(x) x, x + 1, x + 2, x + 3, x + 4, x + 5, x + 6, x + 7
+#define COUNT_32(x) COUNT_8(x), COUNT_8(x + 8), COUNT_8(x + 16), COUNT_8(x + 24)
+static const _Alignas(LINE) uint8_t byte_numbers[LINE] = {COUNT_32(0), COUNT_32(32), COUNT_32(64),
+                                                          COUNT_32(96)};
+
+HELPER vector first_control(const char *a, int size)
+{
+    vector elements = keep_bits(*(const vector *)byte_numbers, (uint8_t)-size * 0x01010101U);
+    return Q6_Vb_vsub_VbVb(elements, Q6_Vb_vsplat_R((int)(intptr_t)a));
+}
+
+HELPER vector spread(const char *element, vector control)
+{
+    return Q6_V_vdelta_VV(*line_at(element), control);
+}
+
+HELPER vector add(vector sum, vector product)
+{
+    return Q6_Vqf32_vadd_Vqf32Vqf32(sum, product);
+}
+
+/* LLVM emits no .tmp load, and any other would need a fifth vector unit, so the steady state of the
+ * f32 loops is written in packets. A product is added two packets on, so that nothing stalls. */
+#define PACKET(product, row, column, sum, rest)                                                    \
+    "\n{ %[" #sum "].qf32 = vadd(%[" #sum "].qf32, %[" #product "].qf32);"                         \
+    "%[" #product "].qf32 = vmpy(%[" #row "].sf, %[" #column "].sf);" rest "}"
+#define NEXT_A(i) "v31.tmp = vmem(%[a" #i "]++m0); %[d" #i "] = vdelta(v31, %[control])"
+#define NEXT_CONTROL "%[control].b = vsub(%[control].b, %[step].b)"
+#define LOOP(body) "m0 = %[size]\n loop0(1f, %[count])\n 1:" body ":endloop0"
+#define FOUR(operand, a, b, c, d) operand(a), operand(b), operand(c), operand(d)
+#define SUM(i) [s##i] "+v"(block->sums[i])
+#define ROW(i) [a##i] "+r"(a[i]), [d##i] "+v"(spreads[i])
+#define LOOP_STATE                                                                                 \
+    FOUR(SUM, 0, 1, 2, 3), FOUR(SUM, 4, 5, 6, 7), FOUR(ROW, 0, 1, 2, 3), [p0] "+v"(products[0]),   \
+        [p1] "+v"(products[1]), [control] "+v"(block->control), [b] "+r"(b), [b0] "+v"(b0),        \
+        [b1] "=&v"(b1)
+#define LOOP_INPUTS                                                                                \
+    [step] "v"(Q6_Vb_vsplat_R(4)), [size] "r"(4), [count] "r"(k - 1), [stride] "r"(b_stride)
+#define LOOP_CLOBBERS "v31", "m0", "lc0", "sa0", "memory"
+#define NEXT_B "%[b] = add(%[b], %[stride])"
+
+/* Four rows of 64 columns. Each trip fetches for the next, so the last step is made outside. */
+HELPER void multiply_4x2(struct block *block, int32_t k, int32_t b_stride)
+{
+    const char *a[4], *b = block->b;
+    vector products[2] = {Q6_V_vzero(), Q6_V_vzero()}, spreads[4], b0 = *(const vector *)b, b1;
+    UNROLLED for (int row = 0; row < 4; row++) {
+        spreads[row] = spread(block->a[row], block->control);
+        a[row] = block->a[row] + 4;
+    }
+    if (k > 1)
+        /* clang-format off */
+        __asm__(LOOP(PACKET(p0, d0, b0, s5, "%[b1] = vmem(%[b]+#1);" NEXT_B)
+                     PACKET(p1, d1, b0, s7, NEXT_CONTROL)
+                     PACKET(p0, d2, b0, s0, "")
+                     PACKET(p1, d3, b0, s2, "%[b0] = vmem(%[b]+#0)")
+                     PACKET(p0, d0, b1, s4, NEXT_A(0))
+                     PACKET(p1, d1, b1, s6, NEXT_A(1))
+                     PACKET(p0, d2, b1, s1, NEXT_A(2))
+                     PACKET(p1, d3, b1, s3, NEXT_A(3)))
+                : LOOP_STATE : LOOP_INPUTS : LOOP_CLOBBERS);
+    /* clang-format on */
+    block->sums[5] = add(block->sums[5], products[0]);
+    block->sums[7] = add(block->sums[7], products[1]);
+    b1 = ((const vector *)b)[1];
+    UNROLLED for (int i = 0; i < MOST_SUMS; i++)
+        block->sums[i] = add(block->sums[i], Q6_Vqf32_vmpy_VsfVsf(spreads[i / 2], i % 2 ? b1 : b0));
+}
+
+/* One step in plain code, for any block. */
+HELPER void multiply_step(struct block *block, int rows, int width, int size, int32_t b_stride)
+{
+    const vector *b = (const vector *)block->b;
+    UNROLLED for (int row = 0; row < rows; row++) {
+        vector element = spread(block->a[row], block->control), *sums = block->sums + row * width;
+        block->a[row] += size;
+        if (size == 2) {
+            pair products = Q6_Wqf32_vmpy_VhfVhf(element, b[0]);
+            sums[0] = add(sums[0], Q6_V_lo_W(products));
+            sums[1] = add(sums[1], Q6_V_hi_W(products));
+        } else {
+            UNROLLED for (int i = 0; i < width; i++)
+                sums[i] = add(sums[i], Q6_Vqf32_vmpy_VsfVsf(element, b[i]));
+        }
+    }
+    block->control = Q6_Vb_vsub_VbVb(block->control, Q6_Vb_vsplat_R(size));
+    block->b += b_stride;
+}
+
+/* Eight rows of 32 columns, which take a ninth packet. */
+HELPER void multiply_8x1(struct block *block, int32_t k, int32_t b_stride)
+{
+    enum { AHEAD = 5 }; /* rows whose next element is spread when a trip ends */
+    const char **a = block->a, *b = block->b + b_stride;
+    vector products[2] = {Q6_V_vzero(), Q6_V_vzero()}, spreads[8] = {0}, b1;
+    vector b0 = *(const vector *)block->b;
+    UNROLLED for (int row = 0; row < AHEAD; row++) {
+        spreads[row] = spread(a[row], block->control);
+        a[row] += 4;
+    }
+    if (k > 1)
+        /* clang-format off */
+        __asm__(LOOP(PACKET(p0, d0, b0, s6, NEXT_A(5))
+                     PACKET(p1, d1, b0, s7, NEXT_A(6))
+                     "\n{" NEXT_A(7) ";" NEXT_CONTROL "; %[b1] = %[b0] }"
+                     PACKET(p0, d2, b0, s0, "%[b0] = vmem(%[b]+#0);" NEXT_B)
+                     PACKET(p1, d3, b1, s1, NEXT_A(0))
+                     PACKET(p0, d4, b1, s2, NEXT_A(1))
+                     PACKET(p1, d5, b1, s3, NEXT_A(2))
+                     PACKET(p0, d6, b1, s4, NEXT_A(3))
+                     PACKET(p1, d7, b1, s5, NEXT_A(4)))
+                : LOOP_STATE, FOUR(ROW, 4, 5, 6, 7) : LOOP_INPUTS : LOOP_CLOBBERS);
+    /* clang-format on */
+    block->sums[6] = add(block->sums[6], products[0]);
+    block->sums[7] = add(block->sums[7], products[1]);
+    UNROLLED for (int row = 0; row < MOST_SUMS; row++) {
+        vector element = row < AHEAD ? spreads[row] : spread(a[row], block->control);
+        block->sums[row] = add(block->sums[row], Q6_Vqf32_vmpy_VsfVsf(element, b0));
+    }
+}
+
+/* A qf32 is never zero, so a sum of zeros comes out subnormal. */
+HELPER vector to_float(vector sum)
+{
+    vector x = Q6_Vsf_equals_Vqf32(sum);
+    return Q6_V_vand_QnV(Q6_Q_vcmp_eq_VwVw(keep_bits(x, INFINITE), Q6_V_vzero()), x);
+}
+
+/* Rows past the end repeat the last one, so every addend is read before any sum is written. `second`
+ * is the offset of a row's second vector, or 0 to drop that. */
+HELPER void finish_block(const struct panel *panel, vector *sums, int rows, int width, int size,
+                         int32_t second)
+{
+    UNROLLED for (int row = 0; row < rows && size == 2; row++) {
+        pair in_order = Q6_W_vshuff_VVR(sums[2 * row + 1], sums[2 * row], -4);
+        sums[2 * row] = Q6_V_lo_W(in_order);
+        sums[2 * row + 1] = Q6_V_hi_W(in_order);
+    }
+    int32_t offsets[MOST_SUMS];
+    UNROLLED for (int i = 0; i < rows * width; i++)
+        offsets[i] = least(i / width, panel->m - 1) * panel->out_stride + i % width * second;
+    if (panel->addend) {
+        UNROLLED for (int i = 0; i < rows * width; i++)
+            sums[i] = Q6_Vqf32_vadd_Vqf32Vsf(sums[i], *(const vector *)(panel->addend + offsets[i]));
+    }
+    UNROLLED for (int i = rows * width - 1; i >= 0; i--)
+        *(vector *)(panel->out + offsets[i]) = to_float(sums[i]);
+}
+
+/* Works out blocks of `rows` rows while more than `leave` rows are left. */
+HELPER void multiply_rows(struct panel *panel, int rows, int width, int size, int32_t second,
+                          int32_t leave)
+{
+    vector control = first_control(panel->a, size);
+    ROLLED for (; panel->m > leave; panel->m -= rows) {
+        __builtin_assume(panel->m > 0 && panel->k > 0);
+        struct block block = {.b = panel->b, .control = control};
+        UNROLLED for (int row = 0; row < rows; row++)
+            block.a[row] = panel->a + least(row, panel->m - 1) * panel->a_stride;
+        if (size == 4 && rows == 4)
+            multiply_4x2(&block, panel->k, panel->b_stride);
+        else if (size == 4 && rows == 8)
+            multiply_8x1(&block, panel->k, panel->b_stride);
+        else
+            ROLLED for (int32_t i = 0; i < panel->k; i++)
+                multiply_step(&block, rows, width, size, panel->b_stride);
+        finish_block(panel, block.sums, rows, width, size, second);
+        panel->a += rows * panel->a_stride;
+        panel->out += rows * panel->out_stride;
+        panel->addend = panel->addend ? panel->addend + rows * panel->out_stride : NULL;
+    }
+}
+
+static void copy_addend(char *out, const char *addend, int32_t m, int32_t n, int32_t stride)
+{
+    ROLLED for (int32_t row = 0; row < m; row++)
+        ROLLED for (int32_t at = row * stride; at < row * stride + 4 * n; at += LINE)
+            *(vector *)(out + at) = addend ? *(const vector *)(addend + at) : Q6_V_vzero();
+}
+
+HELPER void multiply(struct panel all, int32_t n, int size)
+{
+    if (all.k == 0) {
+        copy_addend(all.out, all.addend, all.m, n, all.out_stride);
+        return;
+    }
+    ROLLED for (int32_t column = 0; column < n; column += 2 * LINE_WORDS) {
+        struct panel panel = all;
+        panel.out += 4 * column;
+        panel.addend = all.addend ? all.addend + 4 * column : NULL;
+        panel.b += size * column;
+        bool is_wide = n - column > LINE_WORDS;
+        if (size == 2 || is_wide) {
+            int32_t second = size == 4 || is_wide ? LINE : 0;
+            multiply_rows(&panel, 4, 2, size, second, 2);
+            multiply_rows(&panel, 1, 2, size, second, 0);
+        } else {
+            multiply_rows(&panel, 8, 1, size, 0, 3);
+            multiply_rows(&panel, 1, 1, size, 0, 0);
+        }
+    }
+}
+
+__attribute__((noinline)) void trihex_dot_f32_fast(void *out, const void *addend, const void *a,
+                                                   const void *b, int32_t m, int32_t n, int32_t k,
+                                                   int32_t out_stride, int32_t a_stride,
+                                                   int32_t b_stride, void *work)
+{
+    (void)work;
+    multiply((struct panel){out, addend, a, b, m, k, out_stride, a_stride, b_stride}, n, 4);
+}
+
+__attribute__((noinline)) void trihex_dot_f16_fast(void *out, const void *addend, const void *a,
+                                                   const void *b, int32_t m, int32_t n, int32_t k,
+                                                   int32_t out_stride, int32_t a_stride,
+                                                   int32_t b_stride, void *work)
+{
+    (void)work;
+    multiply((struct panel){out, addend, a, b, m, k, out_stride, a_stride, b_stride}, n, 2);
+}
+
+#endif

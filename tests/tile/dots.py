@@ -1,0 +1,74 @@
+# Dots of ragged sizes match numpy, with every kind of addend and with special values.
+# RUN: %python %s %root %build %t
+import itertools
+
+import numpy as np
+from routines import ADDEND_IS_OUT, NO_ADDEND, OWN_ADDEND, Buffer, Job, run
+
+random = np.random.default_rng(0)
+np.seterr(all="ignore")
+
+
+def make_job(routine, a, b, addend, kind):
+    (m, k), n = a.shape, b.shape[1]
+    unit = 8 if routine == "dot_i8" else a.itemsize
+    left = Buffer(a, unit * random.integers(128 // unit))
+    is_dense = routine == "dot_i8" and random.integers(2)
+    right = Buffer(b, random.integers(128), n) if is_dense else Buffer(b)
+    out = Buffer(addend if kind == ADDEND_IS_OUT else np.full_like(addend, 77))
+    return Job(routine, (m, n, k), out, left, right, Buffer(addend), kind)
+
+
+def operands(routine, m, n, k):
+    shapes = (m, k), (k, n), (m, n)
+    if routine == "dot_i8":
+        limits = zip(shapes, ("i1", "i1", "i4"), (2**7, 2**7, 2**31))
+        return [random.integers(-most, most, shape, dtype) for shape, dtype, most in limits]
+    narrow = "f2" if "f16" in routine else "f4"
+    return [random.normal(size=shape).astype(t) for shape, t in zip(shapes, (narrow, narrow, "f4"))]
+
+
+def check(job, image):
+    wide = "i8" if job.routine == "dot_i8" else "f8"
+    a, b, addend = (buffer.values.astype(wide) for buffer in (job.a, job.b, job.addend))
+    if job.addend_kind == NO_ADDEND:
+        addend = np.zeros_like(addend)
+    products = a[:, :, None] * b[None]
+    exact = addend + products.sum(axis=1)
+    got = job.out.view(image)
+    expected = exact.astype(got.dtype)
+    context = job.routine, job.sizes, job.addend_kind
+    if job.routine == "dot_i8":
+        assert np.array_equal(got, expected), context
+        return
+    finite = np.isfinite(expected)
+    assert np.array_equal(got[~finite], expected[~finite], equal_nan=True), context
+    # An ULP for each product and about one for the sums, whose errors do not all point one way.
+    bound = (abs(addend) + abs(products).sum(axis=1)) * 2.0**-23 * (2 + job.sizes[2] ** 0.5)
+    assert np.all(abs(got - exact)[finite] <= bound[finite]), context
+
+
+SIZES = list(itertools.product((1, 3, 6, 13, 37), (1, 32, 33, 96, 229), (0, 1, 2, 9, 70, 131)))
+kinds = itertools.cycle((NO_ADDEND, OWN_ADDEND, ADDEND_IS_OUT, NO_ADDEND, ADDEND_IS_OUT))
+jobs = [
+    make_job(routine, *operands(routine, *sizes), next(kinds))
+    for routine in ("dot_i8", "dot_f32", "dot_f32_fast", "dot_f16", "dot_f16_fast")
+    for sizes in SIZES
+]
+
+for routine, which, corner in itertools.product(("dot_f32", "dot_f16"), range(3), (0, -1)):
+    for special in np.inf, -np.inf, np.nan, -np.nan, 0.0, 6e4, -1e30:
+        matrices = operands(routine, 11, 45, 35)
+        matrices[which][corner, corner] = special
+        jobs.append(make_job(routine, *matrices, ADDEND_IS_OUT if corner else OWN_ADDEND))
+    zeros = operands(routine, 5, 40, 100)
+    jobs.append(make_job(routine, zeros[0] * 0, *zeros[1:], NO_ADDEND))
+huge = [abs(matrix) * np.float32(1e25) + np.float32(1e25) for matrix in operands("dot_f32", 4, 9, 3)]
+jobs.append(make_job("dot_f32", *huge, OWN_ADDEND))
+extremes = np.full((4, 300), -128, "i1"), np.full((300, 40), -128, "i1"), np.zeros((4, 40), "i4")
+jobs.append(make_job("dot_i8", *extremes, NO_ADDEND))
+
+for arch in 66, 68, 73:
+    chosen = [job for job in jobs if arch > 66 or job.routine == "dot_i8"]
+    for job, image in zip(chosen, run(chosen, arch)):
+        check(job, image)

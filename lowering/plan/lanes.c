@@ -230,20 +230,19 @@ struct axis *plan_lanes(struct plan *plan, struct axes axes)
     return choice->lanes;
 }
 
-static const char *dot_routine(const struct plan *plan, const struct node *dot)
+/* The type in which a routine takes the operands, or TYPE_NONE if there is no routine. */
+static enum type routine_type(const struct options *options, const struct node *dot,
+                              const struct axis *columns)
 {
-    struct compilation *compilation = plan->graph->compilation;
-    const struct options *options = &compilation->options;
-    enum type type = operand(dot, 0)->type;
-    if (!options->hvx || operand(dot, 1)->type != type)
-        return NULL;
-    if (type == TYPE_I8 && dot->type == TYPE_I32)
-        return "trihex_dot_i8";
-    if (dot->type != TYPE_F32 || dot->rigour != RIGOUR_MODE || !has_vector_floats(options) ||
-        (type != TYPE_F32 && type != TYPE_F16 && type != TYPE_BF16))
-        return NULL;
-    return compilation_format(compilation, "trihex_dot_%s%s", type_name(type),
-                              options->math == MATH_FAST ? "_fast" : "");
+    enum type left = operand(dot, 0)->type, right = operand(dot, 1)->type;
+    if (options->hvx && left == TYPE_I8 && right == TYPE_I8 && dot->type == TYPE_I32)
+        return TYPE_I8;
+    if (!options->hvx || !has_vector_floats(options) || dot->type != TYPE_F32 ||
+        dot->rigour != RIGOUR_MODE || left == TYPE_F64 || right == TYPE_F64)
+        return TYPE_NONE;
+    /* A widening multiply of f16 takes as long for 32 columns as for 64. */
+    return left == TYPE_F16 && right == TYPE_F16 && columns->capacity > WORD_LANES ? TYPE_F16
+                                                                                   : TYPE_F32;
 }
 
 struct product plan_product(struct plan *plan, const struct node *dot)
@@ -261,6 +260,11 @@ struct product plan_product(struct plan *plan, const struct node *dot)
             (!product.rows || axis->capacity > product.rows->capacity))
             product.rows = axis;
     }
-    product.routine = dot_routine(plan, dot);
+    struct compilation *compilation = plan->graph->compilation;
+    product.type = routine_type(&compilation->options, dot, product.columns);
+    bool is_fast = compilation->options.math == MATH_FAST && product.type != TYPE_I8;
+    if (product.type != TYPE_NONE)
+        product.routine = compilation_format(compilation, "trihex_dot_%s%s",
+                                             type_name(product.type), is_fast ? "_fast" : "");
     return product;
 }

@@ -310,12 +310,28 @@ static void use_as_tile(struct plan *plan, struct node *value, struct site site,
         usage->lanes = lanes;
 }
 
+/* A routine's operand is kept only if it serves again. Otherwise the dot finds it a place. */
+static void use_as_matrix(struct plan *plan, struct node *value, struct site site,
+                          struct axis *lanes)
+{
+    site.axes = value->axes;
+    struct usage *usage = use(plan, value, site);
+    usage->is_matrix = true;
+    if (!usage->lanes)
+        usage->lanes = lanes;
+}
+
 static void use_dot(struct plan *plan, struct node *dot, struct site site)
 {
     struct product product = plan_product(plan, dot);
-    use_as_tile(plan, product.left, site, product.routine ? dot->axis : NULL);
-    use_as_tile(plan, product.right, site,
-                axes_have(product.right->axes, product.columns) ? product.columns : NULL);
+    if (product.routine) {
+        use_as_matrix(plan, product.left, site, dot->axis);
+        use_as_matrix(plan, product.right, site, product.columns);
+    } else {
+        use_as_tile(plan, product.left, site, NULL);
+        use_as_tile(plan, product.right, site,
+                    axes_have(product.right->axes, product.columns) ? product.columns : NULL);
+    }
     use(plan, operand(dot, 2), site);
     use(plan, dot->axis->extent, site);
 }
@@ -385,14 +401,16 @@ static bool should_keep(const struct planner *planner, struct node *value)
     if (value->op == OP_LOAD && (usage->must_precede_stores ||
                                  stores_between(planner, usage->moment->time, usage->last_time)))
         return true;
+    if (usage->is_matrix && (usage->is_shared || usage->is_repeated))
+        return true;
     return usage->is_tile_operand || is_worth_keeping(planner->plan, value);
 }
 
 static bool can_fuse(const struct usage *usage, const struct node *value, const struct moment *due)
 {
     const struct site *site = &usage->first;
-    if (usage->is_tile_operand || due != site->moment || !axes_equal(site->axes, value->axes) ||
-        !value->axes.count)
+    if (usage->is_tile_operand || usage->is_matrix || due != site->moment ||
+        !axes_equal(site->axes, value->axes) || !value->axes.count)
         return false;
     if (site->owner)
         return !is_result(site->owner);

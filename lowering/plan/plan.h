@@ -34,6 +34,7 @@ struct usage {
     bool is_repeated;            /* a site needs each element several times */
     bool is_on_lanes;            /* a site has one of its axes on the lanes */
     bool is_tile_operand;        /* something reads it from memory, in an order of its own */
+    bool is_matrix;              /* it is an operand of a dot's routine */
     bool must_precede_stores;    /* its loads must be over before its site stores anything */
     bool is_kept;                /* it is written to scratch */
     bool is_fused;               /* ... by the first site that needs it, in passing */
@@ -77,6 +78,7 @@ bool turning_pays(struct axis *from, struct axis *to, enum type type);
 /* How a dot maps to a matrix routine, whose `columns` go on the lanes. */
 struct product {
     const char *routine; /* NULL if there is none for these types, axes and options */
+    enum type type;      /* in which it takes the operands */
     struct node *left, *right;
     struct axis *rows, *columns; /* `rows` may be NULL */
 };

@@ -1,8 +1,13 @@
 /* Dots: a register-blocked routine of the runtime where one fits, else a sum of products. */
 #include "kernels-rt/tile/tile.h"
-#include "lowering/analyse/linear.h"
 #include "lowering/plan/cost.h"
 #include "lowering/vectorise/statements.h"
+
+/* An operand of a routine, and the caller's memory that it may be. */
+struct matrix {
+    const struct tile *tile;
+    struct view view;
+};
 
 static struct tile *result_tile(struct emitter *e, struct node *dot, struct axis *columns)
 {
@@ -12,11 +17,57 @@ static struct tile *result_tile(struct emitter *e, struct node *dot, struct axis
                : tile_create(e, dot->type, dot->axes, columns, last_time(e, dot));
 }
 
-/* The address of a matrix, which the loops over the batch pick. */
-static MlirValue matrix(struct emitter *e, const struct tile *tile, struct axis *rows)
+static struct node *convert(struct emitter *e, struct node *value, enum type type)
 {
-    struct node *address = at_origin(e->graph, tile_address(e->graph, tile, NULL), tile->inner);
-    return place_pointer(e, rows ? at_origin(e->graph, address, rows) : address).value;
+    if (value->type == type)
+        return value;
+    bool widens = type_bits(type) > type_bits(value->type);
+    enum op op = type_is_float(type) ? (widens ? OP_FEXTEND : OP_FTRUNCATE)
+                                     : (widens ? OP_EXTEND_S : OP_TRUNCATE);
+    return graph_cast(e->graph, op, type, value);
+}
+
+static void require_alignment(struct emitter *e, struct view *view, int of_base, int of_rows)
+{
+    if (node_equals(view->holds, 0))
+        return;
+    view_require_multiple(e, view, view->tile.base, of_base);
+    for (int i = 0; i < view->tile.axes.count; i++)
+        if (view->tile.axes.at[i] != view->tile.inner)
+            view_require_multiple(e, view, view->tile.strides[i], of_rows);
+}
+
+static const struct tile *stage(struct emitter *e, struct node *value, enum type type,
+                                struct axis *inner)
+{
+    if (value->type == type)
+        return tile_along(e, value, inner);
+    struct tile *tile = tile_create(e, type, value->axes, inner, e->time);
+    struct draft draft = draft_open(e, value, "widening for a dot", value->axes, inner);
+    struct write write = tile_write(e, tile, convert(e, fuse(e, &draft, value), type));
+    g_array_append_val(draft.nest.writes, write);
+    nest_decide(e, &draft.nest);
+    draft_close(e, &draft, 0);
+    return tile;
+}
+
+/* Read in place if its base and its rows have these alignments, else copied to scratch. */
+static struct matrix matrix_of(struct emitter *e, struct node *value, enum type type,
+                               struct axis *inner, int of_base, int of_rows)
+{
+    struct view view = view_of(e, value, inner);
+    view_require(e, &view, graph_constant(e->graph, TYPE_I1, value->type == type));
+    require_alignment(e, &view, of_base, of_rows);
+    if (node_equals(view.holds, 0))
+        return (struct matrix){stage(e, value, type, inner), view};
+    report(e->compilation, value->location, "load: a dot reads it in place%s",
+           node_equals(view.holds, 1) ? "" : ", if a test at run time finds it whole and aligned");
+    if (node_equals(view.holds, 1))
+        return (struct matrix){view_or(e, &view, NULL), view};
+    struct branch branch = unless_open(e, view.holds);
+    const struct tile *staged = stage(e, value, type, inner);
+    branch_close(e, &branch, (struct state){0});
+    return (struct matrix){view_or(e, &view, staged), view};
 }
 
 /* Where the addend is, laid out like `out`; NULL if it is zero. */
@@ -32,35 +83,72 @@ static const struct tile *addend_tile(struct emitter *e, struct node *addend, st
     return out;
 }
 
+/* The store that follows a dot and is all that needs it, if there is one. */
+static const struct node *only_store(struct emitter *e, const struct node *dot)
+{
+    const struct node *store = dot->next;
+    if (!store || store->op != OP_STORE || operand(store, 2) != dot ||
+        !axes_equal(store->axes, dot->axes) || plan_usage(e->plan, dot)->is_shared)
+        return NULL;
+    const struct moment *moment = plan_usage(e->plan, store)->moment;
+    return moment->statements.count == 1 && !moment->first_due ? store : NULL;
+}
+
+/* Where the routine is to write: to the place of that store if it can, else to `out`. */
+static const struct tile *destination(struct emitter *e, const struct node *dot,
+                                      const struct tile *out, const struct matrix operands[2])
+{
+    const struct node *store = only_store(e, dot);
+    if (!store)
+        return out;
+    struct view view = view_of(e, store, out->inner);
+    require_alignment(e, &view, VECTOR_BYTES, VECTOR_BYTES);
+    view_require_multiple(e, &view, out->inner->extent, WORD_LANES);
+    for (int i = 0; i < 2; i++)
+        if (!node_equals(operands[i].view.holds, 0))
+            view_require_apart(e, &view, &operands[i].view.tile);
+    e->anticipated.store = store;
+    e->anticipated.is_done = view.holds;
+    return view_or(e, &view, out);
+}
+
+static int64_t work_bytes(struct emitter *e, const struct node *dot, struct product product)
+{
+    if (product.type == TYPE_I8)
+        return TRIHEX_DOT_I8_WORK_BYTES(product.rows ? product.rows->capacity : 1,
+                                        dot->axis->capacity);
+    return e->compilation->options.math == MATH_FAST
+               ? 0
+               : TRIHEX_DOT_WORK_BYTES(product.columns->capacity);
+}
+
 static void call_product(struct emitter *e, struct node *dot, struct product product,
-                         struct tile *out)
+                         struct tile *result)
 {
     struct graph *graph = e->graph;
-    const struct tile *left = tile_along(e, product.left, dot->axis);
-    const struct tile *right = tile_along(e, product.right, product.columns);
-    const struct tile *addend = addend_tile(e, operand(dot, 2), out);
-    struct node *rows = product.rows ? product.rows->extent : number(e, 1);
-    int64_t most_rows = product.rows ? product.rows->capacity : 1;
-    struct node *work =
-        scratch_lease(e->scratch,
-                      TRIHEX_DOT_WORK_BYTES(most_rows, product.columns->capacity,
-                                            dot->axis->capacity, type_bytes(left->type)),
-                      e->time);
+    bool has_bytes = product.type == TYPE_I8;
+    int of_b = has_bytes ? 1 : VECTOR_BYTES;
+    struct matrix operands[2];
+    operands[0] = matrix_of(e, product.left, product.type, dot->axis,
+                            has_bytes ? 8 : type_bytes(product.type), VECTOR_BYTES);
+    operands[1] = matrix_of(e, product.right, product.type, product.columns, of_b, of_b);
+    const struct tile *left = operands[0].tile, *right = operands[1].tile;
+    const struct tile *addend = addend_tile(e, operand(dot, 2), result);
+    const struct tile *out = addend ? result : destination(e, dot, result, operands);
+    struct node *work = scratch_lease(e->scratch, work_bytes(e, dot, product), e->time);
     report(e->compilation, dot->location, "dot: on HVX, by %s", product.routine);
 
-    struct node *has_elements = graph_compare(
-        graph, SGT, compute(e, OP_MIN_S, rows, product.columns->extent), number(e, 0));
-    struct branch branch = branch_open(e, scalar(e, has_elements), FENCE_MEMORY);
+    struct branch branch = nonempty_open(e, dot->axes);
     struct axes batch =
         axes_without(graph, axes_without(graph, dot->axes, product.columns), product.rows);
     struct loop *loops = loops_open(e, batch);
     struct state arguments = state_create(e, 11);
-    arguments.at[0] = matrix(e, out, product.rows);
+    arguments.at[0] = tile_corner(e, out, product.rows);
     arguments.at[1] =
-        addend ? matrix(e, addend, product.rows) : place_pointer(e, number(e, 0)).value;
-    arguments.at[2] = matrix(e, left, product.rows);
-    arguments.at[3] = matrix(e, right, dot->axis);
-    struct node *const sizes[] = {rows,
+        addend ? tile_corner(e, addend, product.rows) : place_pointer(e, number(e, 0)).value;
+    arguments.at[2] = tile_corner(e, left, product.rows);
+    arguments.at[3] = tile_corner(e, right, dot->axis);
+    struct node *const sizes[] = {product.rows ? product.rows->extent : number(e, 1),
                                   product.columns->extent,
                                   dot->axis->extent,
                                   tile_stride(graph, out, product.rows),
@@ -73,16 +161,6 @@ static void call_product(struct emitter *e, struct node *dot, struct product pro
     call_routine(e, product.routine, (struct values){arguments.count, arguments.at});
     loops_close(e, batch, loops);
     branch_close(e, &branch, (struct state){0});
-}
-
-static struct node *convert(struct emitter *e, struct node *value, enum type type)
-{
-    if (value->type == type)
-        return value;
-    bool widens = type_bits(type) > type_bits(value->type);
-    enum op op = type_is_float(type) ? (widens ? OP_FEXTEND : OP_FTRUNCATE)
-                                     : (widens ? OP_EXTEND_S : OP_TRUNCATE);
-    return graph_cast(e->graph, op, type, value);
 }
 
 static struct node *arithmetic(struct emitter *e, const struct node *dot, enum op op,

@@ -62,11 +62,15 @@ struct emitter {
     struct block *leaves; /* owns the nodes that stand for loop counters and the like */
     struct lanes lanes;
     int time;
-    int serial_depth;         /* how many bodies that run once an element are open */
-    struct tile **tiles;      /* by id: where each value that is in scratch lies */
-    struct tile **targets;    /* by id: where a result had best be put */
-    GHashTable *tile_rows;    /* a load from scratch -> how many elements its rows have room for */
-    GHashTable *declared;     /* names of runtime routines */
+    int serial_depth;      /* how many bodies that run once an element are open */
+    struct tile **tiles;   /* by id: where each value that is in scratch lies */
+    struct tile **targets; /* by id: where a result had best be put */
+    GHashTable *tile_rows; /* a load from scratch -> how many elements its rows have room for */
+    GHashTable *declared;  /* names of runtime routines */
+    struct {
+        const struct node *store;
+        struct node *is_done;
+    } anticipated;            /* the last store that a dot may have done itself */
     int64_t least_scratch;    /* what masked-off loads read instead */
     int64_t scratch_overhang; /* how far lookups may read past a tile */
 };

@@ -122,35 +122,6 @@ static struct axis *turned_from(struct emitter *e, const struct node *value, str
     return value->op == OP_LOAD ? plan_turned_axis(e->plan, value, lanes) : NULL;
 }
 
-static void fill_by_turning(struct emitter *e, const struct tile *target, struct node *value,
-                            struct axis *from)
-{
-    struct turn turn = {tile_address(e->graph, target, NULL),
-                        NULL,
-                        target->inner,
-                        from,
-                        target->axes,
-                        target->type};
-    const struct tile *source = e->tiles[value->id];
-    struct draft draft = draft_open(e, value, "staging of a load", value->axes, from);
-    draft.owner = value;
-    if (source) {
-        turn.source = tile_address(e->graph, source, NULL);
-        draft_release(e, &draft);
-    } else if (can_turn_in_place(e, value, from, target->inner)) {
-        report(e->compilation, value->location, "load: transposed by shuffles");
-        turn.source = fuse(e, &draft, operand(value, 0));
-        draft_release(e, &draft);
-    } else {
-        source = tile_create(e, value->type, value->axes, from, e->time);
-        turn.source = tile_address(e->graph, source, NULL);
-        draft_keep(e, &draft, source, value);
-        nest_decide(e, &draft.nest);
-        draft_close(e, &draft, 0);
-    }
-    emit_turn(e, turn);
-}
-
 static struct node *fuse_extract(struct emitter *e, struct draft *draft, struct node *extract)
 {
     struct node *source = operand(extract, 0);

@@ -39,18 +39,34 @@ struct tile *tile_along(struct emitter *e, struct node *value, struct axis *inne
 void set_result(struct emitter *e, struct node *result, struct tile *tile);
 int last_time(struct emitter *e, const struct node *value);
 
+/* view.c */
+
+/* The caller's memory as a tile, whose rows have no padding. */
+struct view {
+    struct tile tile;
+    struct node *holds; /* a scalar i1: whether it is what the access touches */
+};
+/* Of a store, or of a load that is not in scratch; it never holds for any other node. */
+struct view view_of(struct emitter *e, const struct node *access, struct axis *inner);
+void view_require(struct emitter *e, struct view *view, struct node *condition);
+void view_require_multiple(struct emitter *e, struct view *view, struct node *value, int unit);
+void view_require_apart(struct emitter *e, struct view *view, const struct tile *other);
+/* The view where it holds, and elsewhere `otherwise`, which may be NULL if it always does. */
+struct tile *view_or(struct emitter *e, const struct view *view, const struct tile *otherwise);
+/* Branches that run unless the condition holds, and if every axis has a position. */
+struct branch unless_open(struct emitter *e, struct node *condition);
+struct branch nonempty_open(struct emitter *e, struct axes axes);
+/* The address of the matrix over `rows` and the inner axis that the open loops pick. */
+MlirValue tile_corner(struct emitter *e, const struct tile *tile, struct axis *rows);
+
 /* turn.c */
 
-struct turn {
-    struct node *target, *source; /* addresses, contiguous along `to` and along `from` */
-    struct axis *to, *from;
-    struct axes axes;
-    enum type type;
-};
-/* Whether an access has one stride along each of two axes and no mask, as a turn needs. */
-bool can_turn_in_place(struct emitter *e, const struct node *access, struct axis *a,
-                       struct axis *b);
-void emit_turn(struct emitter *e, struct turn turn);
+void emit_turn(struct emitter *e, const struct tile *target, const struct tile *source);
+/* `value` is a load, or in scratch with `from` innermost. */
+void fill_by_turning(struct emitter *e, const struct tile *target, struct node *value,
+                     struct axis *from);
+/* Does a store that only transposes a load, where it can. The i1 tells whether it did. */
+struct node *turn_between_accesses(struct emitter *e, const struct node *store);
 
 /* stores.c, reduce.c, dot.c, atomic.c and serial.c */
 

@@ -105,37 +105,38 @@ static struct detour route(struct emitter *e, struct nest *nest, const struct no
     return detour;
 }
 
+static void copy_from(struct emitter *e, const struct node *store, const struct tile *tile,
+                      enum effort effort)
+{
+    struct draft draft = draft_open(e, store, effort == EFFORT_FULL ? "copy out of scratch" : NULL,
+                                    store->axes, tile->inner);
+    struct write write = {fuse(e, &draft, operand(store, 0)), fuse(e, &draft, operand(store, 1)),
+                          tile_read(e, tile, operand(store, 2), NULL), .store = store};
+    g_array_append_val(draft.nest.writes, write);
+    draft.nest.effort = effort;
+    nest_decide(e, &draft.nest);
+    draft_close(e, &draft, 0);
+}
+
 static void copy_out(struct emitter *e, const struct node *store, struct detour detour,
                      enum effort effort)
 {
-    struct node *value = operand(store, 2);
-    bool is_certain = node_equals(detour.when, 1);
-    struct draft draft =
-        draft_open(e, store, is_certain ? "copy out of scratch" : NULL, store->axes,
-                   detour.turned ? detour.turned : detour.tile->inner);
-    struct write write = {fuse(e, &draft, operand(store, 0)), fuse(e, &draft, operand(store, 1)),
-                          .store = store};
-    if (detour.turned) {
-        struct turn turn = {write.address, tile_address(e->graph, detour.tile, NULL),
-                            detour.turned, detour.tile->inner,
-                            store->axes,   value->type};
-        bool is_direct = can_turn_in_place(e, store, turn.from, turn.to);
-        if (!is_direct) {
-            detour.tile = tile_create(e, value->type, store->axes, detour.turned, e->time);
-            turn.target = tile_address(e->graph, detour.tile, NULL);
-        }
-        emit_turn(e, turn);
-        if (is_direct) {
-            report(e->compilation, store->location, "store: transposed by shuffles");
-            draft_release(e, &draft);
-            return;
-        }
+    if (!detour.turned) {
+        copy_from(e, store, detour.tile, node_equals(detour.when, 1) ? EFFORT_FULL : effort);
+        return;
     }
-    write.value = tile_read(e, detour.tile, value, NULL);
-    g_array_append_val(draft.nest.writes, write);
-    draft.nest.effort = is_certain ? EFFORT_FULL : effort;
-    nest_decide(e, &draft.nest);
-    draft_close(e, &draft, 0);
+    report(e->compilation, store->location, "store: transposed by shuffles");
+    struct view view = view_of(e, store, detour.turned);
+    struct tile *turned =
+        node_equals(view.holds, 1)
+            ? NULL
+            : tile_create(e, operand(store, 2)->type, store->axes, detour.turned, e->time);
+    emit_turn(e, view_or(e, &view, turned), detour.tile);
+    if (turned) {
+        struct branch branch = unless_open(e, view.holds);
+        copy_from(e, store, turned, EFFORT_FULL);
+        branch_close(e, &branch, (struct state){0});
+    }
 }
 
 static void finish_detours(struct emitter *e, struct nodes stores, const struct detour *detours,
@@ -150,7 +151,7 @@ static void finish_detours(struct emitter *e, struct nodes stores, const struct 
     }
 }
 
-void lower_stores(struct emitter *e, struct nodes stores)
+static void store_by_nest(struct emitter *e, struct nodes stores)
 {
     const struct node *first = stores.at[0];
     struct draft draft =
@@ -179,4 +180,22 @@ void lower_stores(struct emitter *e, struct nodes stores)
     enum effort effort = nest->is_speculative ? EFFORT_SOME : EFFORT_LEAST;
     draft_close(e, &draft, 0);
     finish_detours(e, stores, detours, effort);
+}
+
+/* An i1: whether a routine has written the value straight to its place. */
+static struct node *stored_by_routine(struct emitter *e, const struct node *store)
+{
+    return store == e->anticipated.store ? e->anticipated.is_done : turn_between_accesses(e, store);
+}
+
+void lower_stores(struct emitter *e, struct nodes stores)
+{
+    struct node *is_done = stores.count == 1 ? stored_by_routine(e, stores.at[0]) : NULL;
+    if (!is_done || node_equals(is_done, 0)) {
+        store_by_nest(e, stores);
+        return;
+    }
+    struct branch branch = unless_open(e, is_done);
+    store_by_nest(e, stores);
+    branch_close(e, &branch, (struct state){0});
 }

@@ -43,8 +43,8 @@ def check(job, image):
         return
     finite = np.isfinite(expected)
     assert np.array_equal(got[~finite], expected[~finite], equal_nan=True), context
-    # An ULP for each product and about one for the sums, whose errors do not all point one way.
-    bound = (abs(addend) + abs(products).sum(axis=1)) * 2.0**-23 * (2 + job.sizes[2] ** 0.5)
+    # An ULP for the products, one for each sum and one for the conversion.
+    bound = (abs(addend) + abs(products).sum(axis=1)) * 2.0**-23 * (2 + job.sizes[2])
     assert np.all(abs(got - exact)[finite] <= bound[finite]), context
 
 

@@ -39,7 +39,7 @@ HELPER vector spread(const char *element, vector control)
     return Q6_V_vdelta_VV(*line_at(element), control);
 }
 
-HELPER vector add(vector sum, vector product)
+HELPER vector accumulate(vector sum, vector product)
 {
     return Q6_Vqf32_vadd_Vqf32Vqf32(sum, product);
 }
@@ -85,11 +85,11 @@ HELPER void multiply_4x2(struct block *block, int32_t k, int32_t b_stride)
                      PACKET(p1, d3, b1, s3, NEXT_A(3)))
                 : LOOP_STATE : LOOP_INPUTS : LOOP_CLOBBERS);
     /* clang-format on */
-    block->sums[5] = add(block->sums[5], products[0]);
-    block->sums[7] = add(block->sums[7], products[1]);
+    block->sums[5] = accumulate(block->sums[5], products[0]);
+    block->sums[7] = accumulate(block->sums[7], products[1]);
     b1 = ((const vector *)b)[1];
     UNROLLED for (int i = 0; i < MOST_SUMS; i++)
-        block->sums[i] = add(block->sums[i], Q6_Vqf32_vmpy_VsfVsf(spreads[i / 2], i % 2 ? b1 : b0));
+        block->sums[i] = accumulate(block->sums[i], Q6_Vqf32_vmpy_VsfVsf(spreads[i / 2], i % 2 ? b1 : b0));
 }
 
 /* One step in plain code, for any block. */
@@ -101,11 +101,11 @@ HELPER void multiply_step(struct block *block, int rows, int width, int size, in
         block->a[row] += size;
         if (size == 2) {
             pair products = Q6_Wqf32_vmpy_VhfVhf(element, b[0]);
-            sums[0] = add(sums[0], Q6_V_lo_W(products));
-            sums[1] = add(sums[1], Q6_V_hi_W(products));
+            sums[0] = accumulate(sums[0], Q6_V_lo_W(products));
+            sums[1] = accumulate(sums[1], Q6_V_hi_W(products));
         } else {
             UNROLLED for (int i = 0; i < width; i++)
-                sums[i] = add(sums[i], Q6_Vqf32_vmpy_VsfVsf(element, b[i]));
+                sums[i] = accumulate(sums[i], Q6_Vqf32_vmpy_VsfVsf(element, b[i]));
         }
     }
     block->control = Q6_Vb_vsub_VbVb(block->control, Q6_Vb_vsplat_R(size));
@@ -136,11 +136,11 @@ HELPER void multiply_8x1(struct block *block, int32_t k, int32_t b_stride)
                      PACKET(p1, d7, b1, s5, NEXT_A(4)))
                 : LOOP_STATE, FOUR(ROW, 4, 5, 6, 7) : LOOP_INPUTS : LOOP_CLOBBERS);
     /* clang-format on */
-    block->sums[6] = add(block->sums[6], products[0]);
-    block->sums[7] = add(block->sums[7], products[1]);
+    block->sums[6] = accumulate(block->sums[6], products[0]);
+    block->sums[7] = accumulate(block->sums[7], products[1]);
     UNROLLED for (int row = 0; row < MOST_SUMS; row++) {
         vector element = row < AHEAD ? spreads[row] : spread(a[row], block->control);
-        block->sums[row] = add(block->sums[row], Q6_Vqf32_vmpy_VsfVsf(element, b0));
+        block->sums[row] = accumulate(block->sums[row], Q6_Vqf32_vmpy_VsfVsf(element, b0));
     }
 }
 

@@ -37,10 +37,24 @@ HOST_TIDY_FILES := $(HOST_SOURCES) \
 stamps = $(1:%=$(BUILD)/lint/%.tidy)
 
 TIDY_FLAGS = $(GUEST_FLAGS) -mv73 -mhvx -mhvx-qfloat -nostdlibinc -isystem $(SYSROOT)/include \
-    -Isim/guest -I$(BUILD)/lint/include $(LINT_DEFINES)
+    -Isim/guest -isystem $(BUILD)/lint/include
 $(call stamps,$(HOST_TIDY_FILES)): TIDY_FLAGS = $(HOST_FLAGS)
 $(call stamps,sim/qemu/packets.c): TIDY_FLAGS = $(HOST_FLAGS) -Wno-unused-parameter -isystem $(QEMU_USER)
 $(call stamps,sim/qemu/packets.c): | $(QEMU_USER)/qemu-hexagon
+
+$(call stamps,$(wildcard boards/start/*.c)): TIDY_FLAGS += -DTHREADS=2 -DSCRATCH_BYTES=128 \
+    -DSTACK_BYTES=8192 -DSELFTEST=selftest -DUART_ADDRESS=0x1000
+
+# These include what `trihex image` writes.
+$(call stamps,$(filter examples/% tests/image/%,$(TIDY_FILES))): | lint-headers
+
+.PHONY: lint-headers
+lint-headers: all
+	@mkdir -p $(BUILD)/lint/include
+	@for name in kernels firmware; do \
+	    $(BUILD)/bin/trihex image tests/image/Inputs softmax=examples/cases/softmax/kernel.ttir \
+	        --cases examples/cases/softmax --kind lib -o $(BUILD)/lint/include/lib$$name.a >/dev/null || exit; \
+	done
 
 lint-tidy: $(call stamps,$(TIDY_FILES))
 

@@ -33,7 +33,7 @@ $(LIBEXEC)/packets.so: sim/qemu/packets.c $(LIBEXEC)/qemu-hexagon
 # Whoever ships the simulator ships QEMU's licence and our changes with it.
 $(BUILD)/share/trihex/qemu/COPYING: $(shell find sim/qemu -type f) $(LIBEXEC)/qemu-hexagon
 	@rm -rf $(@D) && mkdir -p $(@D)
-	cp -R sim/qemu/. $(QEMU_USER)/LICENSE $(QEMU_USER)/VERSION $(@D)
+	@cp -RL sim/qemu/. $(QEMU_USER)/LICENSE $(QEMU_USER)/VERSION $(@D)
 
 all: $(LIBEXEC)/qemu-hexagon $(LIBEXEC)/packets.so $(BUILD)/share/trihex/qemu/COPYING
 

@@ -15,7 +15,8 @@ llvm_bin = subprocess.check_output([llvm_config, "--bindir"], text=True).strip()
 config.name = "trihex"
 config.test_format = lit.formats.ShTest(execute_external=True)
 config.suffixes = [".ttir", ".mlir", ".test", ".c", ".py"]
-config.excludes = ["Inputs", "cases", "lit.cfg.py", "run.py"]
+# tests/boot runs only when it is named, by `make test-boot`.
+config.excludes = ["Inputs", "boot", "cases", "lit.cfg.py", "run.py"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(build / "tests")
 

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <jansson.h>
+#include <math.h>
 #include <string.h>
 
 #define SUFFIX ".json"
@@ -55,7 +56,7 @@ GStrv board_names(void)
 static int arch_number(const char *name)
 {
     gint64 arch = 0;
-    if (name && name[0] == 'v')
+    if (name && g_ascii_tolower(name[0]) == 'v')
         g_ascii_string_to_signed(name + 1, 10, 1, 999, &arch, NULL);
     return (int)arch;
 }
@@ -78,12 +79,17 @@ static bool read_number(struct board *board, const struct number *number, const 
                         const char *path, GError **error)
 {
     const char *text = json_string_value(value);
-    gint64 found = json_is_integer(value) ? json_integer_value(value) : -1;
-    if (text && g_str_has_prefix(text, "0x"))
+    /* Scripts often leave 1000.0 for 1000. */
+    double real = json_number_value(value);
+    gint64 found = json_is_number(value) && fabs(real) <= UINT32_MAX && real == floor(real)
+                       ? (gint64)real
+                       : -1;
+    if (text && g_ascii_strncasecmp(text, "0x", 2) == 0)
         g_ascii_string_to_signed(text + 2, 16, 0, INT64_MAX, &found, NULL);
     if (!json_is_null(value) && (found < number->least || found > number->most))
         return set_error(error, STATUS_FAILED, path,
-                         "\"%s\" must be a whole number from %" PRId64 " to %" PRId64 ", or null",
+                         "\"%s\" must be a whole number from %" PRId64 " to %" PRId64
+                         ", such as 4096 or \"0x1000\"",
                          number->key, number->least, number->most);
     *number_in(board, number) = found;
     return true;
@@ -99,6 +105,14 @@ static bool read_key(struct board *board, const char *key, const json_t *value, 
     static const char *const others[] = {"name", "arch", "description", "sources", NULL};
     return g_strv_contains(others, key) ||
            set_error(error, STATUS_FAILED, path, "unknown key \"%s\"", key);
+}
+
+static bool check_range(const struct memory_range *range, const char *name, const char *path,
+                        GError **error)
+{
+    return range->address + range->bytes <= INT64_C(1) << 32 ||
+           set_error(error, STATUS_FAILED, path, "%s runs past the end of the 32-bit address space",
+                     name);
 }
 
 static bool read_board(struct board *board, json_t *root, const char *path, GError **error)
@@ -119,7 +133,9 @@ static bool read_board(struct board *board, json_t *root, const char *path, GErr
     board->description = g_strdup(description ? description : "");
     board->has_hvx = board->hvx_contexts != 0;
     board->arch = arch_number(json_string_value(json_object_get(root, "arch")));
-    return check_arch(board->arch, STATUS_FAILED, path, error);
+    return check_arch(board->arch, STATUS_FAILED, path, error) &&
+           check_range(&board->ram, "RAM", path, error) &&
+           check_range(&board->vtcm, "VTCM", path, error);
 }
 
 static bool load_file(struct board *board, const char *path, GError **error)

@@ -64,4 +64,4 @@ install: all
 	@toolchain/package/install.sh $(BUILD) '$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))'
 
 dist: all
-	@toolchain/package/deb.sh $(BUILD) $(VERSION)
+	@toolchain/package/deb.sh $(BUILD) $(VERSION) $(BUILD)

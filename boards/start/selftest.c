@@ -3,8 +3,6 @@
 
 #include <stddef.h>
 
-enum { GUARD_BYTE = 0x7d };
-
 struct run {
     const struct selftest_case *test;
     uint8_t *arena;
@@ -121,20 +119,27 @@ static void compare(struct run *run, const struct selftest_buffer *buffer)
     put_bits(&run->launch, bits_at(want, first, size), size, "\n");
 }
 
+/* Each buffer has its own, or a copy that ran past two buffers' ends would go unseen. */
+static uint8_t guard_byte(const struct run *run, const struct selftest_buffer *buffer)
+{
+    return (uint8_t)(0x7d - (buffer - run->test->buffers));
+}
+
 static void prepare(const struct run *run, const struct selftest_buffer *buffer)
 {
     uint8_t *start = run->arena + buffer->start;
     for (uint32_t i = 0; i < buffer->bytes; i++)
         start[i] = buffer->initial ? buffer->initial[i] : 0;
     for (int i = 0; i < SELFTEST_GUARD; i++)
-        start[-1 - i] = start[buffer->bytes + i] = GUARD_BYTE;
+        start[-1 - i] = start[buffer->bytes + i] = guard_byte(run, buffer);
 }
 
 static void check_guards(struct run *run, const struct selftest_buffer *buffer)
 {
     const uint8_t *start = run->arena + buffer->start;
     for (int i = 0; i < SELFTEST_GUARD; i++)
-        if (start[-1 - i] != GUARD_BYTE || start[buffer->bytes + i] != GUARD_BYTE) {
+        if (start[-1 - i] != guard_byte(run, buffer) ||
+            start[buffer->bytes + i] != guard_byte(run, buffer)) {
             complain(run, buffer->name, ": the kernel wrote outside it\n");
             return;
         }

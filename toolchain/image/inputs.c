@@ -128,12 +128,12 @@ static void take_kernel(void *context, unsigned index, const struct job_result *
         return;
     size_t size = 0;
     const char *errors = g_bytes_get_data(result->errors, &size);
-    if (size > 0)
-        fwrite(errors, 1, size, stderr);
-    g_string_append_printf(batch->errors, "%s%s", batch->errors->len ? ", " : "", kernel->path);
-    batch->status =
-        MAX(batch->status,
-            result->status == STATUS_FAILED && !result->signal ? STATUS_FAILED : STATUS_INTERNAL);
+    g_string_append_len(batch->errors, errors, (gssize)size);
+    if (size == 0)
+        g_string_append_printf(batch->errors, "%s: error: the compiler was stopped\n",
+                               kernel->path);
+    bool is_bad_input = !result->signal && result->status == STATUS_FAILED;
+    batch->status = MAX(batch->status, is_bad_input ? STATUS_FAILED : STATUS_INTERNAL);
 }
 
 static bool compile_kernels(struct image *image, unsigned first, GError **error)
@@ -142,9 +142,12 @@ static bool compile_kernels(struct image *image, unsigned first, GError **error)
     struct batch batch = {image, first, errors, STATUS_OK};
     struct jobs jobs = {image->kernels->len - first, g_get_num_processors(), compile_kernel,
                         take_kernel, &batch};
-    return run_jobs(&jobs, error) &&
-           (batch.status == STATUS_OK ||
-            set_error(error, batch.status, NULL, "no image was made, because of %s", errors->str));
+    if (!run_jobs(&jobs, error))
+        return false;
+    g_string_replace(errors, HOW_TO_REPORT, "", 0); /* print_error says it once for all */
+    if (batch.status != STATUS_OK)
+        g_set_error_literal(error, TRIHEX_ERROR, (int)batch.status, g_strchomp(errors->str));
+    return batch.status == STATUS_OK;
 }
 
 /* The self-test runs the image's own copy of a kernel, if there is one. */

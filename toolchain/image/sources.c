@@ -68,7 +68,7 @@ static void add_target_flags(struct image *image, GStrvBuilder *flags)
     g_strv_builder_add_many(flags, "--target=" HEXAGON_TRIPLE,
                             image_format(image, "-mv%d", target->board.arch), "-O2", "-G0", "-fPIC",
                             "-ffunction-sections", "-fdata-sections", "-fno-ident", "-Wall",
-                            "-Qunused-arguments", NULL);
+                            "-fuse-init-array", "-Qunused-arguments", NULL);
     if (!target->hvx)
         return;
     /* The vector combiner miscompiles; see codegen.c. */

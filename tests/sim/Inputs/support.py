@@ -153,3 +153,42 @@ def run_vectors(jobs):
     registers = iter(output[at : at + 128] for at in range(0, len(output), 128))
     pairs = [[(next(registers), next(registers)) for _ in range(len(a) // 128)] for _, a, _ in jobs]
     return [tuple(b"".join(half) for half in zip(*job)) for job in pairs]
+
+
+ROOT = INPUTS.parents[2]
+IMAGE_INPUTS = ROOT / "tests/image/Inputs"
+SCALE, WAVE, COUNT, CALLER = (
+    str(IMAGE_INPUTS / name) for name in ("scale.ttir", "wave.ttir", "count.ttir", "caller.c")
+)
+CALLER_SAYS = "sum 249750, total 120, serial 1 0, wave 3.841470984808\n"
+
+
+def tool(*arguments, **options):
+    """Runs a program that must succeed, and returns its output."""
+    return subprocess.check_output(arguments, text=True, **options)
+
+
+def symbols(path, *options):
+    return sorted(tool("llvm-nm", "-j", *options, path).split())
+
+
+def board(path="board.json", **keys):
+    Path(path).write_text(json.dumps({"arch": "v73", **keys}))
+    return f"--board={path}"
+
+
+def scale_case(folder, source={}, target={}, **top):
+    """tests/image/Inputs/scale.ttir on 200 floats, with the given changes."""
+    args = [
+        {"name": "in", "data": npy(range(200)), **source},
+        {"name": "out", "size": 200, "expect": npy(range(0, 400, 2)), "rtol": 1e-6, **target},
+        {"name": "by", "value": 2},
+        {"name": "n", "value": 200},
+    ]
+    return write_case(folder, Path(SCALE).read_text(), args, **{"grid": [4], **top})
+
+
+def wave_case(folder, d=7, expect=3.8414709848078965, **top):
+    x = {"data": npy([1], "<f8"), "expect": expect and npy([expect], "<f8"), "atol": 1e-12}
+    args = [{"name": "x", **x}, {"name": "n", "value": 22}, {"name": "d", "value": d}]
+    return write_case(folder, Path(WAVE).read_text(), args, **top)

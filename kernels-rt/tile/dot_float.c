@@ -45,7 +45,7 @@ HELPER vector accumulate(vector sum, vector product)
 }
 
 /* LLVM emits no .tmp load, and any other would need a fifth vector unit, so the steady state of the
- * f32 loops is written in packets. A product is added two packets on, so that nothing stalls. */
+ * loops is written in packets. A product is added two packets on, so that nothing stalls. */
 #define PACKET(product, row, column, sum, rest)                                                    \
     "\n{ %[" #sum "].qf32 = vadd(%[" #sum "].qf32, %[" #product "].qf32);"                         \
     "%[" #product "].qf32 = vmpy(%[" #row "].sf, %[" #column "].sf);" rest "}"
@@ -56,11 +56,11 @@ HELPER vector accumulate(vector sum, vector product)
 #define SUM(i) [s##i] "+v"(block->sums[i])
 #define ROW(i) [a##i] "+r"(a[i]), [d##i] "+v"(spreads[i])
 #define LOOP_STATE                                                                                 \
-    FOUR(SUM, 0, 1, 2, 3), FOUR(SUM, 4, 5, 6, 7), FOUR(ROW, 0, 1, 2, 3), [p0] "+v"(products[0]),   \
-        [p1] "+v"(products[1]), [control] "+v"(block->control), [b] "+r"(b), [b0] "+v"(b0),        \
-        [b1] "=&v"(b1)
-#define LOOP_INPUTS                                                                                \
-    [step] "v"(Q6_Vb_vsplat_R(4)), [size] "r"(4), [count] "r"(k - 1), [stride] "r"(b_stride)
+    FOUR(SUM, 0, 1, 2, 3), FOUR(SUM, 4, 5, 6, 7), FOUR(ROW, 0, 1, 2, 3),                           \
+        [control] "+v"(block->control), [b] "+r"(b), [b0] "+v"(b0)
+#define WORD_STATE LOOP_STATE, [p0] "+v"(products[0]), [p1] "+v"(products[1]), [b1] "=&v"(b1)
+#define LOOP_INPUTS(bytes)                                                                         \
+    [step] "v"(Q6_Vb_vsplat_R(bytes)), [size] "r"(bytes), [count] "r"(k - 1), [stride] "r"(b_stride)
 #define LOOP_CLOBBERS "v31", "m0", "lc0", "sa0", "memory"
 #define NEXT_B "%[b] = add(%[b], %[stride])"
 
@@ -83,7 +83,7 @@ HELPER void multiply_4x2(struct block *block, int32_t k, int32_t b_stride)
                      PACKET(p1, d1, b1, s6, NEXT_A(1))
                      PACKET(p0, d2, b1, s1, NEXT_A(2))
                      PACKET(p1, d3, b1, s3, NEXT_A(3)))
-                : LOOP_STATE : LOOP_INPUTS : LOOP_CLOBBERS);
+                : WORD_STATE : LOOP_INPUTS(4) : LOOP_CLOBBERS);
     /* clang-format on */
     block->sums[5] = accumulate(block->sums[5], products[0]);
     block->sums[7] = accumulate(block->sums[7], products[1]);
@@ -92,24 +92,59 @@ HELPER void multiply_4x2(struct block *block, int32_t k, int32_t b_stride)
         block->sums[i] = accumulate(block->sums[i], Q6_Vqf32_vmpy_VsfVsf(spreads[i / 2], i % 2 ? b1 : b0));
 }
 
-/* One step in plain code, for any block. */
-HELPER void multiply_step(struct block *block, int rows, int width, int size, int32_t b_stride)
+#define ADD(sum, product) "\n{ %[" #sum "].qf32 = vadd(%[" #sum "].qf32, " #product ".qf32);"
+#define WIDENING(products, row) #products ".qf32 = vmpy(%[" #row "].hf, %[b0].hf);"
+
+HELPER void accumulate_halves(vector *sums, vector element, vector b)
 {
-    const vector *b = (const vector *)block->b;
-    UNROLLED for (int row = 0; row < rows; row++) {
-        vector element = spread(block->a[row], block->control), *sums = block->sums + row * width;
-        block->a[row] += size;
-        if (size == 2) {
-            pair products = Q6_Wqf32_vmpy_VhfVhf(element, b[0]);
-            sums[0] = accumulate(sums[0], Q6_V_lo_W(products));
-            sums[1] = accumulate(sums[1], Q6_V_hi_W(products));
-        } else {
-            UNROLLED for (int i = 0; i < width; i++)
-                sums[i] = accumulate(sums[i], Q6_Vqf32_vmpy_VsfVsf(element, b[i]));
-        }
+    pair products = Q6_Wqf32_vmpy_VhfVhf(element, b);
+    sums[0] = accumulate(sums[0], Q6_V_lo_W(products));
+    sums[1] = accumulate(sums[1], Q6_V_hi_W(products));
+}
+
+/* Four rows of 64 columns of f16. A multiply gives two vectors, the even and the odd columns. */
+HELPER void multiply_halves(struct block *block, int32_t k, int32_t b_stride)
+{
+    const char *a[4], *b = block->b + b_stride;
+    vector spreads[4], b0 = *(const vector *)block->b;
+    register vector even __asm__("v28") = Q6_V_vzero(), odd __asm__("v29") = Q6_V_vzero();
+    UNROLLED for (int row = 0; row < 4; row++) {
+        spreads[row] = spread(block->a[row], block->control);
+        a[row] = block->a[row] + 2;
     }
-    block->control = Q6_Vb_vsub_VbVb(block->control, Q6_Vb_vsplat_R(size));
-    block->b += b_stride;
+    if (k > 1)
+        /* clang-format off */
+        __asm__(LOOP(ADD(s6, v28) WIDENING(v27:26, d0) NEXT_CONTROL "}"
+                     ADD(s7, v29) "}"
+                     ADD(s0, v26) WIDENING(v29:28, d1) NEXT_A(0) "}"
+                     ADD(s1, v27) NEXT_A(1) "}"
+                     ADD(s2, v28) WIDENING(v27:26, d2) "}"
+                     ADD(s3, v29) NEXT_A(2) "}"
+                     ADD(s4, v26) WIDENING(v29:28, d3) "%[b0] = vmem(%[b]+#0);" NEXT_B "}"
+                     ADD(s5, v27) NEXT_A(3) "}")
+                : LOOP_STATE, "+v"(even), "+v"(odd) : LOOP_INPUTS(2) : "v26", "v27", LOOP_CLOBBERS);
+    /* clang-format on */
+    block->sums[6] = accumulate(block->sums[6], even);
+    block->sums[7] = accumulate(block->sums[7], odd);
+    UNROLLED for (int row = 0; row < 4; row++)
+        accumulate_halves(block->sums + 2 * row, spreads[row], b0);
+}
+
+/* A single row has a multiplier to spare. */
+HELPER void multiply_row(struct block *block, int32_t k, int32_t b_stride, int width, int size)
+{
+    const char *b = block->b;
+    ROLLED for (int32_t i = 0; i < k; i++, b += b_stride) {
+        const vector *columns = (const vector *)b;
+        if (size == 2) {
+            vector element = Q6_Vh_vsplat_R(((const uint16_t *)block->a[0])[i]);
+            accumulate_halves(block->sums, element, columns[0]);
+            continue;
+        }
+        vector element = splat(((const uint32_t *)block->a[0])[i]);
+        UNROLLED for (int j = 0; j < width; j++)
+            block->sums[j] = accumulate(block->sums[j], Q6_Vqf32_vmpy_VsfVsf(element, columns[j]));
+    }
 }
 
 /* Eight rows of 32 columns, which take a ninth packet. */
@@ -134,7 +169,7 @@ HELPER void multiply_8x1(struct block *block, int32_t k, int32_t b_stride)
                      PACKET(p1, d5, b1, s3, NEXT_A(2))
                      PACKET(p0, d6, b1, s4, NEXT_A(3))
                      PACKET(p1, d7, b1, s5, NEXT_A(4)))
-                : LOOP_STATE, FOUR(ROW, 4, 5, 6, 7) : LOOP_INPUTS : LOOP_CLOBBERS);
+                : WORD_STATE, FOUR(ROW, 4, 5, 6, 7) : LOOP_INPUTS(4) : LOOP_CLOBBERS);
     /* clang-format on */
     block->sums[6] = accumulate(block->sums[6], products[0]);
     block->sums[7] = accumulate(block->sums[7], products[1]);
@@ -182,13 +217,14 @@ HELPER void multiply_rows(struct panel *panel, int rows, int width, int size, in
         struct block block = {.b = panel->b, .control = control};
         UNROLLED for (int row = 0; row < rows; row++)
             block.a[row] = panel->a + least(row, panel->m - 1) * panel->a_stride;
-        if (size == 4 && rows == 4)
+        if (rows == 1)
+            multiply_row(&block, panel->k, panel->b_stride, width, size);
+        else if (size == 2)
+            multiply_halves(&block, panel->k, panel->b_stride);
+        else if (width == 2)
             multiply_4x2(&block, panel->k, panel->b_stride);
-        else if (size == 4 && rows == 8)
-            multiply_8x1(&block, panel->k, panel->b_stride);
         else
-            ROLLED for (int32_t i = 0; i < panel->k; i++)
-                multiply_step(&block, rows, width, size, panel->b_stride);
+            multiply_8x1(&block, panel->k, panel->b_stride);
         finish_block(panel, block.sums, rows, width, size, second);
         panel->a += rows * panel->a_stride;
         panel->out += rows * panel->out_stride;

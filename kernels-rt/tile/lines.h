@@ -10,6 +10,7 @@
 enum { LINE = 128, LINE_WORDS = 32 };
 
 typedef HVX_VectorPair pair;
+typedef HVX_UVector unaligned_vector;
 
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #define ROLLED _Pragma("clang loop unroll(disable)")
@@ -41,13 +42,15 @@ HELPER vector load_bytes(const char *address, int32_t bytes)
     return Q6_V_valign_VVR(*line_at(address + bytes - 1), *line_at(address), (int)(intptr_t)address);
 }
 
-HELPER void store_bytes(char *address, vector value, int32_t bytes)
+/* Stores the first `bytes` bytes at any address. `live` has all their bits set, and no others. */
+HELPER void store_bytes(char *address, vector value, int32_t bytes, vector live)
 {
-    int32_t start = place_in_line(address), end = start + bytes;
-    vector moved = Q6_V_vlalign_VVR(value, value, start);
-    mask head = Q6_Q_and_QQn(Q6_Q_vsetq2_R(least(end, LINE)), Q6_Q_vsetq_R(start));
-    Q6_vmem_QRIV(head, line_at(address), moved);
-    Q6_vmem_QRIV(Q6_Q_vsetq_R(end - least(end, LINE)), line_at(address + bytes - 1), moved);
+    int start = (int)(intptr_t)address;
+    vector moved = Q6_V_vlalign_VVR(value, value, start), zero = Q6_V_vzero();
+    mask head = Q6_Q_vand_VR(Q6_V_vlalign_VVR(live, zero, start), -1);
+    mask tail = Q6_Q_vand_VR(Q6_V_vlalign_VVR(zero, live, start), -1);
+    Q6_vmem_QRIV(head, address, moved);
+    Q6_vmem_QRIV(tail, address + bytes - 1, moved);
 }
 
 /* `pattern` in the bytes of the line at `offset` that lie in [start, end), and zero in the rest. */

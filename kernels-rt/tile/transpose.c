@@ -7,6 +7,9 @@
 
 enum { MOST_RADIX = 16 };
 
+/* Rows start on lines; or they are whole vectors at any address; or neither. */
+enum form { LINES, WHOLE, PARTS };
+
 struct block {
     char *out;
     const char *in;
@@ -30,110 +33,138 @@ HELPER void interleave(vector *rows, int radix, int unit)
     }
 }
 
-HELPER void load_rows(vector *rows, int count, const char **in, int32_t stride)
+HELPER vector load_row(const char *in, enum form form, int32_t bytes)
 {
-    UNROLLED for (int i = 0; i < count; i++, *in += stride)
-        rows[i] = *(const vector *)*in;
+    return form == LINES   ? *(const vector *)in
+           : form == WHOLE ? *(const unaligned_vector *)in
+                           : load_bytes(in, bytes);
 }
 
-HELPER void interleave_rows(vector *to, const char *in, int32_t stride, int groups, int radix,
-                            int size)
+/* Interleaves rows from `first` up to `end`, in groups of `radix`. A ragged group repeats its last
+ * row. */
+HELPER void interleave_rows(const struct block *block, vector *restrict work, int32_t first,
+                            int32_t end, int radix, int size, enum form form)
 {
-    ROLLED for (int group = 0; group < groups; group++, to += radix) {
+    const char *in = block->in + first * block->in_stride;
+    ROLLED for (int32_t row = first; row < end; row += radix) {
         vector rows[MOST_RADIX];
-        load_rows(rows, radix, &in, stride);
+        UNROLLED for (int i = 0; i < radix; i++) {
+            rows[i] = load_row(in, form, block->columns * size);
+            in += form == LINES || row + i + 1 < end ? block->in_stride : 0;
+        }
         interleave(rows, radix, size);
         UNROLLED for (int i = 0; i < radix; i++)
-            to[i] = rows[i];
+            work[row + i] = rows[i];
     }
 }
 
-/* Rows that are whole lines are read in place. The others are first copied to where they belong. */
-HELPER void first_pass(const struct block *block, vector *work, int radix, int size)
-{
-    int in_place = rows_are_lines(block->in, block->in_stride) ? block->rows / radix : 0;
-    const char *in = block->in + in_place * radix * block->in_stride;
-    vector *rest = work + in_place * radix;
-    ROLLED for (int row = 0; row < block->rows - in_place * radix; row++, in += block->in_stride)
-        rest[row] = load_bytes(in, block->columns * size);
-    ROLLED for (int part = in_place == 0; part < 2; part++) {
-        int groups = part ? (block->rows + radix - 1) / radix - in_place : in_place;
-        interleave_rows(part ? rest : work, part ? (const char *)rest : block->in,
-                        part ? LINE : block->in_stride, groups, radix, size);
-    }
-}
-
-HELPER void gather_columns(vector *columns, const vector *from, int first_radix, int radix,
-                           int size)
-{
-    UNROLLED for (int i = 0; i < radix; i++)
-        columns[i] = from[i * first_radix];
-    interleave(columns, radix, first_radix * size);
-}
-
-HELPER void second_pass(const struct block *block, vector *work, int first_radix, int size)
+/* Finishes and stores columns from `first` up to `end`. The columns that a ragged group lacks go
+ * first, to the place of the last one. */
+HELPER void store_columns(const struct block *block, const vector *restrict work, int32_t first,
+                          int32_t end, int first_radix, int size, enum form form)
 {
     int radix = LINE / size / first_radix, bytes = block->rows * size;
-    int in_place = rows_are_lines(block->out, block->out_stride) ? block->columns / radix : 0;
-    char *restrict out = block->out;
     mask live = Q6_Q_vsetq2_R(bytes);
-    vector columns[MOST_RADIX];
-    ROLLED for (int group = 0; group < in_place; group++) {
-        gather_columns(columns, work + group, first_radix, radix, size);
-        UNROLLED for (int i = 0; i < radix; i++, out += block->out_stride)
-            Q6_vmem_QRIV(live, out, columns[i]);
-    }
-    ROLLED for (int group = in_place; group * radix < block->columns; group++) {
-        gather_columns(columns, work + group, first_radix, radix, size);
+    char *out = block->out + first * block->out_stride;
+    work += (uint32_t)first / radix;
+    ROLLED for (int32_t column = first; column < end; column += radix, work++) {
+        vector columns[MOST_RADIX];
         UNROLLED for (int i = 0; i < radix; i++)
-            work[group + i * first_radix] = columns[i];
+            columns[i] = work[i * first_radix];
+        interleave(columns, radix, first_radix * size);
+        UNROLLED for (int i = 0; i < radix; i++, out += block->out_stride) {
+            int last = radix - 1 - i;
+            if (form == LINES)
+                Q6_vmem_QRIV(live, out, columns[i]);
+            else if (form == WHOLE)
+                *(unaligned_vector *)out = columns[i];
+            else
+                store_bytes(block->out + least(column + last, end - 1) * block->out_stride,
+                            columns[last], bytes, Q6_V_vand_QR(live, -1));
+        }
     }
-    ROLLED for (unsigned i = in_place * radix; i < (unsigned)block->columns; i++, out += block->out_stride)
-        store_bytes(out, work[i / radix + i % radix * first_radix], bytes);
+}
+
+HELPER void transpose_block(const struct block *block, vector *work, int first_radix, int size)
+{
+    int32_t plain = rows_are_lines(block->in, block->in_stride) ? block->rows & -first_radix : 0;
+    interleave_rows(block, work, 0, plain, first_radix, size, LINES);
+    interleave_rows(block, work, plain, block->rows, first_radix, size, PARTS);
+    plain = block->columns & -(LINE / size / first_radix);
+    if (rows_are_lines(block->out, block->out_stride))
+        store_columns(block, work, 0, plain, first_radix, size, LINES);
+    else if (block->rows * size == LINE)
+        store_columns(block, work, 0, plain, first_radix, size, WHOLE);
+    else
+        plain = 0;
+    store_columns(block, work, plain, block->columns, first_radix, size, PARTS);
+}
+
+HELPER void store_whole(char *out, vector value, enum form form)
+{
+    if (form == LINES)
+        *(vector *)out = value;
+    else
+        *(unaligned_vector *)out = value;
 }
 
 /* A whole block of words in one straight run, which keeps the permute unit busy throughout. */
-static __attribute__((noinline)) void transpose_words(char *restrict out, const char *in,
-                                                      int32_t out_stride, int32_t in_stride,
-                                                      vector *restrict work)
+HELPER void transpose_words(char *restrict out, const char *restrict in, int32_t out_stride,
+                            int32_t in_stride, vector *restrict work, enum form form)
 {
     enum { HALF = LINE_WORDS / 2 };
     vector rows[HALF];
-    load_rows(rows, HALF, &in, in_stride);
-    interleave(rows, HALF, 4);
-    UNROLLED for (int i = 0; i < HALF; i++)
-        work[i] = rows[i];
+    UNROLLED for (int half = 0; half < 2; half++) {
+        UNROLLED for (int i = 0; i < HALF; i++, in += in_stride)
+            rows[i] = load_row(in, form, LINE);
+        interleave(rows, HALF, 4);
+        UNROLLED for (int i = 0; i < HALF && half == 0; i++)
+            work[i] = rows[i];
+    }
     /* Or the compiler keeps the first half in registers, and spills. */
     __asm__("" : "+r"(work));
-    load_rows(rows, HALF, &in, in_stride);
-    interleave(rows, HALF, 4);
     UNROLLED for (int i = 0; i < HALF; i++, out += 2 * out_stride) {
         pair both = Q6_W_vshuff_VVR(rows[i], work[i], -4 * HALF);
-        *(vector *)out = Q6_V_lo_W(both);
-        *(vector *)(out + out_stride) = Q6_V_hi_W(both);
+        store_whole(out, Q6_V_lo_W(both), form);
+        store_whole(out + out_stride, Q6_V_hi_W(both), form);
     }
+}
+
+static __attribute__((noinline)) void transpose_lines(char *restrict out, const char *restrict in,
+                                                      int32_t out_stride, int32_t in_stride,
+                                                      vector *restrict work)
+{
+    transpose_words(out, in, out_stride, in_stride, work, LINES);
+}
+
+static __attribute__((noinline)) void transpose_unaligned(char *restrict out,
+                                                          const char *restrict in,
+                                                          int32_t out_stride, int32_t in_stride,
+                                                          vector *restrict work)
+{
+    transpose_words(out, in, out_stride, in_stride, work, WHOLE);
 }
 
 HELPER void transpose(struct block all, vector *work, int first_radix, int size)
 {
     int side = LINE / size;
-    bool has_fast_blocks = size == 4 && rows_are_lines(all.in, all.in_stride) &&
-                           rows_are_lines(all.out, all.out_stride);
+    bool is_aligned =
+        rows_are_lines(all.in, all.in_stride) && rows_are_lines(all.out, all.out_stride);
     ROLLED for (int32_t row = 0; row < all.rows; row += side) {
         struct block block = all;
         block.out += row * size;
         block.in += row * all.in_stride;
         block.rows = least(all.rows - row, side);
         int32_t left = all.columns;
-        ROLLED for (; has_fast_blocks && block.rows == side && left >= side; left -= side) {
-            transpose_words(block.out, block.in, all.out_stride, all.in_stride, work);
+        ROLLED for (; size == 4 && block.rows == side && left >= side; left -= side) {
+            (is_aligned ? transpose_lines : transpose_unaligned)(block.out, block.in, all.out_stride,
+                                                                 all.in_stride, work);
             block.out += side * all.out_stride;
             block.in += LINE;
         }
         ROLLED for (; left > 0; left -= side) {
             block.columns = least(left, side);
-            first_pass(&block, work, first_radix, size);
-            second_pass(&block, work, first_radix, size);
+            transpose_block(&block, work, first_radix, size);
             block.out += side * all.out_stride;
             block.in += LINE;
         }

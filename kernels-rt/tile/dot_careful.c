@@ -21,10 +21,10 @@ HELPER vector largest(const char *first, int32_t rows, int32_t columns, int32_t 
 {
     int32_t start = place_in_line(first), end = start + columns * size;
     vector most = Q6_V_vzero(), magnitude = splat(size == 4 ? 0x7fff0000 : 0x7fff7fff);
-    ROLLED for (int32_t offset = 0; offset < end; offset += LINE) {
+    ROLLED_FOR (int32_t offset = 0; offset < end; offset += LINE) {
         vector live = within(magnitude, offset, start, end);
         const char *line = first - start + offset;
-        ROLLED for (int32_t row = 0; row < rows; row++, line += stride)
+        ROLLED_FOR (int32_t row = 0; row < rows; row++, line += stride)
             most = Q6_Vuh_vmax_VuhVuh(most, Q6_V_vand_VV(*(const vector *)line, live));
     }
     return most;
@@ -45,7 +45,7 @@ HELPER int find_risks(const struct dot *dot, int size)
         vector addends = largest(dot->addend, dot->m, dot->n, dot->out_stride, 4);
         risks = Q6_V_vor_VV(risks, flag_above(addends, SAFE_ADDEND, RISKY_ADDEND));
     }
-    UNROLLED for (int bytes = LINE / 2; bytes >= 4; bytes /= 2)
+    UNROLLED_FOR (int bytes = LINE / 2; bytes >= 4; bytes /= 2)
         risks = Q6_V_vor_VV(risks, Q6_V_vror_VR(risks, bytes));
     int word = Q6_R_vextract_VR(risks, 0);
     return (word | word >> 16) & (RISKY_OPERAND | RISKY_ADDEND);
@@ -58,11 +58,11 @@ HELPER float element(const char *row, int32_t index, int size)
 
 HELPER void multiply_scalars(const struct dot *dot, int size)
 {
-    ROLLED for (int32_t row = 0; row < dot->m; row++) {
+    ROLLED_FOR (int32_t row = 0; row < dot->m; row++) {
         float *out = (float *)(dot->out + row * dot->out_stride);
-        ROLLED for (int32_t column = 0; column < dot->n; column++) {
+        ROLLED_FOR (int32_t column = 0; column < dot->n; column++) {
             float sum = dot->addend ? element(dot->addend + row * dot->out_stride, column, 4) : 0;
-            ROLLED for (int32_t i = 0; i < dot->k; i++)
+            ROLLED_FOR (int32_t i = 0; i < dot->k; i++)
                 sum += element(dot->a + row * dot->a_stride, i, size) *
                        element(dot->b + i * dot->b_stride, column, size);
             out[column] = sum;
@@ -82,13 +82,13 @@ HELPER vector add_to_any(vector addend, vector products)
 HELPER void multiply_then_add(const struct dot *dot, trihex_dot *multiply, vector *work)
 {
     int32_t lines = (dot->n + LINE_WORDS - 1) / LINE_WORDS;
-    ROLLED for (int32_t first = 0; first < dot->m; first += TRIHEX_DOT_WORK_ROWS) {
+    ROLLED_FOR (int32_t first = 0; first < dot->m; first += TRIHEX_DOT_WORK_ROWS) {
         int32_t rows = least(dot->m - first, TRIHEX_DOT_WORK_ROWS);
         multiply(work, NULL, dot->a + first * dot->a_stride, dot->b, rows, dot->n, dot->k,
                  lines * LINE, dot->a_stride, dot->b_stride, NULL);
-        ROLLED for (int32_t line = 0; line < lines; line++) {
+        ROLLED_FOR (int32_t line = 0; line < lines; line++) {
             int32_t at = first * dot->out_stride + line * LINE;
-            ROLLED for (int32_t row = 0; row < rows; row++, at += dot->out_stride)
+            ROLLED_FOR (int32_t row = 0; row < rows; row++, at += dot->out_stride)
                 *(vector *)(dot->out + at) =
                     add_to_any(*(const vector *)(dot->addend + at), work[row * lines + line]);
         }

@@ -1,7 +1,7 @@
 /* Float dots. A packet holds one qf32 multiply and one add, and these loops fill both in every
  * packet. That leaves no multiplier for a vsplat, so an element of `a` is spread by the permute
- * unit instead: vdelta, with each byte of its control holding that byte's distance from the element,
- * copies one element of a line to all lanes. */
+ * unit instead: vdelta, with each byte of its control holding that byte's distance from the
+ * element, copies one element of a line to all lanes. */
 #include "kernels-rt/tile/lines.h"
 #include "kernels-rt/tile/tile.h"
 
@@ -56,8 +56,8 @@ HELPER vector accumulate(vector sum, vector product)
 #define SUM(i) [s##i] "+v"(block->sums[i])
 #define ROW(i) [a##i] "+r"(a[i]), [d##i] "+v"(spreads[i])
 #define LOOP_STATE                                                                                 \
-    FOUR(SUM, 0, 1, 2, 3), FOUR(SUM, 4, 5, 6, 7), FOUR(ROW, 0, 1, 2, 3),                           \
-        [control] "+v"(block->control), [b] "+r"(b), [b0] "+v"(b0)
+    FOUR(SUM, 0, 1, 2, 3), FOUR(SUM, 4, 5, 6, 7),                                                  \
+        FOUR(ROW, 0, 1, 2, 3), [control] "+v"(block->control), [b] "+r"(b), [b0] "+v"(b0)
 #define WORD_STATE LOOP_STATE, [p0] "+v"(products[0]), [p1] "+v"(products[1]), [b1] "=&v"(b1)
 #define LOOP_INPUTS(bytes)                                                                         \
     [step] "v"(Q6_Vb_vsplat_R(bytes)), [size] "r"(bytes), [count] "r"(k - 1), [stride] "r"(b_stride)
@@ -69,7 +69,7 @@ HELPER void multiply_4x2(struct block *block, int32_t k, int32_t b_stride)
 {
     const char *a[4], *b = block->b;
     vector products[2] = {Q6_V_vzero(), Q6_V_vzero()}, spreads[4], b0 = *(const vector *)b, b1;
-    UNROLLED for (int row = 0; row < 4; row++) {
+    UNROLLED_FOR (int row = 0; row < 4; row++) {
         spreads[row] = spread(block->a[row], block->control);
         a[row] = block->a[row] + 4;
     }
@@ -88,8 +88,9 @@ HELPER void multiply_4x2(struct block *block, int32_t k, int32_t b_stride)
     block->sums[5] = accumulate(block->sums[5], products[0]);
     block->sums[7] = accumulate(block->sums[7], products[1]);
     b1 = ((const vector *)b)[1];
-    UNROLLED for (int i = 0; i < MOST_SUMS; i++)
-        block->sums[i] = accumulate(block->sums[i], Q6_Vqf32_vmpy_VsfVsf(spreads[i / 2], i % 2 ? b1 : b0));
+    UNROLLED_FOR (int i = 0; i < MOST_SUMS; i++)
+        block->sums[i] =
+            accumulate(block->sums[i], Q6_Vqf32_vmpy_VsfVsf(spreads[i / 2], i % 2 ? b1 : b0));
 }
 
 #define ADD(sum, product) "\n{ %[" #sum "].qf32 = vadd(%[" #sum "].qf32, " #product ".qf32);"
@@ -108,7 +109,7 @@ HELPER void multiply_halves(struct block *block, int32_t k, int32_t b_stride)
     const char *a[4], *b = block->b + b_stride;
     vector spreads[4], b0 = *(const vector *)block->b;
     register vector even __asm__("v28") = Q6_V_vzero(), odd __asm__("v29") = Q6_V_vzero();
-    UNROLLED for (int row = 0; row < 4; row++) {
+    UNROLLED_FOR (int row = 0; row < 4; row++) {
         spreads[row] = spread(block->a[row], block->control);
         a[row] = block->a[row] + 2;
     }
@@ -126,7 +127,7 @@ HELPER void multiply_halves(struct block *block, int32_t k, int32_t b_stride)
     /* clang-format on */
     block->sums[6] = accumulate(block->sums[6], even);
     block->sums[7] = accumulate(block->sums[7], odd);
-    UNROLLED for (int row = 0; row < 4; row++)
+    UNROLLED_FOR (int row = 0; row < 4; row++)
         accumulate_halves(block->sums + 2 * row, spreads[row], b0);
 }
 
@@ -134,7 +135,7 @@ HELPER void multiply_halves(struct block *block, int32_t k, int32_t b_stride)
 HELPER void multiply_row(struct block *block, int32_t k, int32_t b_stride, int width, int size)
 {
     const char *b = block->b;
-    ROLLED for (int32_t i = 0; i < k; i++, b += b_stride) {
+    ROLLED_FOR (int32_t i = 0; i < k; i++, b += b_stride) {
         const vector *columns = (const vector *)b;
         if (size == 2) {
             vector element = Q6_Vh_vsplat_R(((const uint16_t *)block->a[0])[i]);
@@ -142,7 +143,7 @@ HELPER void multiply_row(struct block *block, int32_t k, int32_t b_stride, int w
             continue;
         }
         vector element = splat(((const uint32_t *)block->a[0])[i]);
-        UNROLLED for (int j = 0; j < width; j++)
+        UNROLLED_FOR (int j = 0; j < width; j++)
             block->sums[j] = accumulate(block->sums[j], Q6_Vqf32_vmpy_VsfVsf(element, columns[j]));
     }
 }
@@ -154,7 +155,7 @@ HELPER void multiply_8x1(struct block *block, int32_t k, int32_t b_stride)
     const char **a = block->a, *b = block->b + b_stride;
     vector products[2] = {Q6_V_vzero(), Q6_V_vzero()}, spreads[8] = {0}, b1;
     vector b0 = *(const vector *)block->b;
-    UNROLLED for (int row = 0; row < AHEAD; row++) {
+    UNROLLED_FOR (int row = 0; row < AHEAD; row++) {
         spreads[row] = spread(a[row], block->control);
         a[row] += 4;
     }
@@ -173,7 +174,7 @@ HELPER void multiply_8x1(struct block *block, int32_t k, int32_t b_stride)
     /* clang-format on */
     block->sums[6] = accumulate(block->sums[6], products[0]);
     block->sums[7] = accumulate(block->sums[7], products[1]);
-    UNROLLED for (int row = 0; row < MOST_SUMS; row++) {
+    UNROLLED_FOR (int row = 0; row < MOST_SUMS; row++) {
         vector element = row < AHEAD ? spreads[row] : spread(a[row], block->control);
         block->sums[row] = accumulate(block->sums[row], Q6_Vqf32_vmpy_VsfVsf(element, b0));
     }
@@ -186,24 +187,25 @@ HELPER vector to_float(vector sum)
     return Q6_V_vand_QnV(Q6_Q_vcmp_eq_VwVw(keep_bits(x, INFINITE), Q6_V_vzero()), x);
 }
 
-/* Rows past the end repeat the last one, so every addend is read before any sum is written. `second`
- * is the offset of a row's second vector, or 0 to drop that. */
+/* Rows past the end repeat the last one, so every addend is read before any sum is written.
+ * `second` is the offset of a row's second vector, or 0 to drop that. */
 HELPER void finish_block(const struct panel *panel, vector *sums, int rows, int width, int size,
                          int32_t second)
 {
-    UNROLLED for (int row = 0; row < rows && size == 2; row++) {
+    UNROLLED_FOR (int row = 0; row < rows && size == 2; row++) {
         pair in_order = Q6_W_vshuff_VVR(sums[2 * row + 1], sums[2 * row], -4);
         sums[2 * row] = Q6_V_lo_W(in_order);
         sums[2 * row + 1] = Q6_V_hi_W(in_order);
     }
     int32_t offsets[MOST_SUMS];
-    UNROLLED for (int i = 0; i < rows * width; i++)
+    UNROLLED_FOR (int i = 0; i < rows * width; i++)
         offsets[i] = least(i / width, panel->m - 1) * panel->out_stride + i % width * second;
     if (panel->addend) {
-        UNROLLED for (int i = 0; i < rows * width; i++)
-            sums[i] = Q6_Vqf32_vadd_Vqf32Vsf(sums[i], *(const vector *)(panel->addend + offsets[i]));
+        UNROLLED_FOR (int i = 0; i < rows * width; i++)
+            sums[i] =
+                Q6_Vqf32_vadd_Vqf32Vsf(sums[i], *(const vector *)(panel->addend + offsets[i]));
     }
-    UNROLLED for (int i = rows * width - 1; i >= 0; i--)
+    UNROLLED_FOR (int i = rows * width - 1; i >= 0; i--)
         *(vector *)(panel->out + offsets[i]) = to_float(sums[i]);
 }
 
@@ -212,10 +214,10 @@ HELPER void multiply_rows(struct panel *panel, int rows, int width, int size, in
                           int32_t leave)
 {
     vector control = first_control(panel->a, size);
-    ROLLED for (; panel->m > leave; panel->m -= rows) {
+    ROLLED_FOR (; panel->m > leave; panel->m -= rows) {
         __builtin_assume(panel->m > 0 && panel->k > 0);
         struct block block = {.b = panel->b, .control = control};
-        UNROLLED for (int row = 0; row < rows; row++)
+        UNROLLED_FOR (int row = 0; row < rows; row++)
             block.a[row] = panel->a + least(row, panel->m - 1) * panel->a_stride;
         if (rows == 1)
             multiply_row(&block, panel->k, panel->b_stride, width, size);
@@ -234,8 +236,8 @@ HELPER void multiply_rows(struct panel *panel, int rows, int width, int size, in
 
 static void copy_addend(char *out, const char *addend, int32_t m, int32_t n, int32_t stride)
 {
-    ROLLED for (int32_t row = 0; row < m; row++)
-        ROLLED for (int32_t at = row * stride; at < row * stride + 4 * n; at += LINE)
+    ROLLED_FOR (int32_t row = 0; row < m; row++)
+        ROLLED_FOR (int32_t at = row * stride; at < row * stride + 4 * n; at += LINE)
             *(vector *)(out + at) = addend ? *(const vector *)(addend + at) : Q6_V_vzero();
 }
 
@@ -245,7 +247,7 @@ HELPER void multiply(struct panel all, int32_t n, int size)
         copy_addend(all.out, all.addend, all.m, n, all.out_stride);
         return;
     }
-    ROLLED for (int32_t column = 0; column < n; column += 2 * LINE_WORDS) {
+    ROLLED_FOR (int32_t column = 0; column < n; column += 2 * LINE_WORDS) {
         struct panel panel = all;
         panel.out += 4 * column;
         panel.addend = all.addend ? all.addend + 4 * column : NULL;

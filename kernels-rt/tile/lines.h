@@ -12,8 +12,8 @@ enum { LINE = 128, LINE_WORDS = 32 };
 typedef HVX_VectorPair pair;
 typedef HVX_UVector unaligned_vector;
 
-#define UNROLLED _Pragma("clang loop unroll(full)")
-#define ROLLED _Pragma("clang loop unroll(disable)")
+#define UNROLLED_FOR _Pragma("clang loop unroll(full)") for
+#define ROLLED_FOR _Pragma("clang loop unroll(disable)") for
 
 HELPER int32_t least(int32_t a, int32_t b)
 {
@@ -39,7 +39,8 @@ HELPER vector *line_at(const void *address)
 /* The first `bytes` bytes, from 1 to 128, at any address. */
 HELPER vector load_bytes(const char *address, int32_t bytes)
 {
-    return Q6_V_valign_VVR(*line_at(address + bytes - 1), *line_at(address), (int)(intptr_t)address);
+    return Q6_V_valign_VVR(*line_at(address + bytes - 1), *line_at(address),
+                           (int)(intptr_t)address);
 }
 
 /* Stores the first `bytes` bytes at any address. `live` has all their bits set, and no others. */

@@ -31,8 +31,8 @@ trihex_dot trihex_dot_f32_fast, trihex_dot_f16_fast;
 trihex_dot trihex_dot_i8;
 #define TRIHEX_DOT_I8_WORK_BYTES(m, k) (32 * TRIHEX_ROUND_UP(m, 32) + 128 * TRIHEX_ROUND_UP(k, 8))
 
-/* out[c][r] = in[r][c], for elements of 1, 2 or 4 bytes at their natural alignment. The two must not
- * overlap, and only live bytes are written. */
+/* out[c][r] = in[r][c], for elements of 1, 2 or 4 bytes at their natural alignment. The two must
+ * not overlap, and only live bytes are written. */
 typedef void trihex_transpose(void *out, const void *in, int32_t rows, int32_t columns,
                               int32_t out_stride, int32_t in_stride, void *work);
 

@@ -1,6 +1,7 @@
 /* Transposes square blocks of a line a side. Interleaving two rows moves one bit of the row number
  * into the lanes, so a block of 2^s rows takes s stages. They are split over two passes, each of
- * which fits in registers, and a ragged block skips the groups of rows and of columns that it lacks.
+ * which fits in registers, and a ragged block skips the groups of rows and of columns that it
+ * lacks.
  */
 #include "kernels-rt/tile/lines.h"
 #include "kernels-rt/tile/tile.h"
@@ -20,15 +21,15 @@ struct block {
  */
 HELPER void interleave(vector *rows, int radix, int unit)
 {
-    UNROLLED for (int width = 1; width < radix; width *= 2) {
+    UNROLLED_FOR (int width = 1; width < radix; width *= 2) {
         vector next[MOST_RADIX];
-        UNROLLED for (int i = 0; i < radix / 2; i++) {
+        UNROLLED_FOR (int i = 0; i < radix / 2; i++) {
             int first = i / width * 2 * width + i % width;
             pair both = Q6_W_vshuff_VVR(rows[first + width], rows[first], -unit * width);
             next[2 * i] = Q6_V_lo_W(both);
             next[2 * i + 1] = Q6_V_hi_W(both);
         }
-        UNROLLED for (int i = 0; i < radix; i++)
+        UNROLLED_FOR (int i = 0; i < radix; i++)
             rows[i] = next[i];
     }
 }
@@ -46,14 +47,14 @@ HELPER void interleave_rows(const struct block *block, vector *restrict work, in
                             int32_t end, int radix, int size, enum form form)
 {
     const char *in = block->in + first * block->in_stride;
-    ROLLED for (int32_t row = first; row < end; row += radix) {
+    ROLLED_FOR (int32_t row = first; row < end; row += radix) {
         vector rows[MOST_RADIX];
-        UNROLLED for (int i = 0; i < radix; i++) {
+        UNROLLED_FOR (int i = 0; i < radix; i++) {
             rows[i] = load_row(in, form, block->columns * size);
             in += form == LINES || row + i + 1 < end ? block->in_stride : 0;
         }
         interleave(rows, radix, size);
-        UNROLLED for (int i = 0; i < radix; i++)
+        UNROLLED_FOR (int i = 0; i < radix; i++)
             work[row + i] = rows[i];
     }
 }
@@ -67,12 +68,12 @@ HELPER void store_columns(const struct block *block, const vector *restrict work
     mask live = Q6_Q_vsetq2_R(bytes);
     char *out = block->out + first * block->out_stride;
     work += (uint32_t)first / radix;
-    ROLLED for (int32_t column = first; column < end; column += radix, work++) {
+    ROLLED_FOR (int32_t column = first; column < end; column += radix, work++) {
         vector columns[MOST_RADIX];
-        UNROLLED for (int i = 0; i < radix; i++)
+        UNROLLED_FOR (int i = 0; i < radix; i++)
             columns[i] = work[i * first_radix];
         interleave(columns, radix, first_radix * size);
-        UNROLLED for (int i = 0; i < radix; i++, out += block->out_stride) {
+        UNROLLED_FOR (int i = 0; i < radix; i++, out += block->out_stride) {
             int last = radix - 1 - i;
             if (form == LINES)
                 Q6_vmem_QRIV(live, out, columns[i]);
@@ -112,21 +113,24 @@ HELPER void store_whole(char *out, vector value, enum form form)
 HELPER void transpose_words(char *restrict out, const char *restrict in, int32_t out_stride,
                             int32_t in_stride, vector *restrict work, enum form form)
 {
-    enum { HALF = LINE_WORDS / 2 };
-    vector rows[HALF];
-    UNROLLED for (int half = 0; half < 2; half++) {
-        UNROLLED for (int i = 0; i < HALF; i++, in += in_stride)
-            rows[i] = load_row(in, form, LINE);
-        interleave(rows, HALF, 4);
-        UNROLLED for (int i = 0; i < HALF && half == 0; i++)
-            work[i] = rows[i];
+    enum { QUARTER = LINE_WORDS / 4, SAVED = 2 /* quarters that wait in `work` */ };
+    vector rows[4][QUARTER];
+    UNROLLED_FOR (int part = 0; part < 4; part++) {
+        UNROLLED_FOR (int i = 0; i < QUARTER; i++, in += in_stride)
+            rows[part][i] = load_row(in, form, LINE);
+        interleave(rows[part], QUARTER, 4);
+        UNROLLED_FOR (int i = 0; i < QUARTER && part < SAVED; i++)
+            work[part * QUARTER + i] = rows[part][i];
     }
-    /* Or the compiler keeps the first half in registers, and spills. */
+    /* Or the compiler keeps all in registers, and spills. */
     __asm__("" : "+r"(work));
-    UNROLLED for (int i = 0; i < HALF; i++, out += 2 * out_stride) {
-        pair both = Q6_W_vshuff_VVR(rows[i], work[i], -4 * HALF);
-        store_whole(out, Q6_V_lo_W(both), form);
-        store_whole(out + out_stride, Q6_V_hi_W(both), form);
+    UNROLLED_FOR (int group = 0; group < QUARTER; group++) {
+        vector columns[4];
+        UNROLLED_FOR (int i = 0; i < 4; i++)
+            columns[i] = i < SAVED ? work[i * QUARTER + group] : rows[i][group];
+        interleave(columns, 4, 4 * QUARTER);
+        UNROLLED_FOR (int i = 0; i < 4; i++, out += out_stride)
+            store_whole(out, columns[i], form);
     }
 }
 
@@ -150,19 +154,19 @@ HELPER void transpose(struct block all, vector *work, int first_radix, int size)
     int side = LINE / size;
     bool is_aligned =
         rows_are_lines(all.in, all.in_stride) && rows_are_lines(all.out, all.out_stride);
-    ROLLED for (int32_t row = 0; row < all.rows; row += side) {
+    ROLLED_FOR (int32_t row = 0; row < all.rows; row += side) {
         struct block block = all;
         block.out += row * size;
         block.in += row * all.in_stride;
         block.rows = least(all.rows - row, side);
         int32_t left = all.columns;
-        ROLLED for (; size == 4 && block.rows == side && left >= side; left -= side) {
-            (is_aligned ? transpose_lines : transpose_unaligned)(block.out, block.in, all.out_stride,
-                                                                 all.in_stride, work);
+        ROLLED_FOR (; size == 4 && block.rows == side && left >= side; left -= side) {
+            (is_aligned ? transpose_lines : transpose_unaligned)(
+                block.out, block.in, all.out_stride, all.in_stride, work);
             block.out += side * all.out_stride;
             block.in += LINE;
         }
-        ROLLED for (; left > 0; left -= side) {
+        ROLLED_FOR (; left > 0; left -= side) {
             block.columns = least(left, side);
             transpose_block(&block, work, first_radix, size);
             block.out += side * all.out_stride;

@@ -142,6 +142,11 @@ def capture(model: Model, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
                 f"the model changes {output.target} in place, but an exported model keeps no "
                 "state: call model.eval(), or return the new value as an output"
             )
+    if ops := {str(n.target) for n in program.graph.nodes if n.meta.get("unbacked_bindings")}:
+        raise Error(
+            "these ops cannot be exported, as their data decides a size or a Python number: "
+            + ", ".join(sorted(ops))
+        )
     for node in program.graph.find_nodes(
         op="call_function", target=aten._assert_tensor_metadata.default
     ):

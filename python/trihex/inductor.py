@@ -117,7 +117,7 @@ def credit_ops_once(nodes: list[Any]) -> None:
                 for origin in part.origins
                 if origin not in credited
                 and not getattr(origin.target, "is_view", False)
-                and (node.is_template() or origin.target not in LOWERINGS)
+                and (isinstance(part, ir.TemplateBuffer) or origin.target not in LOWERINGS)
             ]
             object.__setattr__(part, "origins", OrderedSet(own))
         credited.update(origin for part in parts for origin in part.origins)

@@ -88,7 +88,15 @@ def product_plus(addend: Any, a: Any, b: Any, *, beta: float = 1, alpha: float =
 
 def laid_out(tensor: Any, axes: Sequence[int]) -> Any:
     """The tensor with its axes in that order, contiguous. It is copied only if need be."""
-    return ir.ExternKernel.require_contiguous(lowerings[aten.permute](tensor, axes))
+    sizes = [tensor.get_size()[axis] for axis in axes]
+    strides = ir.FlexibleLayout.contiguous_strides(sizes)
+    wanted = [strides[axes.index(axis)] for axis in range(len(axes))]
+    # Asking before the axes are turned lets the tensor's producer write it in this order.
+    storage, layout = ir.as_storage_and_layout(
+        ir.ExternKernel.require_exact_strides(tensor, wanted)
+    )
+    turned = ir.FixedLayout(layout.device, layout.dtype, sizes, strides, layout.offset)
+    return ir.ReinterpretView(data=storage, layout=turned)
 
 
 def weight_axes(rank: int, transposed: bool) -> list[int]:

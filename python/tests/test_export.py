@@ -1,0 +1,153 @@
+import os
+import subprocess
+
+import pytest
+import torch
+from models import ConvNet, Int8Mlp, TransformerBlock
+from torch import nn
+
+import trihex
+from trihex import command
+
+
+def export(model, inputs, folder, **options):
+    return trihex.export(model, inputs, folder, progress=False, **options)
+
+
+def values(report):
+    return [output.value for output in report.outputs]
+
+
+@pytest.mark.parametrize(
+    "model, make_input",
+    [
+        (ConvNet, lambda: torch.randn(2, 3, 30, 26)),
+        (TransformerBlock, lambda: torch.randint(50, (2, 21))),
+        (Int8Mlp, lambda: torch.randn(20, 96)),
+    ],
+    ids=["conv net", "transformer block", "int8 MLP"],
+)
+def test_matches_eager(model, make_input, tmp_path):
+    model, x = model().eval(), make_input()
+    report = export(model, (x,), tmp_path)
+    torch.testing.assert_close(values(report), [model(x)], rtol=1e-5, atol=1e-5)
+    assert report.matches
+    assert all(launch.hvx_packets > 0 for launch in report.launches)
+    assert report.peak_live_bytes <= report.arena_bytes <= 1.2 * report.peak_live_bytes
+    assert sorted(tmp_path.iterdir()) == sorted(report.files)
+    assert (tmp_path / "model.weights").stat().st_size == report.weights_bytes
+
+
+def test_threads_share_the_work(tmp_path):
+    model, x = nn.Sequential(nn.Linear(40, 32), nn.Softmax(-1)), torch.randn(600, 40)
+    report = export(model, x, tmp_path, threads=3, board="qcs6490", math="fast")
+    torch.testing.assert_close(values(report), [model(x)])
+    assert report.arena_bytes > export(model, x, tmp_path, check=False).arena_bytes
+
+
+def test_outputs_that_no_kernel_owns(tmp_path):
+    class Odd(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.table = nn.Parameter(torch.randn(5))
+
+        def forward(self, x, scale, *, shift):
+            y = x * scale + shift
+            return {"same": x, "twice": (y, y), "part": y[1:], "turned": y.t(), "table": self.table}
+
+    inputs = {"x": torch.randn(7, 9).t(), "scale": torch.tensor(2.5), "shift": 3}
+    report = export(Odd(), inputs, tmp_path)
+    assert report.matches
+    assert [output.name for output in report.outputs][:2] == [
+        "output['same']",
+        "output['twice'][0]",
+    ]
+    assert len(report.outputs) == 6
+
+
+def test_weights_keep_their_size(tmp_path):
+    weight, scale = torch.randint(-128, 128, (64, 64), dtype=torch.int8), torch.rand(64)
+    report = export(lambda x: x @ (weight * scale), torch.randn(3, 64), tmp_path)
+    assert report.matches
+    assert report.weights_bytes == weight.nbytes + scale.nbytes
+
+
+FIRMWARE = """
+#include "one.h"
+#include "two.h"
+#include <stdio.h>
+
+static _Alignas(128) char arena[ONE_ARENA_BYTES + TWO_ARENA_BYTES];
+static _Alignas(128) int32_t token[ONE_INPUT0_ELEMENTS];
+static _Alignas(128) float row[ONE_OUTPUT0_ELEMENTS];
+static _Alignas(128) float factor[TWO_INPUT1_ELEMENTS] = {0.5f};
+static _Alignas(128) float sum[TWO_OUTPUT0_ELEMENTS];
+
+int main(void)
+{
+    struct one_args one = {one_weights, arena, token, row};
+    struct two_args two = {.arena = arena, .input0 = row, .input1 = factor, .output0 = sum};
+    token[0] = 2;
+    if (one_run(&one) || two_run(&two))
+        return 1;
+    printf("%d\\n", (int)sum[0]);
+    token[0] = 3;
+    int32_t status = one_run(&one);
+    printf("%d %s\\n", status == TRIHEX_ASSERT_FAILED, one.message);
+    one.arena = arena + 4;
+    status = one_run(&one);
+    printf("%d %s\\n", status == TRIHEX_BROKEN_PROMISE, one.message);
+    return 0;
+}
+"""
+
+
+def test_two_models_in_one_firmware_on_new_inputs(tmp_path):
+    folder = tmp_path / 'a "folder"'
+    table = nn.Embedding.from_pretrained(torch.arange(12.0).view(3, 4))
+    export(table, torch.zeros(1, dtype=torch.int32), folder, name="one", check=False)
+    scaled_sum = lambda x, factor: x.sum() * factor  # noqa: E731
+    export(scaled_sum, (torch.ones(4), torch.tensor(9.0)), folder, name="two", check=False)
+    (folder / "main.c").write_text(FIRMWARE)
+    command.run(["image", "main.c", "libone.a", "libtwo.a", "--kind=sim", "-o", "main.elf"], folder)
+    total, bad_token, bad_arena = command.run(["sim", "./main.elf"], folder).splitlines()
+    assert total == "19"
+    assert bad_token.startswith("1 ") and "index out of bounds" in bad_token
+    assert bad_arena == "1 arena is missing, or not 128-byte aligned"
+
+
+def test_names_stay_text_in_the_header(tmp_path):
+    export(lambda x: {"*/ oops \\\né": -x}, torch.ones(3), tmp_path, check=False)
+    compiler = os.environ.get("CC", "cc")
+    subprocess.run(
+        [compiler, "-Wall", "-Werror", "-fsyntax-only", tmp_path / "model.h"], check=True
+    )
+
+
+def test_a_mismatch_is_reported(tmp_path):
+    with pytest.warns(trihex.MismatchWarning):
+        report = export(lambda x: x + torch.compiler.is_exporting(), torch.ones(3), tmp_path)
+    assert not report.matches
+    assert report.outputs[0].error == pytest.approx(1)
+    assert "MISMATCH" in str(report)
+
+
+@pytest.mark.parametrize(
+    "model, options, words",
+    [
+        (lambda x: torch.linalg.det(x) + torch.fft.rfft(x).real, {}, "linalg_det.*_fft_r2c"),
+        (lambda x: x.nonzero(), {}, "aten.nonzero"),
+        (lambda x: x * x.sum().item(), {}, "_local_scalar_dense"),
+        (lambda x: x + torch.rand(4), {}, "rand"),
+        (lambda x: x if x.sum() > 0 else -x, {}, "cannot capture"),
+        (nn.BatchNorm1d(4), {}, "running_mean in place.*eval"),
+        (torch.neg, {"board": "v1"}, "v1"),
+        (torch.neg, {"math": "quick"}, "quick"),
+        (torch.neg, {"name": "my model"}, "C identifier"),
+        (torch.neg, {"threads": 0}, "threads"),
+    ],
+)
+def test_refusals_name_the_cause_and_write_nothing(model, options, words, tmp_path):
+    with pytest.raises(trihex.Error, match=words):
+        export(model, torch.randn(4, 4), tmp_path / "out", **options)
+    assert not (tmp_path / "out").exists()

@@ -4,6 +4,7 @@
 #include "lowering/import/import.h"
 #include "lowering/linalg/linalg.h"
 #include "lowering/read/read.h"
+#include "lowering/regrid/regrid.h"
 #include "lowering/select/select.h"
 #include "lowering/support/interface.h"
 #include "lowering/support/ir.h"
@@ -14,7 +15,7 @@
 static bool to_linalg(struct compilation *compilation)
 {
     struct graph *graph = graph_from_ttir(compilation);
-    return graph && graph_to_linalg(graph);
+    return graph && graph_to_linalg(optimise_graph(graph));
 }
 
 static bool to_vector(struct compilation *compilation)

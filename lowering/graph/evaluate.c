@@ -132,6 +132,14 @@ static struct node *float_result(struct graph *graph, const struct node *pattern
     case OP_FDIV:
         result = b != 0 ? a / b : NAN;
         break;
+    case OP_FMINIMUM:
+    case OP_FMINNUM:
+        result = a < b || (a == b && signbit(a)) ? a : a >= b ? b : NAN;
+        break;
+    case OP_FMAXIMUM:
+    case OP_FMAXNUM:
+        result = a > b || (a == b && !signbit(a)) ? a : a <= b ? b : NAN;
+        break;
     case OP_FNEG:
         result = -a;
         break;

@@ -35,6 +35,22 @@ struct nodes graph_nodes(struct graph *graph, int count, struct node *const *at)
     return nodes;
 }
 
+struct nodes nodes_joined(struct graph *graph, struct nodes first, struct nodes second)
+{
+    struct nodes all = graph_nodes(graph, first.count + second.count, NULL);
+    for (int i = 0; i < all.count; i++)
+        all.at[i] = i < first.count ? first.at[i] : second.at[i - first.count];
+    return all;
+}
+
+bool nodes_equal(struct nodes a, struct nodes b)
+{
+    for (int i = 0; i < MIN(a.count, b.count); i++)
+        if (a.at[i] != b.at[i])
+            return false;
+    return a.count == b.count;
+}
+
 static struct block *deeper(struct block *a, struct block *b)
 {
     return a->depth >= b->depth ? a : b;

@@ -83,13 +83,14 @@ enum op {
     OP_MAP,    /* (values...); its body, which has control flow, runs once an element */
     OP_FOR,    /* (lower, upper, step, inits...); body (counter, carried...) */
     OP_WHILE,  /* (inits...); body 0 yields (condition, results...), body 1 takes those results */
-    OP_IF,     /* (condition); two bodies */
+    OP_IF,     /* (condition); two bodies; `value` may be BRANCH_IS_RARE */
     OP_ASSERT, /* (condition); else the call returns status `value` with message `text` */
     OP_PRINT,  /* () or (value, its row-major i32 position); `text` and `value`, print_flags */
     OP_COUNT,
 };
 
 enum predicate { EQ, NE, SLT, SLE, SGT, SGE, ULT, ULE, UGT, UGE }; /* arith.cmpi's numbers */
+enum { BRANCH_IS_RARE = 1 }; /* the first body hardly ever runs, so it should be small */
 enum print_flags { PRINT_HEX = 1, PRINT_SIGNED = 2 };
 
 /* How closely a float op must follow IEEE where the math mode would let it stray. */
@@ -225,6 +226,8 @@ struct node *graph_parameter(struct graph *graph, struct block *block, enum type
 struct node *graph_append(struct graph *graph, struct block *block, const struct node *pattern);
 
 struct nodes graph_nodes(struct graph *graph, int count, struct node *const *at); /* a copy */
+struct nodes nodes_joined(struct graph *graph, struct nodes first, struct nodes second);
+bool nodes_equal(struct nodes a, struct nodes b);
 #define NODES(...)                                                                                 \
     ((struct nodes){(int)(sizeof((struct node *[]){__VA_ARGS__}) / sizeof(struct node *)),         \
                     (struct node *[]){__VA_ARGS__}})

@@ -2,7 +2,7 @@
  * meet another access of the nest, a test at run time sends it to scratch instead, and a second
  * nest copies it out. Both ways run the same loop. */
 #include "lowering/analyse/linear.h"
-#include "lowering/plan/overlap.h"
+#include "lowering/analyse/overlap.h"
 #include "lowering/vectorise/statements.h"
 
 /* Past this many tests it is cheaper to assume the worst. */

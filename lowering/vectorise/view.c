@@ -1,7 +1,7 @@
 /* Sees an access to the caller's memory as a tile, so that a routine can work on it in place. Masks
  * and wrapping indices rarely bite, so they become a test at run time. */
 #include "lowering/analyse/linear.h"
-#include "lowering/plan/overlap.h"
+#include "lowering/analyse/overlap.h"
 #include "lowering/vectorise/statements.h"
 
 static struct node *truth(struct emitter *e, bool value)

@@ -1,6 +1,6 @@
 /* Run-time tests of whether two accesses of a nest may touch the same bytes. */
-#ifndef TRIHEX_PLAN_OVERLAP_H
-#define TRIHEX_PLAN_OVERLAP_H
+#ifndef TRIHEX_ANALYSE_OVERLAP_H
+#define TRIHEX_ANALYSE_OVERLAP_H
 
 #include "lowering/graph/graph.h"
 

@@ -1,4 +1,4 @@
-#include "lowering/plan/overlap.h"
+#include "lowering/analyse/overlap.h"
 
 #include "lowering/analyse/linear.h"
 #include "lowering/analyse/stride.h"

@@ -1,0 +1,266 @@
+/* Inductor keeps a partial result for each position of its block, and reduces those after the loop.
+ * A reduction's combiner is associative and commutative, so each tile may be reduced at once. */
+#include "lowering/regrid/accumulators.h"
+
+enum { MOST_STEPS = 4096, MOST_VALUES = 8 };
+
+struct matching {
+    const struct block *open;
+    struct node **bound;
+    int steps;
+};
+
+static bool match(struct matching *m, const struct node *pattern, struct node *actual);
+
+static bool match_operands(struct matching *m, const struct node *pattern, struct node *actual,
+                           bool is_swapped)
+{
+    for (int i = 0; i < pattern->operands.count; i++)
+        if (!match(m, operand(pattern, i), operand(actual, is_swapped ? 1 - i : i)))
+            return false;
+    return true;
+}
+
+static bool match(struct matching *m, const struct node *pattern, struct node *actual)
+{
+    if (pattern->op == OP_PARAMETER && pattern->block == m->open) {
+        if (!m->bound[pattern->value] && pattern->type == actual->type)
+            m->bound[pattern->value] = actual;
+        return m->bound[pattern->value] == actual;
+    }
+    if (pattern == actual)
+        return true;
+    if (!node_is(pattern, IS_ELEMENTWISE) || pattern->op != actual->op ||
+        pattern->type != actual->type || pattern->value != actual->value ||
+        pattern->operands.count != actual->operands.count ||
+        g_strcmp0(pattern->text, actual->text) != 0 || ++m->steps > MOST_STEPS)
+        return false;
+    struct node *before[2 * MOST_VALUES];
+    int count = m->open ? m->open->parameters.count : 0;
+    for (int i = 0; i < count; i++)
+        before[i] = m->bound[i];
+    if (match_operands(m, pattern, actual, false))
+        return true;
+    for (int i = 0; i < count; i++)
+        m->bound[i] = before[i];
+    return node_is(pattern, IS_COMMUTATIVE) && match_operands(m, pattern, actual, true);
+}
+
+bool matches(const struct node *pattern, struct node *actual, const struct block *open,
+             struct node **bound)
+{
+    return match(&(struct matching){open, bound, 0}, pattern, actual);
+}
+
+struct node *carried_for(const struct node *result)
+{
+    return operand(result, 0)->bodies[0]->parameters.at[result->value + 1];
+}
+
+struct node *init_for(const struct node *result)
+{
+    return operand(operand(result, 0), (int)result->value + 3);
+}
+
+bool masked_updates(const struct accumulators *found, struct nodes results, struct node **mask,
+                    struct nodes updates)
+{
+    for (int i = 0; i < results.count; i++) {
+        struct node *result = results.at[i];
+        if (result->op != OP_RESULT || operand(result, 0) != found->loop)
+            return false;
+        struct node *next = found->loop->bodies[0]->yields.at[result->value];
+        bool is_masked = next->op == OP_SELECT && operand(next, 2) == carried_for(result) &&
+                         !expression_uses(operand(next, 0), carried_for(result));
+        struct node *own = is_masked ? operand(next, 0) : graph_constant(found->graph, TYPE_I1, 1);
+        if (i > 0 && own != *mask)
+            return false;
+        *mask = own;
+        updates.at[i] = is_masked ? operand(next, 1) : next;
+    }
+    return true;
+}
+
+bool add_accumulator(struct accumulators *found, struct accumulator accumulator,
+                     struct nodes results, struct nodes statements)
+{
+    struct graph *graph = found->graph;
+    accumulator.terms = graph_nodes(graph, accumulator.terms.count, accumulator.terms.at);
+    accumulator.totals = graph_nodes(graph, accumulator.totals.count, accumulator.totals.at);
+    accumulator.inits = graph_nodes(graph, results.count, NULL);
+    for (int i = 0; i < results.count; i++) {
+        accumulator.inits.at[i] = init_for(results.at[i]);
+        g_hash_table_add(found->claimed, results.at[i]);
+    }
+    for (int i = 0; i < statements.count; i++)
+        g_hash_table_add(found->consumed, statements.at[i]);
+    g_array_append_val(found->all, accumulator);
+    return true;
+}
+
+/* Finds the values that make each update the combination of its carried value with them. */
+static bool match_combiner(const struct block *combiner, struct nodes results, struct nodes updates,
+                           struct nodes values)
+{
+    int count = results.count;
+    for (int side = 0; side < 2; side++) {
+        struct node *bound[2 * MOST_VALUES] = {0};
+        bool is_match = true;
+        for (int i = 0; i < count; i++)
+            bound[side * count + i] = carried_for(results.at[i]);
+        for (int i = 0; i < count && is_match; i++)
+            is_match = matches(combiner->yields.at[i], updates.at[i], combiner, bound);
+        for (int i = 0; i < count && is_match; i++)
+            is_match = (values.at[i] = bound[!side * count + i]) != NULL;
+        if (is_match)
+            return true;
+    }
+    return false;
+}
+
+/* Every position starts from the inits, so they must count the same however often they count. */
+static bool match_partial_results(struct accumulators *found, struct node *reduction)
+{
+    struct graph *graph = found->graph;
+    struct nodes results = reduction->operands;
+    struct nodes terms = graph_nodes(graph, results.count + 1, NULL);
+    struct nodes updates = graph_nodes(graph, results.count, NULL);
+    struct nodes inits = graph_nodes(graph, results.count, NULL);
+    if (results.count > MOST_VALUES || !masked_updates(found, results, &terms.at[0], updates))
+        return false;
+    for (int i = 0; i < results.count; i++)
+        inits.at[i] = init_for(results.at[i]);
+    const struct block *combiner = reduction->bodies[0];
+    return is_idempotent(graph, combiner, inits) &&
+           match_combiner(combiner, results, updates,
+                          (struct nodes){results.count, terms.at + 1}) &&
+           add_accumulator(
+               found, (struct accumulator){BY_COMBINER, terms, {0}, reduction->results, combiner},
+               results, NODES(reduction));
+}
+
+/* `carried = combine(carried, reduce(value))`, or the same with a dot. */
+static bool match_running_total(struct accumulators *found, struct node *result)
+{
+    struct graph *graph = found->graph;
+    struct node *next = found->loop->bodies[0]->yields.at[result->value], *value;
+    if (next->op == OP_DOT && next->axis == found->axis && operand(next, 2) == carried_for(result))
+        return add_accumulator(found,
+                               (struct accumulator){.kind = BY_DOT,
+                                                    .terms = {2, next->operands.at},
+                                                    .totals = NODES(result)},
+                               NODES(result), NODES(next));
+    for (int i = 0; i < next->operands.count && node_is(next, IS_ELEMENTWISE); i++) {
+        struct node *part = operand(next, i),
+                    *inner = part->op == OP_RESULT ? operand(part, 0) : part;
+        if (inner->block != found->loop->bodies[0] || inner->axis != found->axis ||
+            !node_is(next, IS_COMMUTATIVE) || operand(next, !i) != carried_for(result))
+            continue;
+        struct accumulator total = {.totals = NODES(result), .combiner = inner->bodies[0]};
+        if (inner->op == OP_DOT && (next->op == OP_FADD || next->op == OP_ADD) &&
+            node_equals(operand(inner, 2), 0)) {
+            total.kind = BY_DOT;
+            total.terms = (struct nodes){2, inner->operands.at};
+            return add_accumulator(found, total, NODES(result), NODES(inner));
+        }
+        if (inner->op != OP_REDUCE || inner->results.count != 1 || !is_closed(total.combiner) ||
+            !match_combiner(total.combiner, NODES(result), NODES(next),
+                            (struct nodes){1, &value}) ||
+            value != part)
+            continue;
+        total.terms = NODES(graph_constant(graph, TYPE_I1, 1), operand(inner, 0));
+        return add_accumulator(found, total, NODES(result), NODES(inner));
+    }
+    return false;
+}
+
+static bool only_feeds_consumed(const struct accumulators *found, struct node *value, int depth)
+{
+    const GPtrArray *users = g_hash_table_lookup(found->users, value);
+    if (!users)
+        return true;
+    EACH_NODE (user, users)
+        if (!g_hash_table_contains(found->consumed, user) &&
+            (!node_is_pure(user) || depth == 0 || !only_feeds_consumed(found, user, depth - 1)))
+            return false;
+    return true;
+}
+
+static void match_reduction_of(struct accumulators *found, struct node *result)
+{
+    const GPtrArray *users = g_hash_table_lookup(found->users, result);
+    bool may_rescale = found->graph->compilation->options.math != MATH_STRICT;
+    if (!users)
+        return;
+    EACH_NODE (user, users) {
+        if (user->op != OP_REDUCE || user->axis != found->axis || !is_closed(user->bodies[0]) ||
+            user->block != found->loop->block || g_hash_table_contains(found->claimed, result))
+            continue;
+        if (!may_rescale || !(match_softmax(found, user) || match_moments(found, user)))
+            match_partial_results(found, user);
+    }
+}
+
+bool find_accumulators(struct accumulators *found)
+{
+    enum { LONGEST_EPILOGUE = 5 };
+    struct nodes results = found->loop->results;
+    for (int i = 0; i < results.count; i++)
+        if (axes_have(results.at[i]->axes, found->axis))
+            match_reduction_of(found, results.at[i]);
+        else
+            match_running_total(found, results.at[i]);
+    for (int i = 0; i < results.count; i++)
+        if (!g_hash_table_contains(found->claimed, results.at[i]) ||
+            (axes_have(results.at[i]->axes, found->axis) &&
+             !only_feeds_consumed(found, results.at[i], LONGEST_EPILOGUE)))
+            return false;
+    return true;
+}
+
+bool accumulator_is_idle(struct graph *graph, const struct accumulator *accumulator,
+                         struct nodes terms)
+{
+    if (accumulator->kind == BY_DOT)
+        return is_zero(terms.at[0]) && is_zero(terms.at[1]);
+    if (node_equals(terms.at[0], 0))
+        return true;
+    if (accumulator->kind != BY_COMBINER)
+        return false;
+    struct nodes values = {terms.count - 1, terms.at + 1};
+    struct nodes combined =
+        apply_body(graph, accumulator->combiner, nodes_joined(graph, accumulator->inits, values));
+    return is_idempotent(graph, accumulator->combiner, values) &&
+           nodes_equal(combined, accumulator->inits);
+}
+
+static struct nodes accumulate_by_combiner(struct graph *graph, const struct accumulator *a,
+                                           struct block *block, struct axes axes,
+                                           struct nodes terms, struct nodes carried)
+{
+    struct nodes values = graph_nodes(graph, carried.count, NULL);
+    for (int i = 0; i < values.count; i++)
+        values.at[i] = graph_select(graph, terms.at[0], terms.at[i + 1], a->inits.at[i]);
+    values = append_reduction(graph, block, values, axes, a->combiner);
+    if (values.count == 1 && a->combiner->yields.at[0]->op == OP_FADD &&
+        is_plain_combination(a->combiner->yields.at[0]) && is_zero(carried.at[0]))
+        return values;
+    return apply_body(graph, a->combiner, nodes_joined(graph, carried, values));
+}
+
+struct nodes accumulate(struct graph *graph, const struct accumulator *accumulator,
+                        struct block *block, struct axes axes, struct nodes terms,
+                        struct nodes carried)
+{
+    if (accumulator->kind == BY_COMBINER)
+        return accumulate_by_combiner(graph, accumulator, block, axes, terms, carried);
+    if (accumulator->kind == BY_MOMENTS)
+        return accumulate_moments(graph, accumulator, block, axes, terms, carried);
+    if (accumulator->kind == BY_SOFTMAX)
+        return accumulate_softmax(graph, accumulator, block, axes, terms, carried);
+    struct node dot = {.op = OP_DOT,
+                       .type = carried.at[0]->type,
+                       .operands = nodes_joined(graph, terms, carried),
+                       .axis = axes.count ? axes.at[0] : graph_axis(graph, 1, NULL)};
+    return graph_nodes(graph, 1, (struct node *[]){graph_append(graph, block, &dot)});
+}

@@ -1,0 +1,66 @@
+/* The ways in which a loop may accumulate that do not depend on the size of its block. */
+#ifndef TRIHEX_REGRID_ACCUMULATORS_H
+#define TRIHEX_REGRID_ACCUMULATORS_H
+
+#include "lowering/regrid/span.h"
+
+enum accumulation {
+    BY_COMBINER, /* terms: a mask and values, which a reduction's combiner takes in */
+    BY_DOT,      /* terms: the two factors */
+    BY_MOMENTS,  /* terms: a mask and a value, of which Welford's mean, m2 and count are kept */
+    BY_SOFTMAX,  /* terms: a mask and a value; keeps the maximum and the sum of exp(x - maximum) */
+};
+
+struct accumulator {
+    enum accumulation kind;
+    struct nodes terms, inits;
+    struct nodes totals; /* the old nodes that the accumulator's last values replace */
+    const struct block *combiner;
+};
+
+/* Of one loop, with `axis` as its block. */
+struct accumulators {
+    struct graph *graph;
+    struct node *loop;
+    struct axis *axis;
+    GHashTable *users;    /* node -> GPtrArray, for the whole graph */
+    GArray *all;          /* struct accumulator */
+    GHashTable *consumed; /* the statements, in the loop and after it, that these stand for */
+    GHashTable *claimed;  /* the loop's results that these account for */
+};
+
+/* accumulators.c: false unless every carried value belongs to an accumulator. */
+bool find_accumulators(struct accumulators *found);
+/* Whether `actual` is `pattern` but for the order of commutative operands. The parameters of
+ * `open` match anything, the same each time; `bound` has an entry for each. */
+bool matches(const struct node *pattern, struct node *actual, const struct block *open,
+             struct node **bound);
+/* Takes `where(mask, next, carried)` off the loop's yields for `results`. All must have one mask.
+ */
+bool masked_updates(const struct accumulators *found, struct nodes results, struct node **mask,
+                    struct nodes updates);
+struct node *carried_for(const struct node *result);
+struct node *init_for(const struct node *result);
+bool accumulator_is_idle(struct graph *graph, const struct accumulator *accumulator,
+                         struct nodes terms);
+/* The carried values after a tile with `axes`. */
+struct nodes accumulate(struct graph *graph, const struct accumulator *accumulator,
+                        struct block *block, struct axes axes, struct nodes terms,
+                        struct nodes carried);
+
+/* running.c: Welford's variance and the online softmax, which rescale their sums at each element.
+ * A whole tile needs that only once. */
+bool match_moments(struct accumulators *found, struct node *reduction);
+bool match_softmax(struct accumulators *found, struct node *reduction);
+struct nodes accumulate_moments(struct graph *graph, const struct accumulator *accumulator,
+                                struct block *block, struct axes axes, struct nodes terms,
+                                struct nodes carried);
+struct nodes accumulate_softmax(struct graph *graph, const struct accumulator *accumulator,
+                                struct block *block, struct axes axes, struct nodes terms,
+                                struct nodes carried);
+
+/* Records an accumulator, which accounts for `results` of the loop and stands for `statements`. */
+bool add_accumulator(struct accumulators *found, struct accumulator accumulator,
+                     struct nodes results, struct nodes statements);
+
+#endif

@@ -1,0 +1,76 @@
+/* After an assert that an index is in range, the index has that range. This narrows i64 indices,
+ * and bounds what a gather can touch. */
+#include "lowering/regrid/passes.h"
+
+static struct facts facts_given(const struct node *compare)
+{
+    struct facts facts = facts_unknown(operand(compare, 0)->type);
+    int64_t limit = operand(compare, 1)->value;
+    if (compare->value == SGE || (compare->value == SGT && limit < facts.most))
+        facts.least = limit + (compare->value == SGT);
+    if (compare->value == SLE || (compare->value == SLT && limit > facts.least))
+        facts.most = limit - (compare->value == SLT);
+    return facts;
+}
+
+static void learn(struct rewriter *r, const struct node *assertion, const GPtrArray *compares,
+                  struct node *index)
+{
+    /* Elsewhere, or over other axes, the index could be used where the assert has not run. */
+    if (index->block != assertion->block || !axes_equal(index->axes, assertion->axes))
+        return;
+    struct facts facts = index->facts;
+    EACH_NODE (compare, compares)
+        if (compare->op == OP_COMPARE && operand(compare, 0) == index &&
+            operand(compare, 1)->op == OP_CONSTANT) {
+            facts.least = MAX(facts.least, facts_given(compare).least);
+            facts.most = MIN(facts.most, facts_given(compare).most);
+        }
+    if (facts.least < 0 || facts.most > INT32_MAX || facts.least > facts.most)
+        return;
+    /* Addresses have already been made from the low word. */
+    struct node *word = resized(r->graph, index, TYPE_I32);
+    struct node *checked = assumed(r->graph, rewrite_value(r, word), facts);
+    if (word->block == assertion->block && axes_equal(word->axes, index->axes))
+        replace_node(r, word, checked);
+    replace_node(r, index, resized(r->graph, checked, index->type));
+}
+
+static bool learn_from_statement(struct rewriter *r, struct node *old, struct block *into)
+{
+    if (old->op != OP_ASSERT)
+        return false;
+    copy_statement(r, old, into);
+    g_autoptr(GPtrArray) conjuncts = g_ptr_array_new();
+    mask_conjuncts(operand(old, 0), conjuncts);
+    EACH_NODE (conjunct, conjuncts)
+        if (conjunct->op == OP_COMPARE && type_bits(operand(conjunct, 0)->type) >= 32 &&
+            !g_hash_table_contains(r->context, operand(conjunct, 0)))
+            learn(r, old, conjuncts, operand(conjunct, 0));
+    return true;
+}
+
+/* The set of values that follow from the counters, whose structure a promise would hide. */
+static GHashTable *counted_values(const GPtrArray *nodes)
+{
+    GHashTable *counted = g_hash_table_new(NULL, NULL);
+    EACH_NODE (node, nodes) {
+        bool is_counted = node->op != OP_LOAD && node->op != OP_RESULT && node->op != OP_F_TO_S;
+        for (int i = 0; i < node->operands.count; i++)
+            is_counted &= g_hash_table_contains(counted, operand(node, i));
+        if (is_counted)
+            g_hash_table_add(counted, node);
+    }
+    return counted;
+}
+
+void learn_from_asserts(struct regrid *regrid)
+{
+    struct graph *graph = regrid->graph;
+    g_autoptr(GPtrArray) nodes = block_nodes(graph->body);
+    g_autoptr(GHashTable) counted = counted_values(nodes);
+    g_auto(Rewriter) rewriter = rewriter_open(graph, graph->body);
+    rewriter.statement = learn_from_statement;
+    rewriter.context = counted;
+    rewrite_in_place(&rewriter, graph->body);
+}

@@ -1,0 +1,128 @@
+/* Merges the grid loop with its block, and later cuts it into tiles of many programs. In between,
+ * the other passes see one element of the block at a time, without its mask. */
+#include "lowering/regrid/passes.h"
+
+#include <inttypes.h>
+#include <trihex/launch.h>
+
+enum {
+    /* Positions stay this far below 2^31, so that adding a tile's length cannot wrap. */
+    HEADROOM = 1 << 21,
+    MOST_CANDIDATES = 4,
+    /* A program this large gains nothing from sharing a tile. */
+    LARGE_PROGRAM = 16384,
+};
+
+static int64_t most_programs(int64_t block)
+{
+    return (INT32_MAX - HEADROOM) / block;
+}
+
+static bool open_span(struct graph *graph, const struct node *grid, struct axis *axis,
+                      struct span *span)
+{
+    struct facts programs = {0, most_programs(axis ? axis->capacity : 1), 0, false};
+    struct blocked_loop loop = {.body = grid->bodies[0],
+                                .parent = graph->body,
+                                .counter = grid->bodies[0]->parameters.at[0],
+                                .origin = graph_constant(graph, TYPE_I32, 0),
+                                .step = operand(grid, 2),
+                                .first_trip = assumed(graph, operand(grid, 0), programs),
+                                .end_trip = assumed(graph, operand(grid, 1), programs),
+                                .location = grid->location};
+    return span_from_loop(graph, &loop, axis, (struct idleness){0}, span);
+}
+
+static bool choose_span(struct graph *graph, const struct node *grid, struct span *span)
+{
+    struct blocked_loop loop = {.body = grid->bodies[0],
+                                .counter = grid->bodies[0]->parameters.at[0]};
+    g_autoptr(GPtrArray) axes = g_ptr_array_new();
+    find_blocks(graph, &loop, axes);
+    for (guint i = 0; i < MIN(axes->len, MOST_CANDIDATES); i++)
+        if (open_span(graph, grid, axes->pdata[i], span) && span_is_joined(span))
+            return true;
+    if (!open_span(graph, grid, NULL, span))
+        return false;
+    struct appetite appetite = span_appetite(graph, span);
+    return !appetite.feeds_dot && appetite.elements < LARGE_PROGRAM;
+}
+
+static void remove_grid_loop(struct graph *graph)
+{
+    struct node *grid = graph->body->last;
+    for (struct node *next, *statement = block_detach(graph->body); statement != grid;
+         statement = next) {
+        next = statement->next;
+        block_attach(graph->body, statement);
+    }
+}
+
+void unblock_grid(struct regrid *regrid)
+{
+    struct graph *graph = regrid->graph;
+    struct node *grid = grid_loop(regrid);
+    struct span span;
+    if (!grid)
+        return;
+    if (block_holds(graph->body, OP_ATOMIC) || block_holds(graph->body, OP_PRINT)) {
+        report(graph->compilation, grid->location,
+               "grid: one program at a time, to keep the order of atomics and prints");
+        return;
+    }
+    if (!choose_span(graph, grid, &span)) {
+        report(graph->compilation, grid->location,
+               "grid: one program at a time, as programs do not continue each other's tiles");
+        return;
+    }
+    remove_grid_loop(graph);
+    graph->location = grid->location;
+    struct node *limit = graph_constant(graph, TYPE_I32, most_programs(span.block));
+    graph_append(
+        graph, graph->body,
+        &(struct node){.op = OP_ASSERT,
+                       .operands = NODES(graph_compare(graph, SLE, operand(grid, 1), limit)),
+                       .value = TRIHEX_GRID_TOO_LARGE,
+                       .text = "the grid is too large for a 32-bit index"});
+    graph_append(graph, graph->body,
+                 &(struct node){.op = OP_FOR,
+                                .operands = NODES(span.lower, span.upper, operand(grid, 2)),
+                                .bodies = {span.body}});
+    regrid->block = span.block;
+    regrid->multiple = span.multiple;
+}
+
+/* A program that is cut in two no longer acts as a whole, which only overlap can show. */
+static struct tiling choose_tiling(struct regrid *regrid, const struct span *span)
+{
+    struct graph *graph = regrid->graph;
+    struct appetite appetite = span_appetite(graph, span);
+    int64_t positions = tile_positions(graph, appetite, 1);
+    if (appetite.feeds_dot)
+        return plain_tiling(span, positions);
+    struct tiling tiling = split_tiling(span, positions, false);
+    if (tiling_keeps_blocks(span, &tiling))
+        return tiling;
+    struct node *hazard = span_hazard(regrid, span);
+    if (node_equals(hazard, 1))
+        return split_tiling(span, positions, true);
+    regrid->hazard = graph_binary(graph, OP_OR, regrid->hazard, hazard);
+    return tiling;
+}
+
+void tile_grid(struct regrid *regrid)
+{
+    struct graph *graph = regrid->graph;
+    struct node *grid = grid_loop(regrid);
+    if (!grid || !regrid->block)
+        return;
+    struct span span = {operand(grid, 0), operand(grid, 1), grid->bodies[0],
+                        regrid->block,    regrid->multiple, grid->location};
+    struct tiling tiling = choose_tiling(regrid, &span);
+    remove_grid_loop(graph);
+    append_tiles(graph, graph->body, &span, &tiling, &(struct carrying){0});
+    report(graph->compilation, grid->location,
+           "grid: blocks of %" PRId64 " merged into tiles of %s", span.block,
+           tiling_describe(graph, &tiling));
+    regrid->block = regrid->multiple = 0;
+}

@@ -1,0 +1,76 @@
+/* A carried pointer or offset that gains the same amount each trip becomes an expression of the
+ * loop's counter, where stride analysis can see through it. */
+#include "lowering/regrid/passes.h"
+
+/* Solving an inner loop can uncover the increment of the loop around it. */
+enum { MOST_ROUNDS = 4 };
+
+/* What `next` adds to `carried`, if the loop does not change that; else NULL. */
+static struct node *increment_of(struct graph *graph, struct node *carried, struct node *next)
+{
+    if (type_is_float(carried->type) || carried->type == TYPE_I1)
+        return NULL;
+    struct linear form = linear_form(graph, next);
+    struct node *sum = graph_constant(graph, next->type, form.constant);
+    bool has_carried = false;
+    for (int i = 0; i < form.count; i++) {
+        struct addend addend = form.addends[i];
+        if (addend.atom == carried && addend.factor == 1)
+            has_carried = true;
+        else if (addend.atom->block->depth < carried->block->depth)
+            sum = graph_binary(graph, OP_ADD, sum, addend_value(graph, addend));
+        else
+            return NULL;
+    }
+    return has_carried ? sum : NULL;
+}
+
+static struct node *after_trips(struct graph *graph, struct node *init, struct node *increment,
+                                struct node *trips)
+{
+    bool narrows = type_bits(init->type) < type_bits(trips->type);
+    trips = graph_cast(graph, narrows ? OP_TRUNCATE : OP_EXTEND_U, init->type, trips);
+    return graph_binary(graph, OP_ADD, init, graph_binary(graph, OP_MUL, trips, increment));
+}
+
+static void solve_loop(struct graph *graph, struct node *loop, GHashTable *solutions)
+{
+    const struct block *body = loop->bodies[0];
+    struct node *lower = operand(loop, 0), *step = operand(loop, 2);
+    bool *is_solved = NEW(graph->compilation, bool, loop->results.count + 1);
+    int count = 0;
+    graph->location = loop->location;
+    struct node *trips = trip_count(graph, lower, operand(loop, 1), step);
+    struct node *trip = graph_binary(
+        graph, OP_DIV_U, graph_binary(graph, OP_SUB, body->parameters.at[0], lower), step);
+    for (int i = 0; i < loop->results.count; i++) {
+        struct node *carried = body->parameters.at[i + 1], *init = operand(loop, i + 3);
+        struct node *increment = increment_of(graph, carried, body->yields.at[i]);
+        if (!increment && body->yields.at[i] != carried)
+            continue;
+        g_hash_table_insert(solutions, carried,
+                            increment ? after_trips(graph, init, increment, trip) : init);
+        g_hash_table_insert(solutions, loop->results.at[i],
+                            increment ? after_trips(graph, init, increment, trips) : init);
+        is_solved[i] = true;
+        count++;
+    }
+    drop_results(graph, loop, is_solved);
+    if (count > 0)
+        report(graph->compilation, loop->location, "loop: %d carried %s from its counter", count,
+               count == 1 ? "value follows" : "values follow");
+}
+
+void solve_inductions(struct regrid *regrid)
+{
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        g_autoptr(GHashTable) solutions = g_hash_table_new(NULL, NULL);
+        g_autoptr(GPtrArray) nodes = block_nodes(regrid->graph->body);
+        EACH_NODE (node, nodes)
+            if (node->op == OP_FOR && node->results.count > 0)
+                solve_loop(regrid->graph, node, solutions);
+        if (g_hash_table_size(solutions) == 0)
+            return;
+        apply_replacements(regrid->graph, solutions);
+    }
+}

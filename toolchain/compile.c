@@ -5,6 +5,7 @@
 #include "lowering/support/ir.h"
 #include "toolchain/codegen.h"
 #include "toolchain/crash.h"
+#include "toolchain/effort.h"
 #include "toolchain/files.h"
 #include "toolchain/names.h"
 #include "toolchain/note.h"
@@ -165,6 +166,7 @@ static bool generate_code(struct job *job, LLVMCodeGenFileType type)
 {
     LLVMMemoryBufferRef buffer = NULL;
     char *message = NULL;
+    limit_effort(job->module);
     LLVMBool failed =
         LLVMTargetMachineEmitToMemoryBuffer(job->machine, job->module, type, &message, &buffer);
     if (buffer) {

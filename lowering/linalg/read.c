@@ -441,6 +441,8 @@ static bool read_control_flow(struct reader *r, MlirOperation op)
     struct node pattern = {.op = ir_is(op, "scf.for")     ? OP_FOR
                                  : ir_is(op, "scf.while") ? OP_WHILE
                                                           : OP_IF};
+    if (pattern.op == OP_IF && ir_has(op, "trihex.rare"))
+        pattern.value = BRANCH_IS_RARE;
     if (ir_has(op, "unsignedCmp"))
         return refuse(r, op, "must compare its bounds as signed");
     if (!read_operands(r, op, operand_count(op), &pattern.operands))

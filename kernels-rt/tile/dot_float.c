@@ -234,13 +234,6 @@ HELPER void multiply_rows(struct panel *panel, int rows, int width, int size, in
     }
 }
 
-static void copy_addend(char *out, const char *addend, int32_t m, int32_t n, int32_t stride)
-{
-    ROLLED_FOR (int32_t row = 0; row < m; row++)
-        ROLLED_FOR (int32_t at = row * stride; at < row * stride + 4 * n; at += LINE)
-            *(vector *)(out + at) = addend ? *(const vector *)(addend + at) : Q6_V_vzero();
-}
-
 HELPER void multiply(struct panel all, int32_t n, int size)
 {
     if (all.k == 0) {

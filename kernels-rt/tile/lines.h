@@ -62,4 +62,12 @@ HELPER vector within(vector pattern, int32_t offset, int32_t start, int32_t end)
     return Q6_V_vand_QV(live, pattern);
 }
 
+/* What a dot gives when k is 0. */
+HELPER void copy_addend(char *out, const char *addend, int32_t m, int32_t n, int32_t stride)
+{
+    ROLLED_FOR (int32_t row = 0; row < m; row++)
+        ROLLED_FOR (int32_t at = row * stride; at < row * stride + 4 * n; at += LINE)
+            *(vector *)(out + at) = addend ? *(const vector *)(addend + at) : Q6_V_vzero();
+}
+
 #endif

@@ -11,9 +11,8 @@
 /* out[m][n] = addend + a[m][k] * b[k][n], for m, n >= 1 and k >= 0.
  *
  * The rows of `out` start on lines, and the rest of their last line may be overwritten. `addend` is
- * NULL for zero, or else laid out like `out`, and may be `out`. All strides are multiples of 128,
- * but for b's in a dot of bytes. `a` is aligned to its elements, and to 8 in a dot of bytes; `b` to
- * 128, unless it holds bytes. */
+ * NULL for zero, or else laid out like `out`, and may be `out`. Of floats, b's rows start on lines,
+ * and a's are whole lines apart. Of bytes, a's rows are aligned to 8. */
 typedef void trihex_dot(void *out, const void *addend, const void *a, const void *b, int32_t m,
                         int32_t n, int32_t k, int32_t out_stride, int32_t a_stride,
                         int32_t b_stride, void *work);

@@ -130,7 +130,7 @@ static void call_product(struct emitter *e, struct node *dot, struct product pro
     int of_b = has_bytes ? 1 : VECTOR_BYTES;
     struct matrix operands[2];
     operands[0] = matrix_of(e, product.left, product.type, dot->axis,
-                            has_bytes ? 8 : type_bytes(product.type), VECTOR_BYTES);
+                            has_bytes ? 8 : type_bytes(product.type), has_bytes ? 8 : VECTOR_BYTES);
     operands[1] = matrix_of(e, product.right, product.type, product.columns, of_b, of_b);
     const struct tile *left = operands[0].tile, *right = operands[1].tile;
     const struct tile *addend = addend_tile(e, operand(dot, 2), result);

@@ -12,8 +12,8 @@ np.seterr(all="ignore")
 def make_job(routine, a, b, addend, kind):
     (m, k), n = a.shape, b.shape[1]
     unit = 8 if routine == "dot_i8" else a.itemsize
-    left = Buffer(a, unit * random.integers(128 // unit))
     is_dense = routine == "dot_i8" and random.integers(2)
+    left = Buffer(a, unit * random.integers(128 // unit) * random.integers(2), is_dense and k + -k % 8)
     right = Buffer(b, random.integers(128), n) if is_dense else Buffer(b)
     out = Buffer(addend if kind == ADDEND_IS_OUT else np.full_like(addend, 77))
     return Job(routine, (m, n, k), out, left, right, Buffer(addend), kind)

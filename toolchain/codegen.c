@@ -9,6 +9,8 @@ static const char *const back_end_options[] = {
     "-hexagon-vector-combine=false",
     /* It deletes explicit conversions from qf32, and with them roundings that the code needs. */
     "-disable-qfp-opt",
+    /* It can take most of the compile time, and saves next to no packets. */
+    "-hexagon-insert=false",
     /* Unrolled vector math is longer than the software pipeliner would look at. */
     "-pipeliner-max-mii=100",
 };

@@ -39,7 +39,6 @@ void limit_effort(LLVMModuleRef module)
     bool is_large = sizes.function > LARGE_FUNCTION;
     const char *options[] = {
         "trihex",
-        is_large ? "-hexagon-insert=false" : "-hexagon-insert=true",
         is_large ? "-hexagon-bit=false" : "-hexagon-bit=true",
         is_large ? "-hexagon-loop-resched=false" : "-hexagon-loop-resched=true",
         is_large ? "-hexagon-opt-spill=false" : "-hexagon-opt-spill=true",

@@ -11,6 +11,8 @@ enum {
      * for vectors to run across the rows. */
     ROWS_ALONG = 4,
     ROWS_ACROSS = 64,
+    ROWS_OF_UNKNOWN_LENGTH = 32,
+    LONG_BLOCK = 256,
 };
 
 struct merging {
@@ -74,6 +76,15 @@ static bool bound_varies(const struct merging *m, const struct span *span)
     return false;
 }
 
+static int rows_wanted(const struct merging *m, const struct span *span, struct appetite appetite)
+{
+    if (!m->regrid->block)
+        return 1;
+    if (!appetite.is_contiguous)
+        return ROWS_ACROSS;
+    return span->upper->op == OP_CONSTANT ? ROWS_ALONG : ROWS_OF_UNKNOWN_LENGTH;
+}
+
 /* Merged trips load before the earlier ones have stored. False if nothing would be gained. */
 static bool choose_tiling(struct merging *m, const struct accumulators *found,
                           const struct span *span, struct tiling *tiling)
@@ -81,17 +92,18 @@ static bool choose_tiling(struct merging *m, const struct accumulators *found,
     struct graph *graph = found->graph;
     struct appetite appetite = span_appetite(graph, span);
     bool is_product = has_dot(found) || appetite.feeds_dot;
-    int rows = !m->regrid->block                      ? 1
-               : appetite.is_contiguous || is_product ? ROWS_ALONG
-                                                      : ROWS_ACROSS;
     if (has_dot(found))
         appetite.bytes += 2 * appetite.elements * type_bytes(span->body->yields.at[0]->type);
-    int64_t positions = tile_positions(graph, appetite, is_product ? 1 : rows);
+    int64_t positions =
+        tile_positions(graph, appetite, is_product ? 1 : rows_wanted(m, span, appetite));
     *tiling = is_product ? plain_tiling(span, positions) : split_tiling(span, positions, false);
     if (!block_holds(span->body, OP_STORE))
         return true;
-    if (tiling->count == 1 && tiling->levels[0].capacity <= span->block)
+    bool is_one_tile = span->upper->facts.most <= positions;
+    if (tiling->count == 1 && !is_one_tile && span->block >= MIN(positions, LONG_BLOCK)) {
+        *tiling = plain_tiling(span, span->block);
         return found->all->len > 0;
+    }
     struct node *hazard = span_hazard(m->regrid, span);
     if (node_equals(hazard, 1)) {
         *tiling = plain_tiling(span, span->block);

@@ -88,7 +88,11 @@ static struct node *limit_of(struct graph *graph, struct node *left, struct node
         return NULL;
     struct node *moving = moving_part(graph, left, depth);
     struct linear form = linear_form(graph, moving);
-    if (form.count != 1 || form.addends[0].atom != position || form.addends[0].factor < 1)
+    if (form.count != 1 || form.addends[0].factor < 1)
+        return NULL;
+    struct node *atom = form.addends[0].atom;
+    int64_t unit = atom == position ? 1 : quotient_divisor(atom);
+    if (atom != position && (!unit || operand(atom, 0) != position || position->facts.least < 0))
         return NULL;
     int64_t step = form.addends[0].factor;
     struct node *start = graph_binary(graph, OP_SUB, left, moving);
@@ -103,7 +107,11 @@ static struct node *limit_of(struct graph *graph, struct node *left, struct node
     struct node *room = graph_binary(graph, OP_SUB, with_constant(graph, OP_ADD, end, slack),
                                      resized(graph, start, TYPE_I64));
     room = resized(graph, clamped(graph, room, 0, INT32_MAX), TYPE_I32);
-    return graph_quotient(graph, with_constant(graph, OP_ADD, room, step - 1), step);
+    room = graph_quotient(graph, with_constant(graph, OP_ADD, room, step - 1), step);
+    if (unit == 1)
+        return room;
+    room = with_constant(graph, OP_MUL, graph_cast(graph, OP_EXTEND_U, TYPE_I64, room), unit);
+    return resized(graph, with_constant(graph, OP_MIN_S, room, INT32_MAX), TYPE_I32);
 }
 
 struct bound bound_of(struct graph *graph, struct node *compare, struct node *position, int depth)

@@ -8,6 +8,7 @@ enum {
     MOST_POSITIONS = 32768,
     MOST_ELEMENTS = 65536,
     SCRATCH_BUDGET = 256 * 1024,
+    LONG_BODY = 32,
     WORD_LANES = 32,
     LONGEST_REPEAT = 4096,
 };
@@ -47,12 +48,14 @@ struct appetite span_appetite(struct graph *graph, const struct span *span)
     g_autoptr(GPtrArray) nodes = block_nodes(span->body);
     g_autoptr(GHashTable) dependents = dependents_of(nodes, span_position(span));
     struct appetite appetite = {.elements = 1};
+    int64_t work = 0;
     bool reduces = span->body->yields.count > 0, stores = false;
     EACH_NODE (node, nodes) {
         if (!g_hash_table_contains(dependents, node) || node == span_position(span))
             continue;
         appetite.elements = MAX(appetite.elements, axes_capacity(node->axes));
         appetite.bytes += scratch_of(node);
+        work += node->op == OP_ADD || node->op == OP_MUL ? 0 : axes_capacity(node->axes);
         appetite.is_contiguous |=
             is_access(node) && moves_by_element(graph, node, span_position(span));
         for (int i = 0; i < 2 && node->op == OP_DOT; i++)
@@ -65,6 +68,8 @@ struct appetite span_appetite(struct graph *graph, const struct span *span)
     /* What both a reduction and a store need is usually kept. */
     if (reduces && stores)
         appetite.bytes += appetite.elements * type_bytes(TYPE_F32);
+    /* In a long body, about one value in four is. Such a body also needs no large tile. */
+    appetite.bytes = MAX(appetite.bytes, work >= LONG_BODY * appetite.elements ? work : 0);
     return appetite;
 }
 
@@ -137,26 +142,48 @@ bool tiling_keeps_blocks(const struct span *span, const struct tiling *tiling)
     return true;
 }
 
-static int compare_cuts(const void *a, const void *b)
+/* A place where some digit of the position starts or ends. */
+struct boundary {
+    int64_t unit;
+    bool is_in_address;
+};
+
+static int compare_boundaries(const void *left, const void *right)
 {
-    return (*(const int64_t *)a > *(const int64_t *)b) -
-           (*(const int64_t *)a < *(const int64_t *)b);
+    const struct boundary *a = left, *b = right;
+    return a->unit != b->unit ? (a->unit > b->unit) - (a->unit < b->unit)
+                              : b->is_in_address - a->is_in_address;
 }
 
-/* The places where some digit of the position starts or ends, least first. */
-static GArray *find_cuts(const struct span *span, bool *has_quotient)
+/* True if there is a quotient among the digits. */
+static bool add_boundaries(const struct span *span, const GPtrArray *nodes, bool is_in_address,
+                           GArray *boundaries)
 {
-    GArray *cuts = g_array_new(false, false, sizeof(int64_t));
-    g_autoptr(GPtrArray) nodes = block_nodes(span->body);
+    bool has_quotient = false;
     EACH_NODE (node, nodes) {
         struct digit digit = digit_of(node, span_position(span));
-        int64_t cut = digit.unit * MAX(digit.size, 1);
-        if (cut > 1 && cut < span->upper->facts.most)
-            g_array_append_val(cuts, cut);
-        *has_quotient |= digit.unit > 1;
+        struct boundary boundary = {digit.unit * MAX(digit.size, 1), is_in_address};
+        if (boundary.unit > 1 && boundary.unit < span->upper->facts.most)
+            g_array_append_val(boundaries, boundary);
+        has_quotient |= digit.unit > 1;
     }
-    g_array_sort(cuts, compare_cuts);
-    return cuts;
+    return has_quotient;
+}
+
+/* Least first. */
+static GArray *find_boundaries(const struct span *span, bool *has_quotient)
+{
+    GArray *boundaries = g_array_new(false, false, sizeof(struct boundary));
+    g_autoptr(GPtrArray) nodes = block_nodes(span->body), addresses = g_ptr_array_new();
+    EACH_NODE (node, nodes)
+        if (is_access(node))
+            g_ptr_array_add(addresses, operand(node, 0));
+    g_autoptr(GPtrArray) parts =
+        expression_nodes((struct nodes){(int)addresses->len, (struct node **)addresses->pdata});
+    add_boundaries(span, parts, true, boundaries);
+    *has_quotient = add_boundaries(span, nodes, false, boundaries);
+    g_array_sort(boundaries, compare_boundaries);
+    return boundaries;
 }
 
 /* Where the position is otherwise used whole, a row may hold several periods of a remainder, and
@@ -170,13 +197,18 @@ static int64_t repeated_period(const struct span *span, int64_t period)
 struct tiling split_tiling(const struct span *span, int64_t positions, bool keeps_blocks)
 {
     bool has_quotient = false;
-    g_autoptr(GArray) cuts = find_cuts(span, &has_quotient);
+    g_autoptr(GArray) boundaries = find_boundaries(span, &has_quotient);
     struct tiling tiling = plain_tiling(span, positions);
-    for (guint i = has_quotient || !cuts->len ? 0 : cuts->len - 1; i < cuts->len; i++) {
-        int64_t cut = g_array_index(cuts, int64_t, i), last = tiling.levels[tiling.count - 1].unit;
+    for (guint i = 0; i < boundaries->len; i++) {
+        struct boundary boundary = g_array_index(boundaries, struct boundary, i);
+        int64_t cut = boundary.unit, last = tiling.levels[tiling.count - 1].unit;
+        if (!has_quotient && i + 1 < boundaries->len)
+            continue;
         if (!has_quotient && !keeps_blocks)
             cut = repeated_period(span, cut);
-        if (cut == last || cut % last != 0 || tiling.count == MOST_LEVELS)
+        /* Arithmetic on a digit is cheaper than a row that does not fill a vector. */
+        bool is_worthwhile = boundary.is_in_address || !has_quotient || cut >= WORD_LANES;
+        if (!is_worthwhile || cut == last || cut % last != 0 || tiling.count == MOST_LEVELS)
             continue;
         struct tiling finer = tiling;
         finer.levels[finer.count++].unit = cut;

@@ -40,6 +40,9 @@ LLVMTargetMachineRef codegen_machine(const struct options *options)
 
     g_autofree char *cpu = g_strdup_printf("hexagonv%d", options->arch);
     g_autoptr(GString) features = g_string_new("-small-data");
+    /* Stock QEMU, which runs v66 code, lets the load of such a packet miss its store. */
+    if (options->arch == 66)
+        g_string_append(features, ",-mem_noshuf");
     if (options->hvx)
         g_string_append_printf(features, ",+hvxv%d,+hvx-length128b%s", options->arch,
                                options->arch >= 68 ? ",+hvx-qfloat" : "");

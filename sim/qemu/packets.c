@@ -114,7 +114,8 @@ static bool is_hvx_word(uint32_t word)
 static struct packet read_packet(const struct qemu_plugin_insn *insn)
 {
     const char *function = qemu_plugin_insn_symbol(insn);
-    struct packet packet = {qemu_plugin_insn_vaddr(insn), function ? function : "?"};
+    struct packet packet = {.address = qemu_plugin_insn_vaddr(insn),
+                            .function = function ? function : "?"};
     uint32_t words[4];
     packet.bytes = qemu_plugin_insn_data(insn, words, sizeof words);
     for (size_t i = 0; i < packet.bytes / 4; i++)

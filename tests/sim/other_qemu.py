@@ -1,8 +1,10 @@
 # v66 cases also run under Debian's own qemu-hexagon, with no counts.
-# RUN: %python %s %t
+# RUN: %python %s %t %build
 import json
+import sys
+from pathlib import Path
 
-from support import SPIN, copy_case, expect_messages, probe_case, trihex
+from support import SPIN, copy_case, expect_messages, probe_case, tool, trihex
 
 OPTIONS = ["--board=v66", "--qemu=qemu-hexagon"]
 expect_messages(
@@ -15,4 +17,12 @@ expect_messages(
 )  # fmt: skip
 report = json.loads(trihex("run", "fine", "--json", *OPTIONS).stdout)
 assert sorted(report) == ["scratch_bytes", "stack_bytes", "text_bytes"]
-trihex("run", "fine", "--qemu=false", status=1, err="false ended before the kernel returned (status 1)")
+trihex(
+    "run", "fine", "--qemu=false", status=1, err="false ended before the kernel returned (status 1)"
+)
+
+# It gets :mem_noshuf packets wrong, so v66 code has none.
+libraries = Path(sys.argv[2]) / "lib/trihex"
+for name in "harness.o", "selftest.o", "v66/libtrihex.a", "sysroot/lib/libc.a":
+    assert "mem_noshuf" not in tool("llvm-objdump", "-d", libraries / name), name
+assert "mem_noshuf" in tool("llvm-objdump", "-d", libraries / "v68/libtrihex.a")

@@ -69,6 +69,9 @@ static void add_target_flags(struct image *image, GStrvBuilder *flags)
                             image_format(image, "-mv%d", target->board.arch), "-O2", "-G0", "-fPIC",
                             "-ffunction-sections", "-fdata-sections", "-fno-ident", "-Wall",
                             "-fuse-init-array", "-Qunused-arguments", NULL);
+    if (target->board.arch == 66) /* see codegen.c */
+        g_strv_builder_add_many(flags, "-Xclang", "-target-feature", "-Xclang", "-mem_noshuf",
+                                NULL);
     if (!target->hvx)
         return;
     /* The vector combiner miscompiles; see codegen.c. */

@@ -43,6 +43,9 @@ cp "$here/newlib.h" ../result/include
     cat $libc/include/machine/ieeefp.h
 } >../result/include/machine/ieeefp.h
 
+# Stock QEMU, which runs v66 code, lets the load of a :mem_noshuf packet miss its store.
+v66='-mv66 -Xclang -target-feature -Xclang -mem_noshuf'
+
 compile() {
     xargs -n 16 -P "$(nproc)" "$llvm/clang" --target=hexagon-unknown-none-elf -std=gnu11 -O2 -G0 \
         -fPIC -fvisibility=hidden -fno-builtin -ffunction-sections -fdata-sections -fno-ident -w \
@@ -50,7 +53,7 @@ compile() {
 }
 
 compile_libc() {
-    compile -mv66 -include "$here/no_heap.h" "$@"
+    compile $v66 -include "$here/no_heap.h" "$@"
 }
 
 archive() {
@@ -62,7 +65,7 @@ build_libm() {
     # long double is double here, and its functions would only be more names for the same code.
     printf '%s\n' $libm/math/*.c $libm/common/*.c |
         grep -Ev '/([a-z0-9]+l|[es]l_.*|nexttowardf?|k_standard|s_lib_ver)\.c$' |
-        compile "$1" -fno-math-errno -ffp-contract=off -I$libm/common -D_IEEE_LIBM -DWANT_ERRNO=0 \
+        compile $1 -fno-math-errno -ffp-contract=off -I$libm/common -D_IEEE_LIBM -DWANT_ERRNO=0 \
             -include "$here/no_errno.h"
     archive "$2"
 }
@@ -99,6 +102,6 @@ sources stdio vfprintf | compile_libc -DINTEGER_ONLY -o vfiprintf.o
 sources stdio vfprintf | compile_libc -DSTRING_ONLY -o svfprintf.o
 sources stdio vfprintf | compile_libc -DSTRING_ONLY -DINTEGER_ONLY -o svfiprintf.o
 archive libc.a
-build_libm -mv66 libm.a
+build_libm "$v66" libm.a
 build_libm -mv68 v68/libm.a
 mv ../result "$destination"

@@ -30,7 +30,7 @@ clean:
 	rm -rf $(BUILD)
 
 GOALS := $(filter-out setup clean,$(or $(MAKECMDGOALS),all))
-MISSING := $(if $(filter setup demo test% bench% lint,$(MAKECMDGOALS)),$(shell toolchain/setup.sh --missing $(PACKAGES)))
+MISSING := $(if $(filter setup demo test% bench% lint models,$(MAKECMDGOALS)),$(shell toolchain/setup.sh --missing $(PACKAGES)))
 
 ifneq ($(MISSING),)
 

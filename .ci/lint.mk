@@ -31,7 +31,8 @@ lint-scripts: $(LINT_VENV)/ready
 	    --cache-dir $(BUILD)/lint/mypy $(TYPED_FILES))
 
 # C is for the DSP unless it is part of the command, QEMU's plugin or a test that links the compiler.
-TIDY_FILES := $(filter %.c,$(C_FILES))
+# The Python example's C includes a header that only torch can make.
+TIDY_FILES := $(filter-out examples/python/%,$(filter %.c,$(C_FILES)))
 HOST_TIDY_FILES := $(HOST_SOURCES) \
     $(shell grep -lE '^.include ["<](lowering/|toolchain/|glib)' $(filter tests/%,$(TIDY_FILES)) /dev/null)
 stamps = $(1:%=$(BUILD)/lint/%.tidy)

@@ -25,7 +25,7 @@ def multiply_floor(model: torch.nn.Module, pixels: torch.Tensor) -> int:
     """The packets that the products alone need, at one 32-lane multiply a packet."""
     with FlopCounterMode(display=False) as counter:
         model(pixels)
-    return counter.get_total_flops() // 2 // LANES
+    return int(counter.get_total_flops()) // 2 // LANES
 
 
 def main() -> None:

@@ -1,5 +1,8 @@
 import os
+import runpy
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 import torch
@@ -151,3 +154,13 @@ def test_refusals_name_the_cause_and_write_nothing(model, options, words, tmp_pa
     with pytest.raises(trihex.Error, match=words):
         export(model, torch.randn(4, 4), tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_the_example_firmware(tmp_path, monkeypatch):
+    examples = Path(__file__).parents[2] / "examples" / "python"
+    monkeypatch.chdir(tmp_path)
+    model = runpy.run_path(str(examples / "digits.py"))["model"]
+    shutil.copy(examples / "main.c", tmp_path)
+    command.run(["image", "main.c", "out/libdigits.a", "--kind=sim", "-o", "app.elf"])
+    scores = [float(line.split()[1]) for line in command.run(["sim", "app.elf"]).splitlines()]
+    assert scores == pytest.approx(model(torch.zeros(1, 1, 28, 28))[0].tolist(), abs=1e-6)

@@ -18,7 +18,7 @@ def compile_for_dynamo(
     options: Mapping[str, Any] | None = None,
     mode: str | None = None,
     **_: object,
-) -> Callable[..., Any]:
+) -> Any:
     command.executable()
     known = [field.name for field in fields(Target)]
     if unknown := [name for name in options or {} if name not in known] + ["mode"] * bool(mode):

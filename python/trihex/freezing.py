@@ -119,7 +119,7 @@ class Rebuilder:
         return GraphModule(module, self.graph)
 
     def dense(self, node: Node) -> Node:
-        layout = {"memory_format": torch.contiguous_format}
+        layout: dict[str, Any] = {"memory_format": torch.contiguous_format}
         return self.graph.call_function(aten.clone.default, (self.lookup(node),), layout)
 
 
@@ -174,7 +174,7 @@ def freeze(model: Model, example_inputs: Inputs) -> Frozen:
 
     leaves, _ = pytree.tree_flatten_with_path(model(*args, **kwargs))
     expected = {
-        f"output{pytree.keystr(path)}": leaf
+        f"output{pytree.keystr(path)}": leaf.detach()
         for path, leaf in leaves
         if isinstance(leaf, torch.Tensor)
     }

@@ -61,7 +61,7 @@ class Memory:
 
     def array(self, dtype: str = "uint8") -> Array:
         """A view, not a copy."""
-        raw = (ctypes.c_char * self.size).from_address(self.address)
+        raw = memoryview((ctypes.c_char * self.size).from_address(self.address))
         return np.frombuffer(raw, dtype, self.size // np.dtype(dtype).itemsize)
 
 

@@ -104,10 +104,14 @@ def weight_axes(rank: int, transposed: bool) -> list[int]:
     return [*range(2, rank), *((0, 1) if transposed else (1, 0))]
 
 
+def padded(x: Any, padding: Sequence[int]) -> Any:
+    return lowerings[aten.constant_pad_nd](x, [p for p in reversed(padding) for _ in range(2)], 0)
+
+
 def depthwise(x: Any, weight: Any, sizes: list[Any], *window: Sequence[int]) -> Any:
     """With one channel to a group there is no dot, only a pointwise sum of shifted products."""
     stride, padding, dilation = window
-    x = lowerings[aten.constant_pad_nd](x, [p for p in reversed(padding) for _ in range(2)], 0)
+    x = padded(x, padding)
     wide = torch.promote_types(x.get_dtype(), torch.float32)
     terms = []
     for tap in itertools.product(*map(range, weight.get_size()[2:])):
@@ -137,13 +141,18 @@ def convolution(
     if not x.get_dtype().is_floating_point or len(x.get_size()) != len(weight.get_size()):
         return None
     guard = V.graph.sizevars.guard_int_seq
-    batch, _, *extents = x.get_size()
     outer, inner, *taps = guard(weight.get_size())
     rank, groups = len(taps), V.graph.sizevars.guard_int(groups)
     stride, padding, dilation, output_padding = (
         list(pad_listlike(guard(values), rank))
         for values in (stride, padding, dilation, output_padding)
     )
+    # Channels too few for a long dot are joined with their neighbours in the row. Padding the row
+    # beforehand spares those loads a mask that differs from one position to the next.
+    joined = inner < LANES and taps[-1] > 1 and groups == dilation[-1] == 1 and not transposed
+    if joined and padding[-1]:
+        x, padding[-1] = padded(x, padding[-1:]), 0
+    batch, _, *extents = x.get_size()
     reach = [d * (k - 1) + 1 - 2 * p for k, p, d in zip(taps, padding, dilation, strict=True)]
     if transposed:
         depth, columns = outer // groups, inner
@@ -155,8 +164,6 @@ def convolution(
     if depth == columns == 1 and not transposed:
         result = depthwise(x, weight, sizes, stride, padding, dilation)
     else:
-        # Channels too few for a long dot are joined with their neighbours in the row.
-        joined = depth < LANES and groups == dilation[-1] == 1 and not transposed
         rows = batch * sympy_product(sizes)
         meta = blocks_and_tails(rows, columns, depth * (taps[-1] if joined else 1), x.get_dtype())
         inputs = [

@@ -61,7 +61,7 @@ def trace(frozen: Frozen, trial: Callable[[Launch], int]) -> Trace:
             raise refuse(host_ops)
 
         def call(arguments: list[Any]) -> Any:
-            with NoHostWork():
+            with NoHostWork():  # type: ignore[no-untyped-call]
                 return code(arguments)
 
         return call

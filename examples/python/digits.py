@@ -1,0 +1,15 @@
+"""From a model to firmware. main.c calls the library that this writes:
+
+python digits.py
+trihex image main.c out/libdigits.a --board sm8550 --kind sim -o app.elf
+trihex sim app.elf
+"""
+
+import torch
+from torch import nn
+
+import trihex
+
+layers = [nn.Conv2d(1, 32, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(5408, 10)]
+model = nn.Sequential(*layers, nn.Softmax(-1)).eval()
+print(trihex.export(model, (torch.rand(1, 1, 28, 28),), "out", name="digits", board="sm8550"))

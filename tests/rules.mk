@@ -29,3 +29,12 @@ $(BUILD)/fuzz/parsers: $(BUILD)/obj/tests/fuzz/Inputs/parsers.o $(BUILD)/bin/tri
 	    $(filter-out %/main.o,$(HOST_OBJECTS)) $(HOST_LIBS) $(LDFLAGS) -o $@
 
 -include $(BUILD)/obj/tests/fuzz/Inputs/parsers.d
+
+test: $(BUILD)/tests/brute_force
+
+$(BUILD)/tests/brute_force: $(BUILD)/obj/tests/graph/Inputs/brute_force.o $(BUILD)/bin/trihex
+	@mkdir -p $(@D)
+	@$(LLVM_BIN)/clang -fuse-ld=lld $(CFLAGS) $< \
+	    $(filter-out %/main.o,$(HOST_OBJECTS)) $(HOST_LIBS) $(LDFLAGS) -o $@
+
+-include $(BUILD)/obj/tests/graph/Inputs/brute_force.d

@@ -35,6 +35,7 @@ def options_of(seed: int) -> Options:
     mode = source.choice(MODES)
     flags = [f"--math={mode}", f"--board={source.choice(BOARDS)}"]
     flags += ["--misalign"] * (source.random() < 0.4) + ["--no-hvx"] * (source.random() < 0.05)
+    flags += [f"--threads={source.choice([2, 3])}"] * (source.random() < 0.3)
     return Options(mode, tuple(flags))
 
 

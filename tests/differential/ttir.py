@@ -17,6 +17,9 @@ class Type:
     shape: Shape = ()
     window: str = ""  # "ptr" for a block pointer, "tensordesc" for a descriptor
 
+    def of(self, element: str) -> Type:
+        return Type(element, self.shape)
+
     def __str__(self) -> str:
         text = f"!tt.ptr<{self.element[1:]}>" if self.element[0] == "*" else self.element
         if self.shape:

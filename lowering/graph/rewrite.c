@@ -225,12 +225,16 @@ static struct node *copy_for(struct rewriter *r, struct node *old, struct block 
     return finish(r, old, into, loop);
 }
 
-static bool yields_only_leaves(const struct block *arm)
+/* Whether working an arm's values out when they are not wanted costs little. */
+static bool is_cheap_arm(const struct block *arm)
 {
-    for (int i = 0; i < arm->yields.count; i++)
-        if (node_is_pure(arm->yields.at[i]) && arm->yields.at[i]->operands.count > 0 &&
-            !node_is(arm->yields.at[i], IS_CAST))
+    for (int i = 0; i < arm->yields.count; i++) {
+        const struct node *value = arm->yields.at[i];
+        bool is_index = !type_is_float(value->type) && !value->is_tile_data;
+        if (node_is_pure(value) && value->operands.count > 0 && !node_is(value, IS_CAST) &&
+            !is_index)
             return false;
+    }
     return true;
 }
 
@@ -244,7 +248,7 @@ static struct node *copy_if(struct rewriter *r, struct node *old, struct block *
     }
     struct block *yes = branch->bodies[0] = copy_body(r, old->bodies[0], into);
     struct block *no = branch->bodies[1] = copy_body(r, old->bodies[1], into);
-    if (yes->first || no->first || !(yields_only_leaves(yes) || yields_only_leaves(no)))
+    if (yes->first || no->first || !(is_cheap_arm(yes) || is_cheap_arm(no)))
         return finish(r, old, into, branch);
     r->graph->location = old->location;
     for (int i = 0; i < old->results.count; i++)

@@ -13,6 +13,7 @@ enum {
     ROWS_ACROSS = 64,
     ROWS_OF_UNKNOWN_LENGTH = 32,
     LONG_BLOCK = 256,
+    DEEPEST_DOT = 512, /* deeper ones only take more scratch */
 };
 
 struct merging {
@@ -96,6 +97,8 @@ static bool choose_tiling(struct merging *m, const struct accumulators *found,
         appetite.bytes += 2 * appetite.elements * type_bytes(span->body->yields.at[0]->type);
     int64_t positions =
         tile_positions(graph, appetite, is_product ? 1 : rows_wanted(m, span, appetite));
+    if (has_dot(found))
+        positions = MIN(positions, DEEPEST_DOT);
     *tiling = is_product ? plain_tiling(span, positions) : split_tiling(span, positions, false);
     if (!block_holds(span->body, OP_STORE))
         return true;

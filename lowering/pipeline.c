@@ -12,10 +12,33 @@
 
 #include <mlir-c/Target/LLVMIR.h>
 
+/* Where a board sets no limit, tiles are made smaller past this much scratch. */
+enum { AMPLE_SCRATCH = 512 * 1024, MOST_TILINGS = 5 };
+
+/* Regrid only estimates what its tiles need. It tries smaller ones for as long as that helps. */
+static struct graph *tiled_to_fit(struct compilation *compilation)
+{
+    int64_t limit = compilation->options.scratch_limit, needed_before = INT64_MAX;
+    int64_t goal = limit < 0 ? AMPLE_SCRATCH : MIN(limit, AMPLE_SCRATCH);
+    gsize reported = compilation->report->len;
+    for (int attempt = 1, halvings = 0;; attempt++) {
+        struct graph *graph = graph_from_ttir(compilation);
+        if (!graph)
+            return NULL;
+        graph->tile_halvings = halvings;
+        int64_t needed = scratch_needed(optimise_graph(graph));
+        if (needed <= goal || (needed >= needed_before && limit < 0) || attempt == MOST_TILINGS)
+            return graph;
+        halvings += attempt - 1 + (int)g_bit_storage((gulong)(needed / MAX(goal, 1)));
+        needed_before = needed;
+        g_string_truncate(compilation->report, reported);
+    }
+}
+
 static bool to_linalg(struct compilation *compilation)
 {
-    struct graph *graph = graph_from_ttir(compilation);
-    return graph && graph_to_linalg(optimise_graph(graph));
+    struct graph *graph = tiled_to_fit(compilation);
+    return graph && graph_to_linalg(graph);
 }
 
 static bool to_vector(struct compilation *compilation)

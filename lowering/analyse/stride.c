@@ -6,6 +6,7 @@
 
 /* Larger strides are no use to a vector, and this keeps products with a capacity in range. */
 enum { LARGEST_STEP = 1 << 30 };
+enum { MOST_CONJUNCTS = 32 };
 
 struct course {
     struct node *stride;
@@ -190,9 +191,14 @@ static enum predicate mirrored(enum predicate predicate)
     return mirror[predicate];
 }
 
-/* The reach of `moving predicate fixed` before its answer may change. */
-static struct node *reach_before_flip(struct strides *s, enum predicate predicate,
-                                      struct node *moving, struct node *fixed)
+/* Where a value that does not wrap passes a fixed one. */
+struct flip {
+    struct node *is_ahead, *reach;
+    bool turns_on;
+};
+
+static struct flip flip_of(struct strides *s, enum predicate predicate, struct node *moving,
+                           struct node *fixed)
 {
     int64_t step = constant_step(s, moving);
     bool is_signed = predicate < ULT;
@@ -204,13 +210,22 @@ static struct node *reach_before_flip(struct strides *s, enum predicate predicat
     if (!flips_past)
         gap = apply(s, OP_SUB, gap, constant_like(s, gap, 1));
     enum predicate ahead = is_signed ? (flips_past ? SLE : SLT) : (flips_past ? ULE : ULT);
-    struct node *reach =
-        graph_select(s->graph, graph_compare(s->graph, ahead, low, high),
-                     steps_within(s, gap, step), graph_constant(s->graph, TYPE_I32, INT32_MAX));
+    return (struct flip){graph_compare(s->graph, ahead, low, high), steps_within(s, gap, step),
+                         predicate == SGT || predicate == SGE || predicate == UGT ||
+                             predicate == UGE};
+}
+
+/* The reach of `moving predicate fixed` before its answer may change. */
+static struct node *reach_before_flip(struct strides *s, enum predicate predicate,
+                                      struct node *moving, struct node *fixed)
+{
+    struct flip flip = flip_of(s, predicate, moving, fixed);
+    struct node *reach = graph_select(s->graph, flip.is_ahead, flip.reach,
+                                      graph_constant(s->graph, TYPE_I32, INT32_MAX));
     if (predicate == EQ || predicate == NE)
-        reach = graph_select(s->graph, graph_compare(s->graph, EQ, low, high),
+        reach = graph_select(s->graph, graph_compare(s->graph, EQ, moving, fixed),
                              graph_constant(s->graph, TYPE_I32, 0), reach);
-    return nearer(s, reach, reach_before_wrap(s, moving, is_signed));
+    return nearer(s, reach, reach_before_wrap(s, moving, predicate < ULT));
 }
 
 /* The course of a node that has `stride` while its operands compare the same way. */
@@ -339,6 +354,58 @@ void stride_cuts(struct strides *strides, struct node *value, GPtrArray *cuts)
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     if (stride_of(strides, value))
         gather_cuts(strides, value, seen, cuts);
+}
+
+static bool narrow_stretch(struct strides *s, enum predicate predicate, struct node *moving,
+                           struct node *fixed, struct stretch_mask *stretch)
+{
+    if (predicate == EQ || predicate == NE || !constant_step(s, moving) ||
+        !stride_is_zero(s, fixed))
+        return false;
+    if (predicate == ULT && moving->facts.least < 0 && fixed->facts.least >= 0)
+        return narrow_stretch(s, SGE, moving, constant_like(s, moving, 0), stretch) &&
+               narrow_stretch(s, SLT, moving, fixed, stretch);
+    if (reach_before_wrap(s, moving, predicate < ULT))
+        return false;
+    struct flip flip = flip_of(s, predicate, moving, fixed);
+    struct node *last = graph_constant(s->graph, TYPE_I32, s->axis->capacity - 1);
+    struct node *place = graph_select(
+        s->graph, flip.is_ahead,
+        apply(s, OP_ADD, apply(s, OP_MIN_U, flip.reach, last), constant_like(s, last, 1)),
+        constant_like(s, last, 0));
+    if (flip.turns_on)
+        stretch->first = apply(s, OP_MAX_S, stretch->first, place);
+    else
+        stretch->end = apply(s, OP_MIN_S, stretch->end, place);
+    return true;
+}
+
+static bool meet_stretch(struct strides *s, struct node *mask, struct stretch_mask *stretch,
+                         int *budget)
+{
+    if (stride_is_zero(s, mask)) {
+        stretch->uniform = apply(s, OP_AND, stretch->uniform, mask);
+        return true;
+    }
+    if (--*budget < 0 || (mask->op != OP_AND && mask->op != OP_COMPARE))
+        return false;
+    struct node *left = operand(mask, 0), *right = operand(mask, 1);
+    if (mask->op == OP_AND)
+        return meet_stretch(s, left, stretch, budget) && meet_stretch(s, right, stretch, budget);
+    stretch->varying = apply(s, OP_AND, stretch->varying, mask);
+    enum predicate predicate = (enum predicate)mask->value;
+    return constant_step(s, left) ? narrow_stretch(s, predicate, left, right, stretch)
+                                  : narrow_stretch(s, mirrored(predicate), right, left, stretch);
+}
+
+bool stride_stretch(struct strides *strides, struct node *mask, struct stretch_mask *stretch)
+{
+    struct graph *graph = strides->graph;
+    struct node *always = graph_constant(graph, TYPE_I1, 1);
+    int budget = MOST_CONJUNCTS;
+    *stretch = (struct stretch_mask){always, always, graph_constant(graph, TYPE_I32, 0),
+                                     graph_constant(graph, TYPE_I32, strides->axis->capacity)};
+    return meet_stretch(strides, mask, stretch, &budget);
 }
 
 struct node *stride_throughout(struct graph *graph, struct node *value, struct axis *axis)

@@ -38,6 +38,14 @@ bool stride_is_zero(struct strides *strides, struct node *value);
 /* Adds to `cuts` those that the stride of `value` rests on, if it has one. */
 void stride_cuts(struct strides *strides, struct node *value, GPtrArray *cuts);
 
+/* A mask that is on over one stretch of a run: where `uniform` holds, from position `first` of the
+ * run up to `end`. `varying` is the part of the mask that those two stand for. */
+struct stretch_mask {
+    struct node *uniform, *varying, *first, *end;
+};
+/* False if the mask is not known to be of that form. */
+bool stride_stretch(struct strides *strides, struct node *mask, struct stretch_mask *stretch);
+
 /* The stride that holds over the whole axis, with no cut; or NULL. */
 struct node *stride_throughout(struct graph *graph, struct node *value, struct axis *axis);
 

@@ -61,6 +61,26 @@ static struct cost op_cost(const struct node *node)
     }
 }
 
+bool is_shuffled(const struct node *stride, enum type type)
+{
+    int64_t size = type_bytes(type);
+    return stride && stride->op == OP_CONSTANT && stride->value > 0 && stride->value % size == 0 &&
+           stride->value <= LARGEST_SHUFFLED_STRIDE * size;
+}
+
+int access_cost(const struct node *stride, enum type type, int64_t length, bool is_store)
+{
+    int64_t lanes = MIN(length, WORD_LANES), size = type_bytes(type);
+    bool is_constant = stride && stride->op == OP_CONSTANT;
+    if (is_constant && (stride->value == size || (stride->value == 0 && !is_store)))
+        return COST_ACCESS;
+    if (is_constant && stride->value == -size)
+        return 3 * COST_ACCESS;
+    if (is_constant && !is_store && ABS(stride->value) <= LARGEST_SHUFFLED_STRIDE * size)
+        return COST_ACCESS + 5 * (int)divide_up(lanes * ABS(stride->value), VECTOR_BYTES);
+    return stride ? COST_LANE_CALL + 2 * (int)lanes : COST_GATHER;
+}
+
 static bool touches(const struct node *node, enum type type)
 {
     return node->type == type || (node->operands.count > 0 && operand(node, 0)->type == type);
@@ -91,7 +111,7 @@ int vector_cost(const struct options *options, const struct node *node)
     if (cost.scalar == 0)
         return 0;
     bool is_arithmetic = node->type == TYPE_F32 && cost.vector >= 4;
-    bool is_long_division = cost.scalar == 30 && node->type == TYPE_I64;
+    bool is_long_division = node->op >= OP_DIV_S && node->op <= OP_REM_U && node->type == TYPE_I64;
     if (!cost.vector || is_long_division || (is_arithmetic && !has_vector_floats(options)) ||
         (touches(node, TYPE_F64) && node->op != OP_SELECT))
         return WORD_LANES * (scalar_cost(node) + 5);

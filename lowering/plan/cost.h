@@ -7,15 +7,20 @@
 enum {
     VECTOR_BYTES = 128,
     WORD_LANES = 32,
-    COST_ACCESS = 2,          /* a whole vector */
-    COST_PART_ACCESS = 7,     /* a vector with dead lanes */
-    COST_SHUFFLED_ACCESS = 8, /* a vector with a small stride */
-    COST_GATHER = 90,         /* a vector, a lane at a time */
-    COST_RUN = 50,            /* finding where a run ends, and starting its loop */
-    COST_TURN = 260,          /* transposing 32 by 32 elements */
+    COST_ACCESS = 2,      /* a whole vector */
+    COST_PART_ACCESS = 7, /* a vector with dead lanes */
+    COST_BOUNDS = 4,      /* keeping a load within the stretch where its mask is on */
+    COST_GATHER = 90,     /* a vector, a lane at a time */
+    COST_LANE_CALL = 20,  /* starting a scalar copy of strided lanes */
+    COST_RUN = 50,        /* finding where a run ends, and starting its loop */
+    COST_TURN = 260,      /* transposing 32 by 32 elements */
     COST_CALL = 60,
-    LARGEST_SHUFFLED_STRIDE = 4, /* in elements */
+    LARGEST_SHUFFLED_STRIDE = 16, /* in elements */
 };
+
+/* Of a vector of a row that has `length` elements; `stride` is NULL if there is none. */
+int access_cost(const struct node *stride, enum type type, int64_t length, bool is_store);
+bool is_shuffled(const struct node *stride, enum type type); /* small, constant and forward */
 
 int scalar_cost(const struct node *node);                                /* for an element */
 int vector_cost(const struct options *options, const struct node *node); /* for 32 */

@@ -39,11 +39,10 @@ static bool is_contiguous(struct plan *plan, const struct node *access, struct a
     return stride && node_equals(stride, type_bytes(access_type(access)));
 }
 
-static double runs_in_row(struct plan *plan, const struct node *access, struct axis *axis)
+static double runs_in_row(struct plan *plan, struct node *value, struct axis *axis)
 {
     g_autoptr(GPtrArray) cuts = g_ptr_array_new();
-    stride_cuts(plan_strides(plan, axis), operand(access, 0), cuts);
-    stride_cuts(plan_strides(plan, axis), operand(access, 1), cuts);
+    stride_cuts(plan_strides(plan, axis), value, cuts);
     double runs = 0;
     for (guint i = 0; i < cuts->len; i++) {
         const struct cut *cut = cuts->pdata[i];
@@ -55,16 +54,15 @@ static double runs_in_row(struct plan *plan, const struct node *access, struct a
 static double direct_cost(struct plan *plan, const struct node *access, struct axis *lanes)
 {
     struct node *stride = stride_of(plan_strides(plan, lanes), operand(access, 0));
+    enum type type = access_type(access);
     double rows = (double)axes_capacity(access->axes) / (double)lanes->capacity;
-    int64_t size = type_bytes(access_type(access));
-    bool is_near =
-        stride && stride->op == OP_CONSTANT && ABS(stride->value) <= LARGEST_SHUFFLED_STRIDE * size;
-    if (!is_near || (access->op == OP_STORE && stride->value != size))
-        return rows * ((double)lanes->capacity * COST_GATHER / WORD_LANES + COST_PART_ACCESS);
-    double each = stride->value == size || stride->value == 0 ? COST_ACCESS : COST_SHUFFLED_ACCESS;
+    double vectors = (double)divide_up(lanes->capacity, WORD_LANES);
+    double masking = runs_in_row(plan, operand(access, 1), lanes) * COST_RUN;
+    if (access->op == OP_LOAD && is_shuffled(stride, type))
+        masking = MIN(masking, vectors * COST_BOUNDS);
     double ragged = lanes->capacity % WORD_LANES ? COST_PART_ACCESS : 0;
-    return vectors_in(access->axes, lanes) * each +
-           rows * (ragged + runs_in_row(plan, access, lanes) * COST_RUN);
+    return rows * (vectors * access_cost(stride, type, lanes->capacity, access->op == OP_STORE) +
+                   ragged + masking + runs_in_row(plan, operand(access, 0), lanes) * COST_RUN);
 }
 
 static double turning_cost(const struct axis *from, const struct axis *to)
@@ -80,8 +78,8 @@ bool turning_pays(struct axis *from, struct axis *to, enum type type)
 }
 
 /* The cheapest way to access memory from a nest with `lanes`, and the axis to turn from if any. */
-static double access_cost(struct plan *plan, const struct node *access, struct axis *lanes,
-                          struct axis **turned)
+static double cheapest_access(struct plan *plan, const struct node *access, struct axis *lanes,
+                              struct axis **turned)
 {
     double best = direct_cost(plan, access, lanes);
     *turned = NULL;
@@ -104,7 +102,7 @@ struct axis *plan_turned_axis(struct plan *plan, const struct node *access, stru
 {
     struct axis *turned = NULL;
     if (axes_have(access->axes, lanes))
-        access_cost(plan, access, lanes, &turned);
+        cheapest_access(plan, access, lanes, &turned);
     return turned;
 }
 
@@ -175,7 +173,7 @@ static double node_cost(struct plan *plan, const struct node *node, struct axis 
     switch (node->op) {
     case OP_LOAD:
     case OP_STORE:
-        return access_cost(plan, node, lanes, &turned);
+        return cheapest_access(plan, node, lanes, &turned);
     case OP_REDUCE:
     case OP_SCAN:
         return combining_cost(plan, node, lanes);

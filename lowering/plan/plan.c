@@ -373,8 +373,7 @@ static bool is_costly_access(struct plan *plan, struct node *load)
 {
     struct axis *lanes = plan_lanes(plan, load->axes);
     struct node *stride = stride_of(plan_strides(plan, lanes), operand(load, 0));
-    return !stride || stride->op != OP_CONSTANT ||
-           ABS(stride->value) > (int64_t)LARGEST_SHUFFLED_STRIDE * type_bytes(load->type);
+    return access_cost(stride, load->type, lanes->capacity, false) > 3 * COST_PART_ACCESS;
 }
 
 static bool is_worth_keeping(struct plan *plan, struct node *value)

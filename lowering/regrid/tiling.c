@@ -87,7 +87,8 @@ int64_t tile_positions(const struct graph *graph, struct appetite appetite, int 
         budget = MIN(budget, limit / 2);
     int64_t elements = limit >= 0 ? MIN(MOST_ELEMENTS, budget / 2) : MOST_ELEMENTS;
     int64_t positions = MIN(elements / appetite.elements, budget / MAX(appetite.bytes, 1));
-    return power_of_two_below(MIN(positions / sharers, MOST_POSITIONS));
+    return power_of_two_below(MIN(positions / sharers, MOST_POSITIONS) >>
+                              MIN(graph->tile_halvings, 32));
 }
 
 /* Shape */

@@ -24,7 +24,7 @@ static MlirValue load_clamped(const struct site *site, const struct span *span, 
     MlirValue address = binary_with(b, "arith.addi", address_of(site, span->start), offset);
     if (span->lowest.ptr)
         address = binary(b, "arith.maxui", address, span->lowest);
-    if (span->highest.ptr && index > 0)
+    if (span->highest.ptr && (index > 0 || span->lowest.ptr))
         address = binary(b, "arith.minui", address, span->highest);
     return load_line(site, line_at(site, address));
 }
@@ -108,7 +108,7 @@ static int span_bytes(const struct access *access, int lanes)
 
 static struct registers load_forward(const struct site *site, const struct access *access)
 {
-    int lanes = access->known_count ? access->known_count : access->lanes;
+    int lanes = access->most_count;
     struct span span = {
         .start = access->pointer, .bytes = span_bytes(access, lanes), .alignment = 1};
     if (access->is_aligned)
@@ -132,7 +132,7 @@ static struct registers load_backward(const struct site *site, const struct acce
 
 static struct registers load_by_lanes(const struct site *site, const struct access *access)
 {
-    int lanes = access->known_count ? access->known_count : access->lanes;
+    int lanes = access->most_count;
     struct registers out =
         new_registers(site, ((lanes * access->size) + REGISTER_BYTES - 1) / REGISTER_BYTES);
     MlirValue buffer = stack_buffer(&site->b, MIN(out.count, CHUNK_REGISTERS) * REGISTER_BYTES);
@@ -150,7 +150,7 @@ static bool suits_shuffles(const struct access *access)
     int step = ABS(access->step);
     if (step == 0 || step > MAX_SHUFFLED_STEP)
         return false;
-    int lanes = access->known_count && access->step > 0 ? access->known_count : access->lanes;
+    int lanes = access->step > 0 ? access->most_count : access->lanes;
     return step == 1 || span_bytes(access, lanes) <= MAX_SHUFFLED_REGISTERS * REGISTER_BYTES;
 }
 
@@ -162,15 +162,39 @@ struct registers select_load(const struct site *site)
                                                   : load_backward(site, &access);
     struct registers out = new_registers(site, register_count(access.lanes, access.size));
     for (int i = 0; i < out.count; i++) {
-        int live = (access.known_count * access.size) - (i * REGISTER_BYTES);
-        if (access.known_count == access.lanes || live >= REGISTER_BYTES)
+        int live = (access.most_count * access.size) - (i * REGISTER_BYTES);
+        if (access.known_count == access.lanes || (access.known_count && live >= REGISTER_BYTES))
             out.at[i] = x.at[i];
-        else if (access.known_count && live <= 0)
+        else if (live <= 0)
             out.at[i] = splat_word(site, 0);
         else
             out.at[i] = VECTOR(site, "vandvqv", live_bytes(site, &access, i), x.at[i]);
     }
     return from_memory_order(site, out, access.size);
+}
+
+struct registers select_load_within(const struct site *site)
+{
+    int64_t stride = 0;
+    int size = type_bytes(element_type(site->result));
+    int lanes = lane_count(site->result);
+    if (!constant_integer(ir_operand(site->op, 1), &stride) || stride < size || stride % size ||
+        stride / size > MAX_SHUFFLED_STEP) {
+        fail(site->selection->compilation, site->b.location,
+             "the stride must be a constant of 1 to %d elements", MAX_SHUFFLED_STEP);
+        stride = size;
+    }
+    struct access access = {.size = size, .step = (int)(stride / size)};
+    struct span span = {.start = ir_operand(site->op, 0),
+                        .bytes = span_bytes(&access, most_lanes(site, lanes)),
+                        .lowest = ir_operand(site->op, 2),
+                        .highest = ir_operand(site->op, 3),
+                        .alignment = 1};
+    struct registers x = take_every(site, load_span(site, &span), size, access.step);
+    struct registers out = new_registers(site, register_count(lanes, size));
+    for (int i = 0; i < out.count; i++)
+        out.at[i] = register_at(x, i);
+    return from_memory_order(site, out, size);
 }
 
 /* Without its `other`: dead lanes get some value. */

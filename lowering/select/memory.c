@@ -1,5 +1,11 @@
 #include "lowering/select/memory.h"
 
+int most_lanes(const struct site *site, int lanes)
+{
+    int64_t most = ir_int(site->op, "most", lanes);
+    return (int)CLAMP(most, 1, lanes);
+}
+
 struct access access_of(const struct site *site, MlirValue value, int pointer_operand)
 {
     struct access access = {.pointer = ir_operand(site->op, pointer_operand),
@@ -15,7 +21,8 @@ struct access access_of(const struct site *site, MlirValue value, int pointer_op
         access.known_count = (int)CLAMP(known, 1, access.lanes);
     if (constant_integer(access.stride, &known) && known % access.size == 0)
         access.step = (int)(known / access.size);
-    if (access.known_count == 1)
+    access.most_count = access.known_count ? access.known_count : most_lanes(site, access.lanes);
+    if (access.most_count == 1)
         access.step = 1;
     return access;
 }

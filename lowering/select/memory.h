@@ -13,10 +13,12 @@ struct access {
     MlirValue pointer, stride, count;
     int size, lanes;
     int known_count; /* 0 if only known at run time */
+    int most_count;
     int step;        /* the stride in elements; 0 unless it is a known whole number of them */
     bool is_aligned;
 };
 
+int most_lanes(const struct site *site, int lanes); /* that can be live, by the op's `most` */
 struct access access_of(const struct site *site, MlirValue value, int pointer_operand);
 MlirValue address_of(const struct site *site, MlirValue pointer);
 MlirValue line_at(const struct site *site, MlirValue address); /* a pointer to its line */

@@ -87,7 +87,8 @@ static void plan_result(struct selection *selection, MlirOperation op, MlirValue
         plan->depth = MAX(plan->depth, operand->depth + 1);
         is_long_sum |= operand->is_long_sum;
     }
-    if (IS_ANY(op, "hvx.load", "hvx.load_masked", "hvx.unzip", "hvx.rotate", "hvx.concatenate"))
+    if (IS_ANY(op, "hvx.load", "hvx.load_masked", "hvx.load_within", "hvx.unzip", "hvx.rotate",
+               "hvx.concatenate"))
         plan->grain = plan->width;
     if (ir_is(op, "hvx.spread"))
         plan->grain = 0;

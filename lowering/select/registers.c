@@ -41,6 +41,7 @@ static const struct {
     {"hvx.join", select_join},
     {"hvx.load", select_load},
     {"hvx.load_masked", select_load_masked},
+    {"hvx.load_within", select_load_within},
     {"hvx.lookup_bytes", select_lookup},
     {"hvx.rotate", select_rotate},
     {"hvx.saturate", select_narrow},

@@ -128,7 +128,7 @@ op_selector select_iota, select_first_lanes, select_unzip, select_halves, select
 /* The mask of the lanes of register `index` whose elements are below `count`. */
 MlirValue lanes_below(const struct site *site, MlirValue count, struct layout layout, int index);
 /* loads.c, stores.c */
-op_selector select_load, select_load_masked, select_gather, select_lookup;
+op_selector select_load, select_load_masked, select_load_within, select_gather, select_lookup;
 op_selector select_store, select_store_masked, select_scatter;
 
 #endif

@@ -5,8 +5,8 @@
 
 enum { WIDEST_LOOKUP = 512 };
 
-enum access_kind access_kind(struct strides *strides, struct node *address, struct node *mask,
-                             enum type type)
+static enum access_kind access_kind(struct strides *strides, struct node *address,
+                                    struct node *mask, enum type type)
 {
     struct node *stride = stride_of(strides, address);
     bool is_contiguous = stride && node_equals(stride, type_bytes(type));
@@ -17,6 +17,21 @@ enum access_kind access_kind(struct strides *strides, struct node *address, stru
     return is_contiguous            ? ACCESS_CONTIGUOUS
            : node_equals(stride, 0) ? ACCESS_UNIFORM
                                     : ACCESS_STRIDED;
+}
+
+enum access_kind load_kind(struct strides *strides, const struct node *load)
+{
+    struct node *address = operand(load, 0), *mask = operand(load, 1);
+    struct stretch_mask stretch;
+    if (!stride_is_zero(strides, mask) && is_shuffled(stride_of(strides, address), load->type) &&
+        stride_stretch(strides, mask, &stretch))
+        return ACCESS_BOUNDED;
+    return access_kind(strides, address, mask, load->type);
+}
+
+enum access_kind write_kind(struct strides *strides, const struct write *write)
+{
+    return access_kind(strides, write->address, write->mask, write->value->type);
 }
 
 MlirValue offset_pointer(struct builder *builder, MlirValue pointer, MlirValue bytes)
@@ -197,14 +212,26 @@ static struct stream open_stream(struct emitter *e, struct node *address, enum t
     return stream;
 }
 
+/* Tells selection of a row that is shorter than a step. */
+static struct attribute most_lanes(struct emitter *e, const struct builder *builder)
+{
+    int64_t most = e->lanes.step.count ? e->lanes.axis->capacity : e->lanes.step.lanes;
+    if (e->lanes.step.count && e->lanes.step.offset->op == OP_CONSTANT)
+        most -= e->lanes.step.offset->value;
+    return (struct attribute){"most", most < e->lanes.step.lanes
+                                          ? ir_int_attribute(builder, TYPE_I32, most)
+                                          : mlirAttributeGetNull()};
+}
+
 static MlirValue read_stream(struct emitter *e, struct builder *builder, struct stream stream,
                              enum type type)
 {
     MlirAttribute aligned = ir_flag_attribute(builder, stream.is_aligned);
-    return ir_result(
-        IR_OP(builder, "hvx.load", .operands = {stream.operands.count - 1, stream.operands.at + 1},
-              .results = TYPES(step_type(e, type)), .attributes = ATTRIBUTES({"aligned", aligned})),
-        0);
+    return ir_result(IR_OP(builder, "hvx.load",
+                           .operands = {stream.operands.count - 1, stream.operands.at + 1},
+                           .results = TYPES(step_type(e, type)),
+                           .attributes = ATTRIBUTES({"aligned", aligned}, most_lanes(e, builder))),
+                     0);
 }
 
 static struct placed regular_load(struct emitter *e, struct node *load, enum access_kind kind)
@@ -269,10 +296,47 @@ static struct placed lookup_load(struct emitter *e, struct node *load)
                      ATTRIBUTES({"window", ir_int_attribute(here(e), TYPE_I32, window)}));
 }
 
+/* Reads only the lines from the first live element of the run to its last. */
+static struct placed bounded_load(struct emitter *e, struct node *load)
+{
+    struct graph *graph = e->graph;
+    struct node *address = operand(load, 0), *stride = stride_of(e->lanes.strides, address);
+    struct stretch_mask stretch;
+    stride_stretch(e->lanes.strides, operand(load, 1), &stretch);
+    struct node *end = compute(e, OP_MIN_S, stretch.end, e->lanes.length);
+    struct node *is_live =
+        compute(e, OP_AND, stretch.uniform, graph_compare(graph, SLT, stretch.first, end));
+    struct node *ends[] = {compute(e, OP_MUL, stretch.first, stride),
+                           compute(e, OP_ADD, compute(e, OP_MUL, end, stride),
+                                   number(e, type_bytes(load->type) - 1 - stride->value))};
+    e->least_scratch = MAX(e->least_scratch, VECTOR_BYTES);
+    struct placed pointer = step_pointer(e, address), bounds[2];
+    struct frame *frame = pointer.frame;
+    for (int i = 0; i < 2; i++) {
+        bounds[i] =
+            place_scalar(e, graph_select(graph, is_live, compute(e, OP_ADD, address, ends[i]),
+                                         e->scratch->base));
+        frame = frame_deeper(frame, bounds[i].frame);
+    }
+    struct builder *builder = frame_builder(frame, load);
+    MlirOperation op = IR_OP(builder, "hvx.load_within",
+                             .operands = VALUES(pointer.value, ir_i32(builder, stride->value),
+                                                bounds[0].value, bounds[1].value),
+                             .results = TYPES(step_type(e, load->type)),
+                             .attributes = ATTRIBUTES(most_lanes(e, builder)));
+    struct placed other = place_vector(e, operand(load, 2));
+    struct placed value =
+        choose(live_mask(e, stretch.varying), (struct placed){ir_result(op, 0), frame}, other);
+    return node_equals(stretch.uniform, 1) ? value
+                                           : choose(place_scalar(e, stretch.uniform), value, other);
+}
+
 struct placed vector_load(struct emitter *e, struct node *load)
 {
     struct node *address = operand(load, 0), *mask = operand(load, 1);
-    enum access_kind kind = access_kind(e->lanes.strides, address, mask, load->type);
+    enum access_kind kind = load_kind(e->lanes.strides, load);
+    if (kind == ACCESS_BOUNDED)
+        return bounded_load(e, load);
     if (kind != ACCESS_MASKED && kind != ACCESS_SCATTERED)
         return regular_load(e, load, kind);
     struct placed looked_up = kind == ACCESS_SCATTERED ? lookup_load(e, load) : (struct placed){0};
@@ -285,16 +349,16 @@ struct placed vector_load(struct emitter *e, struct node *load)
                      (struct attributes){0});
 }
 
-static enum access_kind write_kind(struct emitter *e, const struct write *write)
+static enum access_kind step_write_kind(struct emitter *e, const struct write *write)
 {
     if (!e->lanes.step.lanes)
         return ACCESS_UNIFORM;
-    return access_kind(e->lanes.strides, write->address, write->mask, write->value->type);
+    return write_kind(e->lanes.strides, write);
 }
 
 void prepare_store(struct emitter *e, const struct write *write)
 {
-    enum access_kind kind = write_kind(e, write);
+    enum access_kind kind = step_write_kind(e, write);
     if (kind == ACCESS_SCATTERED)
         place_vector(e, write->address);
     else
@@ -315,12 +379,13 @@ static void regular_store(struct emitter *e, const struct write *write, MlirValu
     struct stream stream = open_stream(e, write->address, type, write->row_length);
     stream.operands.at[0] = value;
     IR_OP(here(e), "hvx.store", .operands = {stream.operands.count, stream.operands.at},
-          .attributes = ATTRIBUTES({"aligned", ir_flag_attribute(here(e), stream.is_aligned)}));
+          .attributes = ATTRIBUTES({"aligned", ir_flag_attribute(here(e), stream.is_aligned)},
+                                   most_lanes(e, here(e))));
 }
 
 void step_store(struct emitter *e, const struct write *write, MlirValue value)
 {
-    enum access_kind kind = write_kind(e, write);
+    enum access_kind kind = step_write_kind(e, write);
     if (kind == ACCESS_MASKED || kind == ACCESS_SCATTERED) {
         MlirValue mask = live_mask(e, write->mask).value;
         MlirValue place = kind == ACCESS_MASKED ? step_pointer(e, write->address).value

@@ -189,8 +189,14 @@ static void lower_if(struct emitter *e, const struct node *statement)
 {
     struct tile **tiles = tiles_for(e, statement, statement->results);
     struct branch branch = branch_open(e, scalar(e, operand(statement, 0)), FENCE_ALL);
+    bool was_rare = e->is_rare;
+    gsize reported = e->compilation->report->len;
+    e->is_rare |= statement->value == BRANCH_IS_RARE;
     lower_body(e, statement, 0, tiles);
     branch_otherwise(e, &branch, pass_values(e, statement->bodies[0]->yields, tiles));
+    if (e->is_rare)
+        g_string_truncate(e->compilation->report, reported);
+    e->is_rare = was_rare;
     lower_body(e, statement, 1, tiles);
     struct state results =
         branch_close(e, &branch, pass_values(e, statement->bodies[1]->yields, tiles));

@@ -47,7 +47,8 @@ struct lanes {
     struct axis *axis;
     struct strides *strides;
     bool has_runs;
-    int granule_log; /* runs start at multiples of this power of two */
+    int granule_log;     /* runs start at multiples of this power of two */
+    struct node *length; /* of the current run */
     bool is_speculative;
     struct step step;
 };
@@ -62,6 +63,7 @@ struct emitter {
     struct block *leaves; /* owns the nodes that stand for loop counters and the like */
     struct lanes lanes;
     int time;
+    bool is_rare;          /* the code hardly ever runs, so it should be small */
     int serial_depth;      /* how many bodies that run once an element are open */
     struct tile **tiles;   /* by id: where each value that is in scratch lies */
     struct tile **targets; /* by id: where a result had best be put */
@@ -159,11 +161,12 @@ enum access_kind {
     ACCESS_UNIFORM,
     ACCESS_CONTIGUOUS,
     ACCESS_STRIDED,
-    ACCESS_MASKED, /* contiguous, under a mask that varies within a run */
+    ACCESS_MASKED,  /* contiguous, under a mask that varies within a run */
+    ACCESS_BOUNDED, /* a load of a small stride, whose mask is on over one stretch of a run */
     ACCESS_SCATTERED,
 };
-enum access_kind access_kind(struct strides *strides, struct node *address, struct node *mask,
-                             enum type type);
+enum access_kind load_kind(struct strides *strides, const struct node *load);
+enum access_kind write_kind(struct strides *strides, const struct write *write);
 
 MlirValue offset_pointer(struct builder *builder, MlirValue pointer, MlirValue bytes);
 struct placed place_pointer(struct emitter *e, struct node *address);

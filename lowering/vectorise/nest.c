@@ -266,6 +266,7 @@ static struct state walk_run(const struct walk *w, struct node *length, int zero
     const struct shape *shape = w->shape;
     int64_t most = w->nest->lanes->capacity;
     struct node *done = number(e, 0);
+    e->lanes.length = length;
     if (shape->wide && !w->is_careful) {
         bool is_whole = zero_bits >= __builtin_ctz((unsigned)shape->wide);
         done = is_whole ? length : compute(e, OP_AND, length, number(e, -shape->wide));

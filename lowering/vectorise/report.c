@@ -3,14 +3,16 @@
 
 #include <inttypes.h>
 
-static const char *describe_access(struct emitter *e, const struct shape *shape,
-                                   struct node *address, struct node *mask, enum type type,
+static const char *describe_access(struct emitter *e, struct strides *strides,
+                                   enum access_kind kind, struct node *address,
                                    const char *irregular)
 {
-    if (!shape)
-        return "scalar";
-    const struct node *stride = stride_of(shape->strides, address);
-    switch (access_kind(shape->strides, address, mask, type)) {
+    const struct node *stride = stride_of(strides, address);
+    switch (kind) {
+    case ACCESS_BOUNDED:
+        return compilation_format(e->compilation,
+                                  "strided, by %" PRId64 " bytes, between the bounds of its mask",
+                                  stride->value);
     case ACCESS_UNIFORM:
         return "one element for all lanes";
     case ACCESS_CONTIGUOUS:
@@ -52,15 +54,17 @@ void nest_report(struct emitter *e, const struct nest *nest, const struct shape 
         struct node *load = survey.loads->pdata[i];
         if (load->value == 0)
             report(e->compilation, load->location, "load: %s",
-                   describe_access(e, shape, operand(load, 0), operand(load, 1), load->type,
-                                   "gather"));
+                   shape ? describe_access(e, shape->strides, load_kind(shape->strides, load),
+                                           operand(load, 0), "gather")
+                         : "scalar");
     }
     for (guint i = 0; i < nest->writes->len; i++) {
         const struct write *write = &g_array_index(nest->writes, struct write, i);
         if (write->store)
             report(e->compilation, write->store->location, "store: %s",
-                   describe_access(e, shape, write->address, write->mask, write->value->type,
-                                   "scatter"));
+                   shape ? describe_access(e, shape->strides, write_kind(shape->strides, write),
+                                           write->address, "scatter")
+                         : "scalar");
     }
     survey_clear(&survey);
 }

@@ -14,14 +14,15 @@ enum {
 };
 
 static void gather_cuts(const struct nest *nest, const struct survey *survey,
-                        struct strides *strides, GPtrArray *cuts)
+                        struct strides *strides, bool cuts_load_masks, GPtrArray *cuts)
 {
     for (guint i = 0; i < survey->loads->len; i++) {
         const struct node *load = survey->loads->pdata[i];
         if (!stride_of(strides, operand(load, 0)))
             continue;
         stride_cuts(strides, operand(load, 0), cuts);
-        stride_cuts(strides, operand(load, 1), cuts);
+        if (cuts_load_masks)
+            stride_cuts(strides, operand(load, 1), cuts);
     }
     for (guint i = 0; i < nest->writes->len; i++) {
         const struct write *write = &g_array_index(nest->writes, struct write, i);
@@ -38,15 +39,16 @@ struct trial {
     double cost;      /* of one row */
 };
 
-static struct trial try_cuts(struct emitter *e, const struct nest *nest, struct cut_policy policy)
+static struct trial weigh_cuts(struct emitter *e, const struct nest *nest, GPtrArray *cuts,
+                               const struct axis *inner)
 {
-    struct strides *strides = strides_create(e->graph, nest->lanes, policy);
+    struct strides *strides =
+        strides_create(e->graph, nest->lanes, (struct cut_policy){.only = cuts});
     struct survey survey = survey_nest(e, nest, strides);
-    struct trial trial = {g_ptr_array_new(), 0, 0};
-    gather_cuts(nest, &survey, strides, trial.cuts);
+    struct trial trial = {cuts, 0, 0};
     int flips = 0;
-    for (guint i = 0; i < trial.cuts->len; i++) {
-        const struct cut *cut = trial.cuts->pdata[i];
+    for (guint i = 0; i < cuts->len; i++) {
+        const struct cut *cut = cuts->pdata[i];
         if (cut->period && (!trial.shortest || cut->period < trial.shortest))
             trial.shortest = cut->period;
         flips += cut->node->op == OP_COMPARE;
@@ -55,12 +57,35 @@ static struct trial try_cuts(struct emitter *e, const struct nest *nest, struct 
     double periods = trial.shortest ? MAX(length / (double)trial.shortest, 1) : 1;
     double runs = periods * (1 + MIN(flips, 2) / 2.0);
     double steps = MAX(length / WORD_LANES + runs / 2, runs);
-    double each_run = trial.cuts->len ? COST_RUN + survey.streams * COST_PART_ACCESS : 0;
-    if (policy.inner)
-        each_run /= (double)policy.inner->capacity;
+    double each_run = cuts->len ? COST_RUN + survey.streams * COST_PART_ACCESS : 0;
+    if (inner)
+        each_run /= (double)inner->capacity;
     trial.cost = steps * survey.vector_cost + runs * each_run;
     survey_clear(&survey);
     strides_destroy(strides);
+    return trial;
+}
+
+static struct trial cheaper(struct trial best, struct trial other)
+{
+    g_ptr_array_unref(other.cost < best.cost ? best.cuts : other.cuts);
+    return other.cost < best.cost ? other : best;
+}
+
+/* A load can follow its mask by cutting the run, or by bounds of its own. */
+static struct trial try_cuts(struct emitter *e, const struct nest *nest, struct cut_policy policy)
+{
+    struct strides *strides = strides_create(e->graph, nest->lanes, policy);
+    struct survey survey = survey_nest(e, nest, strides);
+    GPtrArray *all = g_ptr_array_new(), *fewer = g_ptr_array_new();
+    gather_cuts(nest, &survey, strides, true, all);
+    gather_cuts(nest, &survey, strides, false, fewer);
+    survey_clear(&survey);
+    strides_destroy(strides);
+    struct trial trial = weigh_cuts(e, nest, all, policy.inner);
+    if (fewer->len < all->len)
+        return cheaper(trial, weigh_cuts(e, nest, fewer, policy.inner));
+    g_ptr_array_unref(fewer);
     return trial;
 }
 
@@ -71,9 +96,7 @@ static GPtrArray *best_cuts(struct emitter *e, const struct nest *nest, struct a
     for (int64_t period = best.shortest; period && period < SHORT_ROW && !nest->is_ordered;) {
         struct trial next = try_cuts(e, nest, (struct cut_policy){period + 1, inner, NULL});
         period = next.shortest;
-        g_ptr_array_unref(next.cost < best.cost ? best.cuts : next.cuts);
-        if (next.cost < best.cost)
-            best = next;
+        best = cheaper(best, next);
     }
     return best.cuts;
 }
@@ -148,7 +171,7 @@ static void add_stream(struct shape *shape, struct node *address, struct node *m
                        struct node *value)
 {
     struct write stream = {address, mask, .value = value};
-    if (access_kind(shape->strides, address, mask, value->type) == ACCESS_CONTIGUOUS)
+    if (write_kind(shape->strides, &stream) == ACCESS_CONTIGUOUS)
         g_array_append_val(shape->streams, stream);
 }
 

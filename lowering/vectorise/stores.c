@@ -42,7 +42,7 @@ static struct node *find_hazard(struct emitter *e, const struct draft *draft,
                                 const struct write *writes, int count)
 {
     struct graph *graph = e->graph;
-    if ((int64_t)count * (draft->loads->len + count / 2) > MOST_PAIRS)
+    if (e->is_rare || (int64_t)count * (draft->loads->len + count / 2) > MOST_PAIRS)
         return graph_constant(graph, TYPE_I1, 1);
     struct node *hazard = graph_constant(graph, TYPE_I1, 0);
     for (int i = 0; i < count; i++) {

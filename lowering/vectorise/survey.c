@@ -3,7 +3,7 @@
 #include "lowering/vectorise/nest.h"
 
 /* Below this many watched operations in all, testing the watch costs more than repairing each. */
-enum { LEAST_WATCHED = 12, LEAST_LANES = 3 };
+enum { LEAST_WATCHED = 12 };
 
 enum role { AS_DATA = 1, AS_PLACE = 2, AS_SCALAR = 4 };
 
@@ -23,23 +23,21 @@ static void note_size(struct survey *found, enum type type, bool is_in_memory)
 
 static void visit(struct surveyor *s, struct node *node, enum role role);
 
-static void visit_access(struct surveyor *s, struct node *address, struct node *mask,
-                         enum type type)
+static void visit_access(struct surveyor *s, enum access_kind kind, const struct write *access,
+                         bool is_store)
 {
-    enum access_kind kind = access_kind(s->strides, address, mask, type);
-    const struct node *stride = stride_of(s->strides, address);
-    bool is_near = kind == ACCESS_STRIDED && stride->op == OP_CONSTANT &&
-                   ABS(stride->value) <= (int64_t)LARGEST_SHUFFLED_STRIDE * type_bytes(type);
-    s->found.vector_cost += kind == ACCESS_CONTIGUOUS ? COST_ACCESS
-                            : is_near                 ? COST_SHUFFLED_ACCESS
-                            : kind == ACCESS_MASKED   ? COST_GATHER / 3
-                                                      : COST_GATHER;
-    s->found.scalar_cost += node_equals(mask, 1) ? 2 : 4;
+    enum type type = access->value->type;
+    struct node *stride = kind == ACCESS_SCATTERED ? NULL : stride_of(s->strides, access->address);
+    s->found.vector_cost += access_cost(stride, type, stride_axis(s->strides)->capacity, is_store);
+    s->found.vector_cost += kind == ACCESS_MASKED    ? COST_GATHER / 3
+                            : kind == ACCESS_BOUNDED ? COST_BOUNDS
+                                                     : 0;
+    s->found.scalar_cost += node_equals(access->mask, 1) ? 1 : 3;
     s->found.streams += kind == ACCESS_CONTIGUOUS;
     s->found.gathers += kind == ACCESS_SCATTERED || kind == ACCESS_MASKED;
     note_size(&s->found, type, kind != ACCESS_SCATTERED);
-    visit(s, address, kind == ACCESS_SCATTERED ? AS_PLACE : AS_SCALAR);
-    visit(s, mask, AS_PLACE);
+    visit(s, access->address, kind == ACCESS_SCATTERED ? AS_PLACE : AS_SCALAR);
+    visit(s, access->mask, AS_PLACE);
 }
 
 static bool is_watched(const struct node *node)
@@ -59,6 +57,12 @@ static void weigh_op(struct surveyor *s, const struct node *node)
     note_size(&s->found, node->type, false);
 }
 
+/* Scalar code turns the sums and multiples in an address into one addition. */
+static bool is_induction(const struct node *node)
+{
+    return node->op == OP_ADD || node->op == OP_SUB || node->op == OP_MUL;
+}
+
 static void visit(struct surveyor *s, struct node *node, enum role role)
 {
     if (node->axes.count == 0)
@@ -76,13 +80,14 @@ static void visit(struct surveyor *s, struct node *node, enum role role)
     s->found.steers_by_floats |= role == AS_PLACE && (is_watched(node) || node->op == OP_FCOMPARE);
     if (role != AS_SCALAR && node->op == OP_LOAD) {
         if (is_new_vector)
-            visit_access(s, operand(node, 0), operand(node, 1), node->type);
+            visit_access(s, load_kind(s->strides, node),
+                         &(struct write){operand(node, 0), operand(node, 1), .value = node}, false);
         visit(s, operand(node, 2), role);
         return;
     }
     if (is_new_vector)
         weigh_op(s, node);
-    else if (!seen && axes_have(node->axes, stride_axis(s->strides)))
+    else if (!seen && axes_have(node->axes, stride_axis(s->strides)) && !is_induction(node))
         s->found.scalar_cost += scalar_cost(node);
     bool is_ramp = stride && stride->op == OP_CONSTANT && node->type == TYPE_I32;
     for (int i = 0; i < node->operands.count; i++)
@@ -95,7 +100,7 @@ struct survey survey_nest(struct emitter *e, const struct nest *nest, struct str
     struct surveyor s = {e, strides, roles, {g_ptr_array_new(), .least_bytes = 4, .most_bytes = 1}};
     for (guint i = 0; i < nest->writes->len; i++) {
         const struct write *write = &g_array_index(nest->writes, struct write, i);
-        visit_access(&s, write->address, write->mask, write->value->type);
+        visit_access(&s, write_kind(strides, write), write, true);
         visit(&s, write->value, AS_DATA);
     }
     const struct accumulation *accumulation = &nest->accumulation;
@@ -139,7 +144,9 @@ void nest_decide(struct emitter *e, struct nest *nest)
 {
     const struct options *options = &e->compilation->options;
     nest->is_vector = nest->is_speculative = false;
-    if (!options->hvx || !nest->lanes || nest->lanes->capacity < LEAST_LANES) {
+    if (e->is_rare)
+        nest->effort = EFFORT_LEAST;
+    if (!options->hvx || !nest->lanes || nest->lanes->capacity < 2) {
         nest->why_scalar = options->hvx ? "it has too few elements" : "HVX is off";
         return;
     }
@@ -155,7 +162,7 @@ void nest_decide(struct emitter *e, struct nest *nest)
                                                         : "HVX has no floats before v68";
     nest->is_speculative = nest->is_vector && options->math == MATH_DEFAULT &&
                            has_vector_floats(options) && !survey.steers_by_floats &&
-                           !nest->condition && !nest->is_ordered &&
+                           !nest->condition && !nest->is_ordered && !e->is_rare &&
                            survey.watched * elements >= LEAST_WATCHED * WORD_LANES;
     survey_clear(&survey);
 }

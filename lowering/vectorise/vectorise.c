@@ -28,33 +28,47 @@ static void emit_row_function(struct emitter *e)
           .bodies = BODIES(body));
 }
 
-bool vectorise(struct graph *graph)
+static MlirModule emit_module(struct graph *graph, int64_t *scratch_bytes)
 {
     struct compilation *compilation = graph->compilation;
-    MlirLocation location = mlirOperationGetLocation(mlirModuleGetOperation(compilation->module));
-    graph->location = location;
+    graph->location = mlirOperationGetLocation(mlirModuleGetOperation(compilation->module));
     struct emitter e = {.compilation = compilation,
                         .graph = graph,
                         .plan = plan_create(graph),
-                        .module = mlirModuleCreateEmpty(location),
+                        .module = mlirModuleCreateEmpty(graph->location),
                         .leaves = graph_block(graph, graph->body),
                         .tile_rows = g_hash_table_new(NULL, NULL),
                         .declared = g_hash_table_new(g_str_hash, g_str_equal)};
     e.tiles = NEW(compilation, struct tile *, e.plan->node_count);
     e.targets = NEW(compilation, struct tile *, e.plan->node_count);
     emit_row_function(&e);
-
-    int64_t bytes = MAX(e.scratch->bytes + e.scratch_overhang, e.least_scratch);
-    compilation->interface.scratch_bytes = bytes;
-    mlirModuleDestroy(compilation->module);
-    compilation->module = e.module;
+    *scratch_bytes = MAX(e.scratch->bytes + e.scratch_overhang, e.least_scratch);
     scratch_destroy(e.scratch);
     plan_destroy(e.plan);
     g_hash_table_unref(e.tile_rows);
     g_hash_table_unref(e.declared);
-    if (bytes > MOST_SCRATCH_BYTES)
-        return fail(compilation, location,
-                    "the kernel needs %" PRId64 " bytes of scratch; the limit is %d", bytes,
+    return e.module;
+}
+
+int64_t scratch_needed(struct graph *graph)
+{
+    gsize reported = graph->compilation->report->len;
+    int64_t bytes;
+    mlirModuleDestroy(emit_module(graph, &bytes));
+    g_string_truncate(graph->compilation->report, reported);
+    return bytes;
+}
+
+bool vectorise(struct graph *graph)
+{
+    struct compilation *compilation = graph->compilation;
+    int64_t *bytes = &compilation->interface.scratch_bytes;
+    MlirModule module = emit_module(graph, bytes);
+    mlirModuleDestroy(compilation->module);
+    compilation->module = module;
+    if (*bytes > MOST_SCRATCH_BYTES)
+        return fail(compilation, mlirOperationGetLocation(mlirModuleGetOperation(module)),
+                    "the kernel needs %" PRId64 " bytes of scratch; the limit is %d", *bytes,
                     MOST_SCRATCH_BYTES);
     return !compilation->internal_error && run_passes(compilation, "cse,canonicalize,cse");
 }

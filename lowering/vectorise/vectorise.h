@@ -8,4 +8,7 @@
  * scratch size. */
 bool vectorise(struct graph *graph);
 
+/* The bytes of scratch that `vectorise` would ask for. */
+int64_t scratch_needed(struct graph *graph);
+
 #endif

@@ -63,7 +63,7 @@ SYSROOT := $(CACHE)/sysroot-$(shell { cat $(sort $(wildcard toolchain/libc/*)); 
     echo '$(NEWLIB_SOURCE)'; $(LLVM_CONFIG) --version; } | sha256sum | cut -c-16)
 
 # Stock QEMU, which runs v66 code, lets the load of a :mem_noshuf packet miss its store.
-V66_FLAGS := -mv66 -Xclang -target-feature -Xclang -mem_noshuf
+V66_FLAGS := -mv66 -mllvm -slot1-store-slot0-load=false
 
 # Each folder's rules.mk adds to HOST_SOURCES, and to `all`.
 HOST_SOURCES := $(wildcard lowering/*.c lowering/*/*.c toolchain/*.c toolchain/image/*.c)

@@ -2,6 +2,7 @@
 
 #include <llvm-c/Support.h>
 #include <llvm-c/Transforms/PassBuilder.h>
+#include <string.h>
 
 static const char *const back_end_options[] = {
     "trihex",
@@ -22,27 +23,31 @@ static const char passes[] = "always-inline,globaldce,"
                              "instsimplify,early-cse<memssa>,adce),"
                              "globaldce";
 
-static gpointer start_llvm(G_GNUC_UNUSED gpointer unused)
+/* LLVM takes its options once for the process, so the first target decides them. */
+static gpointer start_llvm(gpointer first)
 {
     LLVMInitializeHexagonTargetInfo();
     LLVMInitializeHexagonTarget();
     LLVMInitializeHexagonTargetMC();
     LLVMInitializeHexagonAsmPrinter();
     LLVMInitializeHexagonAsmParser();
-    LLVMParseCommandLineOptions(G_N_ELEMENTS(back_end_options), back_end_options, "");
+    const char *words[G_N_ELEMENTS(back_end_options) + 1];
+    int count = G_N_ELEMENTS(back_end_options);
+    memcpy(words, back_end_options, sizeof back_end_options);
+    /* Stock QEMU, which runs v66 code, lets the load of a :mem_noshuf packet miss its store. */
+    if (((const struct options *)first)->arch == 66)
+        words[count++] = "-slot1-store-slot0-load=false";
+    LLVMParseCommandLineOptions(count, words, "");
     return LLVMGetTargetFromName("hexagon");
 }
 
 LLVMTargetMachineRef codegen_machine(const struct options *options)
 {
     static GOnce started = G_ONCE_INIT;
-    LLVMTargetRef target = g_once(&started, start_llvm, NULL);
+    LLVMTargetRef target = g_once(&started, start_llvm, (gpointer)options);
 
     g_autofree char *cpu = g_strdup_printf("hexagonv%d", options->arch);
     g_autoptr(GString) features = g_string_new("-small-data");
-    /* Stock QEMU, which runs v66 code, lets the load of such a packet miss its store. */
-    if (options->arch == 66)
-        g_string_append(features, ",-mem_noshuf");
     if (options->hvx)
         g_string_append_printf(features, ",+hvxv%d,+hvx-length128b%s", options->arch,
                                options->arch >= 68 ? ",+hvx-qfloat" : "");

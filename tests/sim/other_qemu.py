@@ -1,6 +1,7 @@
 # v66 cases also run under Debian's own qemu-hexagon, with no counts.
 # RUN: %python %s %t %build
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -21,8 +22,24 @@ trihex(
     "run", "fine", "--qemu=false", status=1, err="false ended before the kernel returned (status 1)"
 )
 
-# It gets :mem_noshuf packets wrong, so v66 code has none.
+
+# It gets :mem_noshuf packets wrong, so v66 code has none. They hold a store and then a load.
+def has_ordered_packet(path):
+    code = tool("llvm-objdump", "-d", "--no-show-raw-insn", "--no-leading-addr", path)
+    return re.search(r"mem[bhwd]\([^)]*\) = [^}\n]*\n[^}\n]*= memu?[bhwd]\(", code)
+
+
 libraries = Path(sys.argv[2]) / "lib/trihex"
 for name in "harness.o", "selftest.o", "v66/libtrihex.a", "sysroot/lib/libc.a":
-    assert "mem_noshuf" not in tool("llvm-objdump", "-d", libraries / name), name
-assert "mem_noshuf" in tool("llvm-objdump", "-d", libraries / "v68/libtrihex.a")
+    assert not has_ordered_packet(libraries / name), name
+assert has_ordered_packet(libraries / "v68/libtrihex.a")
+
+Path("pair.ttir").write_text("""tt.func public @pair(%p: !tt.ptr<i32>, %q: !tt.ptr<i32>, %x: i32) {
+    tt.store %p, %x : !tt.ptr<i32>
+    %y = tt.load %q : !tt.ptr<i32>
+    %z = arith.muli %y, %y : i32
+    tt.store %q, %z : !tt.ptr<i32>
+    tt.return }""")
+for arch in "v66", "v68":
+    code = trihex("compile", "pair.ttir", "--board", arch, "--emit=asm").stdout
+    assert ("mem_noshuf" in code) == (arch == "v68"), code

@@ -128,7 +128,7 @@ static bool write_case(struct writer *writer, unsigned index)
 
 static const char *write_source(struct image *image, GError **error)
 {
-    g_autoptr(GString) data = g_string_new("#include \"selftest.h\"\n\n");
+    g_autoptr(GString) data = g_string_new("#include <selftest.h>\n\n");
     g_autoptr(GString) tables = g_string_new(NULL);
     g_autoptr(GString) cases = g_string_new(NULL);
     g_autoptr(GHashTable) arrays = g_hash_table_new(g_bytes_hash, g_bytes_equal);

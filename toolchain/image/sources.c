@@ -70,8 +70,7 @@ static void add_target_flags(struct image *image, GStrvBuilder *flags)
                             "-ffunction-sections", "-fdata-sections", "-fno-ident", "-Wall",
                             "-fuse-init-array", "-Qunused-arguments", NULL);
     if (target->board.arch == 66) /* see codegen.c */
-        g_strv_builder_add_many(flags, "-Xclang", "-target-feature", "-Xclang", "-mem_noshuf",
-                                NULL);
+        g_strv_builder_add_many(flags, "-mllvm", "-slot1-store-slot0-load=false", NULL);
     if (!target->hvx)
         return;
     /* The vector combiner miscompiles; see codegen.c. */

@@ -44,7 +44,7 @@ cp "$here/newlib.h" ../result/include
 } >../result/include/machine/ieeefp.h
 
 # Stock QEMU, which runs v66 code, lets the load of a :mem_noshuf packet miss its store.
-v66='-mv66 -Xclang -target-feature -Xclang -mem_noshuf'
+v66='-mv66 -mllvm -slot1-store-slot0-load=false'
 
 compile() {
     xargs -n 16 -P "$(nproc)" "$llvm/clang" --target=hexagon-unknown-none-elf -std=gnu11 -O2 -G0 \

@@ -1,5 +1,7 @@
 #include "toolchain/codegen.h"
 
+#include "lowering/schedule/schedule.h"
+
 #include <llvm-c/Support.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
@@ -18,10 +20,11 @@ static const char *const back_end_options[] = {
 
 /* No instcombine, and so no default<O2>: it rewrites vector code into forms that the back end gets
  * wrong, scalarises or cannot select. */
-static const char passes[] = "always-inline,globaldce,"
-                             "function(sroa,early-cse,simplifycfg,loop-mssa(loop-rotate,licm),"
-                             "instsimplify,early-cse<memssa>,adce),"
-                             "globaldce";
+static const char inlining[] = "always-inline,globaldce,function(sroa,early-cse)";
+static const char hoisting[] = "function(adce,simplifycfg,loop-mssa(loop-rotate,licm),instsimplify,"
+                               "early-cse<memssa>,simplifycfg,adce,loop-simplify)";
+static const char tidying[] = "function(adce,instsimplify,simplifycfg,early-cse,loop-mssa(licm)),"
+                              "constmerge,globaldce";
 
 /* LLVM takes its options once for the process, so the first target decides them. */
 static gpointer start_llvm(gpointer first)
@@ -55,8 +58,8 @@ LLVMTargetMachineRef codegen_machine(const struct options *options)
                                    LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault);
 }
 
-bool codegen_optimise(struct compilation *compilation, LLVMModuleRef module,
-                      LLVMTargetMachineRef machine)
+static bool run_llvm_passes(struct compilation *compilation, LLVMModuleRef module,
+                            LLVMTargetMachineRef machine, const char *passes)
 {
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
     LLVMErrorRef error = LLVMRunPasses(module, passes, machine, options);
@@ -67,4 +70,16 @@ bool codegen_optimise(struct compilation *compilation, LLVMModuleRef module,
     fail_internal(compilation, NOWHERE, "%s", message);
     LLVMDisposeErrorMessage(message);
     return false;
+}
+
+bool codegen_optimise(struct compilation *compilation, LLVMModuleRef module,
+                      LLVMTargetMachineRef machine)
+{
+    if (!run_llvm_passes(compilation, module, machine, inlining))
+        return false;
+    simplify_intrinsics(module);
+    if (!run_llvm_passes(compilation, module, machine, hoisting))
+        return false;
+    schedule_loops(compilation, module);
+    return run_llvm_passes(compilation, module, machine, tidying);
 }

@@ -37,8 +37,10 @@ static struct registers load_span(const struct site *site, const struct span *sp
             out.at[i] = load_clamped(site, span, i);
         return out;
     }
-    if (span->bytes == REGISTER_BYTES && !span->lowest.ptr && !span->highest.ptr) {
-        out.at[0] = load_from(&site->b, site->selection->vector, span->start, 1);
+    if (span->bytes % REGISTER_BYTES == 0 && !span->lowest.ptr && !span->highest.ptr) {
+        for (int i = 0; i < out.count; i++)
+            out.at[i] = load_from(&site->b, site->selection->vector,
+                                  pointer_plus(site, span->start, i * REGISTER_BYTES), 1);
         return out;
     }
     MlirValue address = address_of(site, span->start);

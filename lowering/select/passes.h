@@ -4,6 +4,8 @@
 
 #include "lowering/select/rewrite.h"
 
+/* Notes which loops are parallel, and which run only when speculation has failed. */
+void annotate_loops(struct compilation *compilation, MlirOperation function);
 /* Folds identities, and turns division into multiplication by a reciprocal or a sigmoid. */
 void simplify_floats(struct compilation *compilation, MlirOperation function);
 /* Does the float arithmetic behind a cast or a comparison on integers, where that is the same. */

@@ -5,7 +5,7 @@
 typedef void function_pass(struct compilation *compilation, MlirOperation function);
 
 static function_pass *const structured_passes[] = {
-    simplify_floats,     compute_wholes_as_integers,
+    annotate_loops, simplify_floats,     compute_wholes_as_integers,
     remove_dead_vectors, lower_speculations,
     expand_casts,        narrow_integers,
     remove_dead_vectors, expand_vectors,

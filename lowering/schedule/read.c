@@ -1,0 +1,348 @@
+/* Turns a loop's LLVM instructions into machine instructions. */
+#include "lowering/schedule/read.h"
+
+#include <string.h>
+
+#define TABLE_LINES 16 /* that an offset from one pointer reaches */
+
+static int lanes_of(LLVMValueRef value)
+{
+    LLVMTypeRef type = LLVMTypeOf(value);
+    return LLVMGetTypeKind(type) == LLVMVectorTypeKind ? (int)LLVMGetVectorSize(type) : 0;
+}
+
+bool is_vector(LLVMValueRef value)
+{
+    return lanes_of(value) == LINE_BYTES / 4;
+}
+
+static bool is_pair(LLVMValueRef value)
+{
+    return lanes_of(value) == LINE_BYTES / 2;
+}
+
+static enum file file_of(LLVMValueRef value)
+{
+    if (lanes_of(value) == LINE_BYTES)
+        return FILE_PREDICATE;
+    return lanes_of(value) ? FILE_VECTOR : FILE_SCALAR;
+}
+
+static struct operand single(struct value *value)
+{
+    return (struct operand){.low = value};
+}
+
+static struct operand remember(struct reader *reader, LLVMValueRef value, struct operand operand)
+{
+    struct operand *copy = NEW(reader->source->compilation, struct operand, 1);
+    *copy = operand;
+    g_hash_table_insert(reader->operands, value, copy);
+    return operand;
+}
+
+/* Stands in for the value, so that reading can run to its end. */
+static struct operand refuse(struct reader *reader, LLVMValueRef value, const char *obstacle)
+{
+    obstruct(reader->body, obstacle);
+    struct value *some = new_value(reader->body, file_of(value), value);
+    return (struct operand){some, is_pair(value) ? some : NULL, 0};
+}
+
+struct value *invariant(struct reader *reader, LLVMValueRef value)
+{
+    const struct operand *known = g_hash_table_lookup(reader->operands, value);
+    return known ? known->low
+                 : remember(reader, value, single(new_value(reader->body, file_of(value), value)))
+                       .low;
+}
+
+void carry(struct value *carried, struct value *next)
+{
+    carried->becomes = next;
+    next->is_kept = true;
+}
+
+static struct value *scalar_node(struct reader *reader, const char *syntax, enum slots slots,
+                                 struct operand x, struct operand y)
+{
+    struct opcode opcode = {"scalar", syntax, UNITS_NONE, slots, -1, -1};
+    struct node *node = ADD_NODE(reader->body, opcode, x, y);
+    return node->result.low = new_result(reader->body, node, FILE_SCALAR);
+}
+
+struct value *scalar_sum(struct reader *reader, struct value *x, LLVMValueRef amount)
+{
+    int64_t number;
+    if (is_number(amount, &number) && number == (int16_t)number)
+        return scalar_node(reader, "%d=add(%0,#%1)", SLOTS_ANY, single(x),
+                           (struct operand){.immediate = (int)number});
+    return scalar_node(reader, "%d=add(%0,%1)", SLOTS_ANY, single(x),
+                       single(invariant(reader, amount)));
+}
+
+static const struct {
+    LLVMOpcode opcode;
+    enum slots slots;
+    const char *syntax;
+} scalar_operations[] = {
+    {LLVMAdd, SLOTS_ANY, "%d=add(%0,%1)"},       {LLVMSub, SLOTS_ANY, "%d=sub(%0,%1)"},
+    {LLVMAnd, SLOTS_ANY, "%d=and(%0,%1)"},       {LLVMOr, SLOTS_ANY, "%d=or(%0,%1)"},
+    {LLVMXor, SLOTS_ANY, "%d=xor(%0,%1)"},       {LLVMMul, SLOTS_MULTIPLY, "%d=mpyi(%0,%1)"},
+    {LLVMShl, SLOTS_MULTIPLY, "%d=asl(%0,%1)"},  {LLVMAShr, SLOTS_MULTIPLY, "%d=asr(%0,%1)"},
+    {LLVMLShr, SLOTS_MULTIPLY, "%d=lsr(%0,%1)"},
+};
+
+static const struct {
+    const char *intrinsic, *syntax;
+} scalar_extremes[] = {
+    {"llvm.smin.i32", "%d=min(%0,%1)"},
+    {"llvm.smax.i32", "%d=max(%0,%1)"},
+    {"llvm.umin.i32", "%d=minu(%0,%1)"},
+    {"llvm.umax.i32", "%d=maxu(%0,%1)"},
+};
+
+static struct operand scalar_binary(struct reader *reader, LLVMValueRef value, const char *syntax,
+                                    enum slots slots)
+{
+    struct operand left = operand_of(reader, LLVMGetOperand(value, 0));
+    return single(
+        scalar_node(reader, syntax, slots, left, operand_of(reader, LLVMGetOperand(value, 1))));
+}
+
+/* Narrow integers come only from loads, which fill the rest of the register with zeros. */
+static struct operand read_extension(struct reader *reader, LLVMValueRef value)
+{
+    LLVMValueRef narrow = LLVMGetOperand(value, 0);
+    if (!is_opcode(narrow, LLVMLoad))
+        return refuse(reader, value, "it computes narrow scalars");
+    if (is_opcode(value, LLVMZExt))
+        return operand_of(reader, narrow);
+    bool is_byte = LLVMGetIntTypeWidth(LLVMTypeOf(narrow)) == 8;
+    return single(scalar_node(reader, is_byte ? "%d=sxtb(%0)" : "%d=sxth(%0)", SLOTS_ANY,
+                              operand_of(reader, narrow), (struct operand){0}));
+}
+
+static struct operand read_word(struct reader *reader, LLVMValueRef value)
+{
+    LLVMOpcode opcode = LLVMGetInstructionOpcode(value);
+    if (opcode == LLVMZExt || opcode == LLVMSExt)
+        return read_extension(reader, value);
+    for (size_t i = 0; i < G_N_ELEMENTS(scalar_operations); i++)
+        if (opcode == scalar_operations[i].opcode)
+            return scalar_binary(reader, value, scalar_operations[i].syntax,
+                                 scalar_operations[i].slots);
+    size_t length;
+    for (size_t i = 0; opcode == LLVMCall && i < G_N_ELEMENTS(scalar_extremes); i++)
+        if (g_str_equal(LLVMGetValueName2(LLVMGetCalledValue(value), &length),
+                        scalar_extremes[i].intrinsic))
+            return scalar_binary(reader, value, scalar_extremes[i].syntax, SLOTS_MULTIPLY);
+    return refuse(reader, value, "it has scalar work besides addresses");
+}
+
+static struct operand read_scalar(struct reader *reader, LLVMValueRef value)
+{
+    struct induction induction = induction_of(reader->source, value);
+    if (induction.start) {
+        struct value *counter = new_value(reader->body, FILE_SCALAR, induction.start);
+        carry(counter, scalar_sum(reader, counter, induction.step));
+        return single(counter);
+    }
+    if (is_opcode(value, LLVMGetElementPtr) && index_bytes(value) == 1)
+        return scalar_binary(reader, value, "%d=add(%0,%1)", SLOTS_ANY);
+    if (is_opcode(value, LLVMIntToPtr) || is_opcode(value, LLVMPtrToInt) ||
+        is_opcode(value, LLVMBitCast) || is_opcode(value, LLVMFreeze))
+        return operand_of(reader, LLVMGetOperand(value, 0));
+    if (LLVMTypeOf(value) == reader->source->word)
+        return read_word(reader, value);
+    return refuse(reader, value, "it has scalar work besides addresses");
+}
+
+static struct operand add_instruction(struct reader *reader, LLVMValueRef value,
+                                      const struct opcode *opcode, int count,
+                                      const struct operand *operands)
+{
+    struct node *node = add_node(reader->body, *opcode, count, operands);
+    node->result.low = new_result(reader->body, node, file_of(value));
+    if (is_pair(value))
+        node->result.high = new_result(reader->body, node, FILE_VECTOR);
+    return node->result;
+}
+
+static struct operand read_intrinsic(struct reader *reader, LLVMValueRef call, const char *name)
+{
+    const struct opcode *opcode = find_opcode(name);
+    struct operand operands[MAX_OPERANDS] = {0};
+    int count = (int)LLVMGetNumArgOperands(call);
+    if (!opcode || count > MAX_OPERANDS || !lanes_of(call))
+        return refuse(reader, call, "it has an instruction that cannot share a packet");
+    for (int i = 0; i < count; i++) {
+        int64_t number;
+        char immediate[] = {'#', '%', (char)('0' + i), '\0'};
+        if (strstr(opcode->syntax, immediate) && is_number(LLVMGetOperand(call, i), &number))
+            operands[i].immediate = (int)number;
+        else
+            operands[i] = operand_of(reader, LLVMGetOperand(call, i));
+    }
+    if (g_str_equal(name, "lo") || g_str_equal(name, "hi"))
+        return single(g_str_equal(name, "lo") ? operands[0].low : operands[0].high);
+    if (g_str_equal(name, "vcombine"))
+        return (struct operand){operands[1].low, operands[0].low, 0};
+    if (opcode->low >= 0)
+        operands[opcode->low].low->web->is_low = true;
+    return add_instruction(reader, call, opcode, count, operands);
+}
+
+/* A choice between whole vectors, which the loop does not change. */
+static struct operand read_select(struct reader *reader, LLVMValueRef select)
+{
+    struct source *source = reader->source;
+    LLVMValueRef condition = LLVMGetOperand(select, 0);
+    if (is_inside(source, condition) || lanes_of(condition) || !is_vector(select))
+        return refuse(reader, select, "it chooses between vectors by a scalar that changes");
+    const struct operand *known = g_hash_table_lookup(reader->operands, condition);
+    struct operand mask = known ? *known : single(NULL);
+    if (!known) {
+        LLVMValueRef all = build_intrinsic(source, "pred.scalar2v2", word_constant(source, 0));
+        LLVMValueRef none = build_intrinsic(source, "pred.scalar2", word_constant(source, 0));
+        LLVMValueRef chosen = LLVMBuildSelect(source->builder, condition, all, none, "");
+        mask = remember(reader, condition, single(invariant(reader, chosen)));
+    }
+    struct operand operands[] = {mask, operand_of(reader, LLVMGetOperand(select, 1)), {0}};
+    operands[2] = operand_of(reader, LLVMGetOperand(select, 2));
+    return add_instruction(reader, select, find_opcode("vmux"), 3, operands);
+}
+
+static struct operand read_instruction(struct reader *reader, LLVMValueRef value)
+{
+    char buffer[64];
+    const char *name = intrinsic_name(value, buffer);
+    if (is_opcode(value, LLVMPHI) && !induction_of(reader->source, value).start) {
+        if (!is_vector(value) && LLVMTypeOf(value) != reader->source->word)
+            return refuse(reader, value, "it carries a value that is no register's worth");
+        g_ptr_array_add(reader->phis, value);
+        return single(
+            new_value(reader->body, file_of(value), phi_input(reader->source, value, false)));
+    }
+    if (*name)
+        return read_intrinsic(reader, value, name);
+    if (!lanes_of(value))
+        return read_scalar(reader, value);
+    if (is_opcode(value, LLVMSelect))
+        return read_select(reader, value);
+    return refuse(reader, value, "it calls a function");
+}
+
+static struct operand read_invariant(struct reader *reader, LLVMValueRef value)
+{
+    if (!is_pair(value))
+        return single(invariant(reader, value));
+    return (struct operand){invariant(reader, build_intrinsic(reader->source, "lo", value)),
+                            invariant(reader, build_intrinsic(reader->source, "hi", value)), 0};
+}
+
+struct operand operand_of(struct reader *reader, LLVMValueRef value)
+{
+    const struct operand *known = g_hash_table_lookup(reader->operands, value);
+    if (known)
+        return *known;
+    if (g_hash_table_contains(reader->loaded, value))
+        return single(load_constant(reader, value));
+    return remember(
+        reader, value,
+        (is_inside(reader->source, value) ? read_instruction : read_invariant)(reader, value));
+}
+
+static int count_uses(const GPtrArray *uses, LLVMValueRef value)
+{
+    int count = 0;
+    for (guint i = 0; i < uses->len; i++)
+        count += uses->pdata[i] == value;
+    return count;
+}
+
+static gint by_uses(gconstpointer a, gconstpointer b, gpointer uses)
+{
+    return count_uses(uses, *(LLVMValueRef const *)a) - count_uses(uses, *(LLVMValueRef const *)b);
+}
+
+/* Those with the fewest uses give up their registers. */
+static void choose_loaded_constants(struct reader *reader)
+{
+    g_autoptr(GPtrArray) uses = g_ptr_array_new();
+    g_autoptr(GPtrArray) constants = g_ptr_array_new();
+    EACH_INSTRUCTION (instruction, reader->source->block)
+        for (int i = 0; !is_opcode(instruction, LLVMPHI) && i < LLVMGetNumOperands(instruction);
+             i++) {
+            LLVMValueRef operand = LLVMGetOperand(instruction, i);
+            if (!LLVMIsConstant(operand) || !is_vector(operand))
+                continue;
+            if (count_uses(uses, operand) == 0)
+                g_ptr_array_add(constants, operand);
+            g_ptr_array_add(uses, operand);
+        }
+    g_ptr_array_sort_with_data(constants, by_uses, uses);
+    reader->body->constant_count = (int)constants->len;
+    int count = MIN((int)constants->len - reader->body->variant.kept_constants, TABLE_LINES);
+    for (int i = 0; i < count; i++)
+        g_hash_table_add(reader->loaded, constants->pdata[i]);
+}
+
+static bool is_used_outside(const struct source *source, LLVMValueRef instruction)
+{
+    for (LLVMUseRef use = LLVMGetFirstUse(instruction); use; use = LLVMGetNextUse(use))
+        if (!is_inside(source, LLVMGetUser(use)))
+            return true;
+    return false;
+}
+
+static void read_output(struct reader *reader, LLVMValueRef instruction)
+{
+    if (!is_vector(instruction) && LLVMTypeOf(instruction) != reader->source->word) {
+        obstruct(reader->body, "it gives a value that is no register's worth");
+        return;
+    }
+    struct value *value = operand_of(reader, instruction).low;
+    if (!value->node || value->output)
+        value = add_copy(reader->body, value);
+    value->output = instruction;
+    value->is_kept = true;
+}
+
+static void read_block(struct reader *reader)
+{
+    LLVMBasicBlockRef block = reader->source->block;
+    EACH_INSTRUCTION (instruction, block) {
+        if (reader->body->obstacle)
+            return;
+        if (is_access(instruction))
+            remember(reader, instruction, single(read_access(reader, instruction)));
+        else if (lanes_of(instruction) || is_opcode(instruction, LLVMCall))
+            operand_of(reader, instruction);
+        else if (LLVMGetTypeKind(LLVMTypeOf(instruction)) == LLVMVoidTypeKind &&
+                 !is_opcode(instruction, LLVMBr))
+            obstruct(reader->body, "it has side effects besides stores");
+    }
+    EACH_INSTRUCTION (instruction, block)
+        if (is_used_outside(reader->source, instruction))
+            read_output(reader, instruction);
+    for (guint i = 0; i < reader->phis->len; i++) {
+        LLVMValueRef phi = reader->phis->pdata[i];
+        carry(operand_of(reader, phi).low,
+              operand_of(reader, phi_input(reader->source, phi, true)).low);
+    }
+}
+
+bool read_body(struct body *body)
+{
+    g_autoptr(GHashTable) operands = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) loaded = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) streams = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) phis = g_ptr_array_new();
+    g_autoptr(GPtrArray) all_streams = g_ptr_array_new_with_free_func(free_stream);
+    struct reader reader = {body, body->source, operands, loaded, streams, all_streams, phis};
+    choose_loaded_constants(&reader);
+    find_streams(&reader);
+    read_block(&reader);
+    return !body->obstacle;
+}

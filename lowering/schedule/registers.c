@@ -1,0 +1,131 @@
+/* Gives each web a register that is free in all the kernel's packets which the web spans. */
+#include "lowering/schedule/body.h"
+
+#include <stdlib.h>
+
+#define VECTOR_REGISTERS 32
+#define PREDICATE_REGISTERS 4
+#define LOW_REGISTERS 8
+#define SCALAR_REGISTERS 24 /* leaves LLVM the stack's, and a few to set the loop up with */
+#define ROW_WORDS (MAX_INTERVAL / 64)
+
+/* Bit i: the register holds a value on entry to packet i. */
+struct rows {
+    uint64_t words[ROW_WORDS];
+};
+
+struct claim {
+    struct web *web;
+    int start, length;
+};
+
+static struct claim claim_of(const struct body *body, struct web *web)
+{
+    if (is_dedicated(web))
+        return (struct claim){web, 0, body->interval};
+    const struct node *maker = web->first->node;
+    const struct value *last = last_of(web);
+    int end = last->node->time + 1;
+    EACH_SUCCESSOR (edge, last->node->leader)
+        if (edge->is_data && edge->distance == 0 &&
+            (reads(edge->to, last) || (edge->to->members[1] && reads(edge->to->members[1], last))))
+            end = MAX(end, edge->to->time);
+    /* The name that a .tmp load takes must mean nothing else in its packet. */
+    int start = maker->leader == maker ? maker->time + 1 : maker->time;
+    return (struct claim){web, start, MIN(end - start + 1, body->interval)};
+}
+
+static struct rows rows_of(const struct body *body, struct claim claim)
+{
+    struct rows rows = {0};
+    for (int i = 0; i < claim.length; i++) {
+        int row = (claim.start + i) % body->interval;
+        rows.words[row / 64] |= UINT64_C(1) << (row % 64);
+    }
+    return rows;
+}
+
+static bool overlap(const struct rows *a, const struct rows *b)
+{
+    for (int i = 0; i < ROW_WORDS; i++)
+        if (a->words[i] & b->words[i])
+            return true;
+    return false;
+}
+
+static void take(struct rows *taken, struct web *web, int number, const struct rows *rows)
+{
+    web->number = number;
+    for (int i = 0; i < ROW_WORDS; i++)
+        taken[number].words[i] |= rows->words[i];
+}
+
+static bool grant(const struct body *body, struct claim claim, struct rows *taken, int registers)
+{
+    struct web *partner = claim.web->partner;
+    struct rows rows = rows_of(body, claim);
+    struct rows odd_rows = partner ? rows_of(body, claim_of(body, partner)) : rows;
+    int step = partner ? 2 : 1;
+    for (int number = 0; number + step <= registers; number += step) {
+        if (overlap(&taken[number], &rows) || (partner && overlap(&taken[number + 1], &odd_rows)))
+            continue;
+        take(taken, claim.web, number, &rows);
+        if (partner)
+            take(taken, partner, number + 1, &odd_rows);
+        return true;
+    }
+    return false;
+}
+
+/* Pairs are the hardest to fit, and then long lives. */
+static gint by_difficulty(gconstpointer a, gconstpointer b)
+{
+    const struct claim *x = a;
+    const struct claim *y = b;
+    if (!x->web->partner != !y->web->partner)
+        return x->web->partner ? -1 : 1;
+    return y->length - x->length;
+}
+
+/* LLVM picks the registers of unpaired webs that span the loop, from those left here. */
+static bool assign_file(struct body *body, enum file file, int registers)
+{
+    g_autoptr(GArray) claims = g_array_new(false, false, sizeof(struct claim));
+    EACH_VALUE (value, body) {
+        if (value->file != file || value->before || value->web->is_odd)
+            continue;
+        if (is_dedicated(value->web) && !value->web->partner)
+            registers--;
+        else
+            g_array_append_vals(claims, (struct claim[]){claim_of(body, value->web)}, 1);
+    }
+    g_array_sort(claims, by_difficulty);
+    struct rows taken[VECTOR_REGISTERS] = {0};
+    for (guint i = 0; i < claims->len; i++)
+        if (!grant(body, g_array_index(claims, struct claim, i), taken, registers))
+            return false;
+    return registers >= 0;
+}
+
+static bool assign_scalars(struct body *body)
+{
+    int low = 0;
+    int all = 0;
+    EACH_VALUE (value, body) {
+        if (value->file != FILE_SCALAR || value->before)
+            continue;
+        all += value->input && LLVMTypeOf(value->input) ==
+                                   LLVMInt64TypeInContext(LLVMGetValueContext(value->input))
+                   ? 3
+                   : 1;
+        if (value->web->is_low)
+            value->web->number = low++;
+    }
+    return low <= LOW_REGISTERS && all <= SCALAR_REGISTERS;
+}
+
+bool assign_registers(struct body *body)
+{
+    return assign_scalars(body) && assign_file(body, FILE_PREDICATE, PREDICATE_REGISTERS) &&
+           assign_file(body, FILE_VECTOR, VECTOR_REGISTERS);
+}

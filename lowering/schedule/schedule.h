@@ -1,0 +1,19 @@
+/* Software pipelining of the innermost vector loops, on LLVM IR.
+ *
+ * LLVM's own pipeliner knows too little of which accesses are independent, spends slots on
+ * addresses, and gives up on long bodies. A loop that this one takes becomes one inline assembly
+ * statement; any other is left for LLVM. */
+#ifndef TRIHEX_SCHEDULE_H
+#define TRIHEX_SCHEDULE_H
+
+#include "lowering/support/compilation.h"
+
+#include <llvm-c/Types.h>
+
+/* Folds what only HVX knows to be constant or a no-op, so that LLVM can hoist or drop it. */
+void simplify_intrinsics(LLVMModuleRef module);
+
+/* The loops must be rotated, and their invariants hoisted. Leaves dead code behind. */
+void schedule_loops(struct compilation *compilation, LLVMModuleRef module);
+
+#endif

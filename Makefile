@@ -18,7 +18,7 @@ PACKAGES := $(call unless_given,LLVM_CONFIG,clang-22 lld-22 llvm-22 llvm-22-dev 
     $(call unless_given,NEWLIB_SOURCE,newlib-source) \
     gcc libc6-dev libstdc++-12-dev libglib2.0-dev libjansson-dev pkg-config python3 python3-venv \
     debian-archive-keyring libfdt-dev ninja-build patch xz-utils bzip2 zlib1g-dev \
-    cmake dpkg-dev python3-numpy qemu-user
+    cmake dpkg-dev python3-mpmath python3-numpy qemu-user
 
 .PHONY: all setup demo test test-boot test-python lint clean
 all:

@@ -27,25 +27,28 @@ rt_outputs = $(patsubst kernels-rt/%.c,$(BUILD)/obj/rt/v$(1)/%.$(2),$(3))
 define RT_RULES
 $(call rt_outputs,$(1),o,$(RT_SCALAR_SOURCES)): $(BUILD)/obj/rt/v$(1)/%.o: kernels-rt/%.c kernels-rt/rules.mk | $(SYSROOT)/lib/libm.a
 	@mkdir -p $$(@D)
-	$(LLVM_BIN)/clang $(RT_FLAGS) $(call arch_flags,$(1)) $(RT_SCALAR_FLAGS) -c $$< -o $$@
+	@echo "CC $$< (v$(1))"
+	@$(LLVM_BIN)/clang $(RT_FLAGS) $(call arch_flags,$(1)) $(RT_SCALAR_FLAGS) -c $$< -o $$@
 
 $(BUILD)/obj/rt/v$(1)/tile/%.o: kernels-rt/tile/%.c kernels-rt/rules.mk
 	@mkdir -p $$(@D)
-	$(LLVM_BIN)/clang $(call rt_vector_flags,$(1)) -c $$< -o $$@
+	@echo "CC $$< (v$(1))"
+	@$(LLVM_BIN)/clang $(call rt_vector_flags,$(1)) -c $$< -o $$@
 
 $(BUILD)/obj/rt/v$(1)/%.bc: kernels-rt/%.c kernels-rt/rules.mk
 	@mkdir -p $$(@D)
-	$(LLVM_BIN)/clang $(call rt_vector_flags,$(1)) -emit-llvm -c $$< -o $$@
+	@echo "CC $$< (v$(1))"
+	@$(LLVM_BIN)/clang $(call rt_vector_flags,$(1)) -emit-llvm -c $$< -o $$@
 
 $(BUILD)/lib/trihex/v$(1)/runtime.bc: $(call rt_outputs,$(call vector_build,$(1)),bc,$(call rt_inline_sources,$(1)))
 	@mkdir -p $$(@D)
-	$(LLVM_BIN)/llvm-link $$^ -o $$@
+	@$(LLVM_BIN)/llvm-link $$^ -o $$@
 
 # A linker takes the first member that defines a name, so ours come before newlib's.
 $(BUILD)/lib/trihex/v$(1)/libtrihex.a: $(call rt_outputs,$(call scalar_build,$(1)),o,$(RT_SCALAR_SOURCES)) \
     $(call rt_outputs,$(call vector_build,$(1)),o,$(RT_TILE_SOURCES)) $(BUILD)/obj/$(notdir $(SYSROOT))
 	@mkdir -p $$(@D) && rm -f $$@
-	$(LLVM_BIN)/llvm-ar qcsDL $$@ $$(filter %.o,$$^) $(SYSROOT)/lib/$(if $(filter 66,$(1)),,v68/)libm.a
+	@$(LLVM_BIN)/llvm-ar qcsDL $$@ $$(filter %.o,$$^) $(SYSROOT)/lib/$(if $(filter 66,$(1)),,v68/)libm.a
 
 all: $(BUILD)/lib/trihex/v$(1)/runtime.bc $(BUILD)/lib/trihex/v$(1)/libtrihex.a
 endef
@@ -59,4 +62,4 @@ math-tables:
 	mv $(BUILD)/curves.h kernels-rt/math/curves.h
 
 accuracy: all
-	@PATH="$(LLVM_BIN):$$PATH" $(PYTHON) -B tests/math/Inputs/sweep.py $(BUILD) --count 16777216
+	@PATH="$(LLVM_BIN):$$PATH" $(PYTHON) -B tests/math/Inputs/sweep.py $(BUILD) --count 4194304

@@ -3,57 +3,44 @@
 #include "kernels-rt/math/forms.h"
 #include "kernels-rt/math/unpack.h"
 
+/* Subnormal results are kept, since x / y is computed as x * (1 / y) and need not be small. */
+HELPER vector settle_reciprocal(vector x, vector bits)
+{
+    vector shift = subtract(splat(1), Q6_Vw_vasr_VwR(bits, 23));
+    bits = choose(Q6_Q_vcmp_gt_VwVw(bits, splat(FRACTION)), bits,
+                  Q6_Vw_vlsr_VwVw(significand_of(bits), shift));
+    bits = Q6_V_vand_QV(is_below(magnitude_of(x), INFINITE), bits);
+    return keep_nan(x, choose(is_zero_or_subnormal(x), splat(INFINITE), bits));
+}
+
 HELPER struct two reciprocal_of(struct two x, enum form form)
 {
     struct two result =
         evaluate_fraction(form == FAST ? &reciprocal_rough_curve : &reciprocal_curve, x);
     BOTH (i) {
-        if (form == FINITE) {
+        vector magnitude = magnitude_of(x.at[i]);
+        if (form == FINITE)
             result.at[i] = subtract(result.at[i], x.at[i]);
-            continue;
-        }
-        vector inverse = excess(result.at[i], magnitude_of(x.at[i]));
-        if (form == COMPLETE)
-            inverse =
-                keep_nan(x.at[i], choose(is_zero_or_subnormal(x.at[i]), splat(INFINITE), inverse));
-        result.at[i] = with_sign_of(x.at[i], inverse);
+        else if (form == FAST)
+            result.at[i] = with_sign_of(x.at[i], excess(result.at[i], magnitude));
+        else
+            result.at[i] = with_sign_of(
+                x.at[i], settle_reciprocal(x.at[i], subtract(result.at[i], magnitude)));
     }
     return result;
 }
 
-/* Gives a quotient its sign and special values. Operands below `least` count as zero. */
-HELPER vector settle_quotient(vector x, vector y, vector quotient, uint32_t least)
+/* Gives a quotient its sign and special values. */
+HELPER vector settle_quotient(vector x, vector y, vector quotient)
 {
     vector top = magnitude_of(x);
     vector bottom = magnitude_of(y);
-    mask is_zero = Q6_Q_or_QQ(is_below(top, least), is_above(bottom, INFINITE - 1));
-    mask is_infinite = Q6_Q_or_QQ(is_above(top, INFINITE - 1), is_below(bottom, least));
+    mask is_zero = Q6_Q_or_QQ(is_equal(top, 0), is_above(bottom, INFINITE - 1));
+    mask is_infinite = Q6_Q_or_QQ(is_above(top, INFINITE - 1), is_equal(bottom, 0));
     mask is_invalid =
         Q6_Q_or_QQ(Q6_Q_and_QQ(is_zero, is_infinite), is_nan(Q6_Vw_vmax_VwVw(top, bottom)));
     quotient = choose(is_infinite, splat(INFINITE), Q6_V_vand_QnV(is_zero, quotient));
     return with_sign_of(Q6_V_vxor_VV(x, y), choose(is_invalid, splat(NOT_A_NUMBER), quotient));
-}
-
-/* The fractions are divided apart from the exponents, so that 1 / y cannot underflow. */
-HELPER struct two divide_of(struct two x, struct two y, enum form form)
-{
-    struct two result = y;
-    if (form != FAST)
-        BOTH (i)
-            result.at[i] = Q6_V_vor_VV(keep_bits(y.at[i], FRACTION), splat(ONE));
-    result = reciprocal_of(result, form == FAST ? FAST : FINITE);
-    BOTH (i) {
-        if (form == FAST) {
-            result.at[i] = multiply_floats(x.at[i], result.at[i]);
-            continue;
-        }
-        vector top = Q6_V_vor_VV(keep_bits(x.at[i], FRACTION), splat(ONE));
-        vector scale = subtract(keep_bits(x.at[i], INFINITE), keep_bits(y.at[i], INFINITE));
-        vector quotient = Q6_Vw_vadd_VwVw_sat(multiply_floats(top, result.at[i]), scale);
-        result.at[i] =
-            settle_quotient(x.at[i], y.at[i], at_most(at_least(quotient, 0), INFINITE), BINADE);
-    }
-    return result;
 }
 
 /* `quotient` is from 2^25 to 2^26 - 1, and its last bit stands for all that would follow. */
@@ -101,11 +88,10 @@ HELPER struct two divide_exactly(struct two x, struct two y, enum form form)
         vector inverse =
             subtract(subtract(result.at[i], splat(2 * ONE - 3 * BINADE)), bottom.significand);
         result.at[i] =
-            settle_quotient(x.at[i], y.at[i], divide_unpacked(unpack(x.at[i]), bottom, inverse), 1);
+            settle_quotient(x.at[i], y.at[i], divide_unpacked(unpack(x.at[i]), bottom, inverse));
     }
     return result;
 }
 
 DEFINE_FORMS(DEFINE_UNARY, reciprocal)
-DEFINE_FORMS(DEFINE_BINARY, divide)
 DEFINE_BINARY(trihex_divide_exact, divide_exactly, EXACT)

@@ -290,10 +290,13 @@ def split_constant(curve: Curve, segment: Segment, high_unit: int) -> tuple[int,
 def rows_of(curve: Curve, segments: list[Segment]) -> tuple[int, Integers]:
     """The high unit, and the coefficients in rows of 16."""
     for high_unit in range(0xFFFF, 0x4000, -1):
-        splits = (split_constant(curve, segment, high_unit) for segment in segments)
-        found = list(itertools.takewhile(lambda split: split is not None, splits))
-        if len(found) == len(segments):
-            table = [(s.slope, *split, *s.terms) for s, split in zip(segments, found) if split]
+        table = []
+        for segment in segments:
+            split = split_constant(curve, segment, high_unit)
+            if split is None:
+                break
+            table.append((segment.slope, *split, *segment.terms))
+        else:
             return high_unit, np.array(table).T.reshape(-1, 16)
     raise ValueError(f"no unit fits the constants of {curve.name}")
 
@@ -312,7 +315,9 @@ def register_of(rows: list[bytes]) -> str:
 def curve_text(curve: Curve) -> Iterator[str]:
     segments = [fit_segment(curve, w) for w in range(0, 1 << curve.input_bits, curve.width)]
     high_unit, rows = rows_of(curve, segments)
-    tables = [np.concatenate([row & 255, row >> 8 & 255]).astype(np.uint8).tobytes() for row in rows]
+    tables = [
+        np.concatenate([row & 255, row >> 8 & 255]).astype(np.uint8).tobytes() for row in rows
+    ]
     error = max(segment.error for segment in segments)
     yield f"/* {curve.meaning} Off by about {error:.1f}. */"
     yield f"static const struct curve {curve.name}_curve = {{"

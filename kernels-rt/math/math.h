@@ -19,34 +19,39 @@
 
 typedef HVX_VectorPair pair;
 
-#define DECLARE_UNARY(symbol)                                                                      \
-    vector symbol(vector x);                                                                       \
-    pair symbol##_x2(pair x);
-#define DECLARE_BINARY(symbol)                                                                     \
-    vector symbol(vector x, vector y);                                                             \
-    pair symbol##_x2(pair x, pair y);
-#define THREE_FORMS(each, name)                                                                    \
-    each(trihex_##name) each(trihex_##name##_finite) each(trihex_##name##_fast)
+typedef vector unary(vector x);
+typedef vector binary(vector x, vector y);
+typedef pair unary_x2(pair x);
+typedef pair binary_x2(pair x, pair y);
 
-/* v68 and later. The exact forms give the IEEE result for any input, subnormals included. */
-// clang-format off
-#define EACH_UNARY(each)                                                                           \
-    THREE_FORMS(each, reciprocal) THREE_FORMS(each, sqrt) THREE_FORMS(each, rsqrt)                 \
-    THREE_FORMS(each, exp) THREE_FORMS(each, exp2) THREE_FORMS(each, expm1)                        \
-    THREE_FORMS(each, log) THREE_FORMS(each, log2) THREE_FORMS(each, log1p)                        \
-    THREE_FORMS(each, tanh) THREE_FORMS(each, sigmoid) THREE_FORMS(each, erf)                      \
-    THREE_FORMS(each, sin) THREE_FORMS(each, cos) each(trihex_sqrt_exact)
-#define EACH_BINARY(each) THREE_FORMS(each, divide) THREE_FORMS(each, pow) each(trihex_divide_exact)
+#define DECLARE_FORMS(type, name)                                                                  \
+    type trihex_##name, trihex_##name##_finite, trihex_##name##_fast;                              \
+    type##_x2 trihex_##name##_x2, trihex_##name##_finite_x2, trihex_##name##_fast_x2
 
-EACH_UNARY(DECLARE_UNARY)
-EACH_BINARY(DECLARE_BINARY)
-// clang-format on
+/* v68 and later. */
+DECLARE_FORMS(unary, reciprocal);
+DECLARE_FORMS(unary, sqrt);
+DECLARE_FORMS(unary, rsqrt);
+DECLARE_FORMS(unary, exp);
+DECLARE_FORMS(unary, exp2);
+DECLARE_FORMS(unary, expm1);
+DECLARE_FORMS(unary, log);
+DECLARE_FORMS(unary, log2);
+DECLARE_FORMS(unary, log1p);
+DECLARE_FORMS(unary, tanh);
+DECLARE_FORMS(unary, sigmoid);
+DECLARE_FORMS(unary, erf);
+DECLARE_FORMS(unary, sin);
+DECLARE_FORMS(unary, cos);
+DECLARE_FORMS(binary, pow);
 
-/* Exact for any input, on v66 too. They have one form. */
-vector trihex_floor(vector x);
-vector trihex_ceil(vector x);
-vector trihex_trunc(vector x);
-vector trihex_round(vector x);
-vector trihex_roundeven(vector x);
+/* The IEEE result for any input, subnormals included. */
+unary trihex_sqrt_exact;
+unary_x2 trihex_sqrt_exact_x2;
+binary trihex_divide_exact;
+binary_x2 trihex_divide_exact_x2;
+
+/* Exact for any input, on v66 too. */
+unary trihex_floor, trihex_ceil, trihex_trunc, trihex_round, trihex_roundeven;
 
 #endif

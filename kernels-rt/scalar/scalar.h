@@ -13,7 +13,7 @@
 #define DEFINE_F32_FORM(name)                                                                      \
     float name##f(float x)                                                                         \
     {                                                                                              \
-        return (float)name(x);                                                                     \
+        return (float)name((double)x);                                                             \
     }
 
 DECLARE_BOTH_WIDTHS(trihex_cospi);

@@ -45,8 +45,9 @@ double tgamma(double x)
     if (x >= 1)
         return factor * exp(lgamma(x));
     double scale = x < -100 ? 0x1p-256 : 1; /* keeps the divisor finite */
-    for (factor = scale; x < 1; x++)
-        factor *= x;
+    factor = scale;
+    while (x < 1)
+        factor *= x++;
     return exp(lgamma(x)) / factor * scale;
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define MAX_OPERANDS 3
+#define REGISTER_WORDS (REGISTER_BYTES / 4)
 
 static struct registers operand(const struct site *site, int index)
 {
@@ -65,22 +66,61 @@ static struct registers map_scalar(const struct site *site, const char *name, st
     return map(site, (struct step){.name = name, .count = 1, .operands = {x}, .scalar = scalar});
 }
 
-static struct registers map_operands(const struct site *site, const char *name, bool is_call)
+static struct step step_of(const struct site *site, const char *name, bool is_call)
 {
     struct step step = {name, is_call, (int)mlirOperationGetNumOperands(site->op), {{0}}, {NULL}};
     for (int i = 0; i < step.count; i++)
         step.operands[i] = registers_of(site, ir_operand(site->op, i), plain(site->layout));
-    return map(site, step);
+    return step;
+}
+
+static struct registers map_operands(const struct site *site, const char *name)
+{
+    return map(site, step_of(site, name, false));
 }
 
 struct registers select_instruction(const struct site *site)
 {
-    return map_operands(site, attribute_text(site->op, "name"), false);
+    return map_operands(site, attribute_text(site->op, "name"));
+}
+
+/* `count` words of x followed by y. These shuffles cancel against the callee's. */
+static MlirValue words_from(const struct site *site, MlirValue x, MlirValue y, int first, int count)
+{
+    int32_t words[2 * REGISTER_WORDS];
+    for (int i = 0; i < count; i++)
+        words[i] = first + i;
+    MlirAttribute mask = mlirDenseI32ArrayGet(site->b.context, count, words);
+    return ir_result(IR_OP(&site->b, "llvm.shufflevector", .operands = VALUES(x, y),
+                           .results = TYPES(ir_vector_type(&site->b, TYPE_I32, count)),
+                           .attributes = ATTRIBUTES({"mask", mask})),
+                     0);
+}
+
+static struct registers map_pairs(const struct site *site, struct step step)
+{
+    struct compilation *compilation = site->selection->compilation;
+    const char *name = compilation_format(compilation, "%s_x2", step.name);
+    struct registers out = new_registers(site, step.operands[0].count);
+    for (int index = 0; index < out.count; index += 2) {
+        MlirValue at[MAX_OPERANDS];
+        for (int i = 0; i < step.count; i++)
+            at[i] = words_from(site, step.operands[i].at[index], step.operands[i].at[index + 1], 0,
+                               2 * REGISTER_WORDS);
+        MlirValue pair = call_function(compilation, &site->b, name, site->selection->pair,
+                                       (struct values){step.count, at});
+        for (int half = 0; half < 2; half++)
+            out.at[index + half] =
+                words_from(site, pair, pair, half * REGISTER_WORDS, REGISTER_WORDS);
+    }
+    return out;
 }
 
 struct registers select_call(const struct site *site)
 {
-    return map_operands(site, attribute_text(site->op, "name"), true);
+    struct step step = step_of(site, attribute_text(site->op, "name"), true);
+    bool has_pairs = step.operands[0].count > 1 && !repeats(&step, 1);
+    return has_pairs && ir_has(site->op, "has_pair_form") ? map_pairs(site, step) : map(site, step);
 }
 
 static struct registers fill(const struct site *site, MlirValue low, MlirValue high)
@@ -190,10 +230,8 @@ struct registers select_plain(const struct site *site)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(plain_ops); i++)
         if (ir_is(site->op, plain_ops[i].op))
-            return map_operands(site,
-                                BY_WIDTH(site->layout.width, plain_ops[i].byte, plain_ops[i].half,
-                                         plain_ops[i].word),
-                                false);
+            return map_operands(site, BY_WIDTH(site->layout.width, plain_ops[i].byte,
+                                               plain_ops[i].half, plain_ops[i].word));
     fail(site->selection->compilation, site->b.location, "'%s' cannot take vectors",
          ir_name(site->op).data);
     return site->result.ptr ? fill_with_bits(site, 0) : (struct registers){0};
@@ -268,7 +306,7 @@ static const char *comparison_name(MlirOperation op)
 
 struct registers select_compare(const struct site *site)
 {
-    return map_operands(site, comparison_name(site->op), false);
+    return map_operands(site, comparison_name(site->op));
 }
 
 /* Strips inversions from a mask, and returns whether there was an odd number. */
@@ -311,7 +349,7 @@ static struct registers select_mask_logic(const struct site *site)
             return MAP(site, compilation_format(compilation, "pred.%s.n", verb),
                        operand(site, 1 - i), registers_of(site, mask, site->layout));
     }
-    return map_operands(site, compilation_format(compilation, "pred.%s", verb), false);
+    return map_operands(site, compilation_format(compilation, "pred.%s", verb));
 }
 
 struct registers select_logic(const struct site *site)

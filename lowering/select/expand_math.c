@@ -22,6 +22,15 @@ static const struct math_function functions[] = {
     {"math.tanh", "tanh", 1},
 };
 
+/* These have one form, for every operand and mode. */
+static const struct {
+    const char *op, *stem;
+    bool is_exact;
+} single_forms[] = {
+    {"arith.divf", "divide_exact", true},
+    {"math.sqrt", "sqrt_exact", true},
+};
+
 const struct math_function *math_function_of(MlirOperation op)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
@@ -37,8 +46,20 @@ static MlirValue call_math(struct compilation *compilation, const struct builder
     int count = (int)mlirOperationGetNumOperands(op);
     for (int i = 0; i < count; i++)
         operands[i] = ir_operand(op, i);
-    return each_call(b, compilation_format(compilation, "trihex_%s%s", stem, form),
-                     mlirValueGetType(ir_result(op, 0)), (struct values){count, operands});
+    MlirValue result =
+        each_call(b, compilation_format(compilation, "trihex_%s%s", stem, form),
+                  mlirValueGetType(ir_result(op, 0)), (struct values){count, operands});
+    if (!is_rounding(op))
+        set_flag(ir_definition(result), "has_pair_form");
+    return result;
+}
+
+static const char *single_form_of(MlirOperation op)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(single_forms); i++)
+        if (ir_is(op, single_forms[i].op) && (single_forms[i].is_exact || !is_exact(op)))
+            return single_forms[i].stem;
+    return NULL;
 }
 
 MlirValue expand_math(struct compilation *compilation, const struct builder *b, MlirOperation op)
@@ -48,8 +69,10 @@ MlirValue expand_math(struct compilation *compilation, const struct builder *b, 
     if (is_rounding(op))
         return call_math(compilation, b, op, ir_name(op).data + strlen("math."), "");
     const struct math_function *function = math_function_of(op);
-    if (!function)
-        return KEEP;
+    if (!function) {
+        const char *stem = single_form_of(op);
+        return stem ? call_math(compilation, b, op, stem, "") : KEEP;
+    }
     bool is_fast = compilation->options.math == MATH_FAST;
     if (!is_fast && !ir_has(op, "unrepaired"))
         return call_math(compilation, b, op, function->stem, "");

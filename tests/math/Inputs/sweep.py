@@ -1,0 +1,236 @@
+"""Measures the math functions under the simulator against f64, and holds them to docs/numbers.md.
+
+Prints the worst errors as the rows of that page's table.
+"""
+
+import argparse
+import math
+import re
+import sys
+from contextlib import ExitStack
+from itertools import chain
+
+import numpy as np
+from compiled import run_kernel
+from guest import ROOT, Guest
+
+MODES = "strict", "default", "fast"
+ARCHITECTURES = [68, 73]  # the others run the same code
+LEAST_NORMAL = 2.0**-126
+OVERFLOW = 2.0**128
+WATCHED = 2.0**96
+
+REFERENCES = {
+    "reciprocal": lambda x: 1 / x,
+    "divide": np.divide,
+    "sqrt": np.sqrt,
+    "rsqrt": lambda x: 1 / np.sqrt(x),
+    "exp": np.exp,
+    "exp2": np.exp2,
+    "expm1": np.expm1,
+    "log": np.log,
+    "log2": np.log2,
+    "log1p": np.log1p,
+    "pow": np.power,
+    "tanh": np.tanh,
+    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+    "erf": np.vectorize(math.erf, otypes=[float]),
+    "sin": np.sin,
+    "cos": np.cos,
+}
+BINARY = {"divide", "pow"}
+FAST_IS_ABSOLUTE = {"log", "log2", "tanh", "erf"}
+TAKES_MINUS_INFINITY = {"exp", "exp2", "expm1", "sigmoid", "tanh", "erf"}
+
+
+def floats(bits):
+    return np.asarray(bits).astype(np.uint32).view(np.float32)
+
+
+def both_signs(x):
+    return np.concatenate([x, -x]).astype(np.float32)
+
+
+def special_values():
+    edges = [0, LEAST_NORMAL, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 2.0**23, 2.0**24, 2.0**126, 2.0**127]
+    edges += [math.inf, 126, 127, 128, 126 * math.log(2), 128 * math.log(2), math.pi / 2, math.pi]
+    bits = np.array(edges, np.float32).view(np.int32)[:, None] + np.arange(-2, 3)
+    return both_signs(floats(np.append(bits[bits >= 0], [0x7FC00000, 0x7FFFFFFF])))
+
+
+def unary_operands(count, random):
+    """Every f16 and bf16, the special values, and `count` more, half of them from 2^-8 to 2^8."""
+    halves = np.arange(1 << 16, dtype=np.uint32)
+    middle = np.linspace(119 << 23, 135 << 23, count // 4, endpoint=False).astype(np.int64)
+    middle += random.integers(0, (64 << 23) // count, len(middle))
+    anywhere = random.integers(0, 1 << 32, count // 2)
+    parts = [halves.astype(np.uint16).view(np.float16), floats(halves << 16), special_values()]
+    return [
+        np.concatenate([*parts, both_signs(floats(middle)), floats(anywhere)], dtype=np.float32)
+    ]
+
+
+def binary_operands(name, count, random):
+    """The same values, paired at random and so that results are in range; and all special pairs."""
+    (x,) = unary_operands(count // 2, random)
+    in_range = x * np.exp2(random.uniform(-8, 8, len(x)))
+    if name == "pow":
+        power = random.uniform(-1, 1, len(x)) * random.choice([1, 4, 16, 130], len(x))
+        in_range = power / np.log2(np.abs(x.astype(float)))
+        in_range = np.where(x < 0, np.round(in_range), in_range)
+    left, right = np.meshgrid(special_values(), special_values())
+    return [
+        np.concatenate([x, x, left.ravel()]),
+        np.concatenate([random.permutation(x), in_range, right.ravel()], dtype=np.float32),
+    ]
+
+
+def distance(got, wanted):
+    """Infinity counts as 2^128, and a subnormal result may fall towards zero."""
+    got, wanted = np.clip(got, -OVERFLOW, OVERFLOW), np.clip(wanted, -OVERFLOW, OVERFLOW)
+    has_fallen = (np.abs(wanted) < LEAST_NORMAL) & (np.abs(got) <= np.abs(wanted))
+    apart = np.where(has_fallen, 0, np.abs(got - wanted))
+    return np.where(np.isnan(apart), np.where(np.isnan(got) & np.isnan(wanted), 0, np.inf), apart)
+
+
+def errors_against(name, form, operands, got):
+    """In ULP, or for the fast form in units of 1e-6."""
+    wanted = REFERENCES[name](*operands)
+    size = np.fmin(np.maximum(np.abs(wanted), LEAST_NORMAL), OVERFLOW * 0.99)
+    if name in ("sin", "cos"):
+        size = np.where(np.abs(operands[0]) > 1, np.maximum(size, 2.0**-6), size)
+    if form == "_fast" and name in FAST_IS_ABSOLUTE:
+        size = np.maximum(size, 1)
+    ulp = np.exp2(np.floor(np.log2(size)) - 23)
+    apart = distance(got, wanted)
+    if name == "pow":
+        allowed = 2 * np.abs(operands[1] * np.log2(np.abs(operands[0])))
+        apart = np.maximum(apart - np.where(allowed < 300, allowed, 0) * ulp, 0)
+    errors = apart / (size * 1e-6 if form == "_fast" else ulp)
+
+    if form == "":
+        # Zeros and infinities that are not the result of rounding must be just that.
+        is_exact = np.logical_or.reduce([np.isinf(x) | (x == 0) for x in operands])
+        is_exact &= (wanted == 0) | np.isinf(wanted) | (np.abs(wanted) == 1)
+        is_exact |= np.abs(wanted) > OVERFLOW * 1.001
+        exact = wanted.astype(np.float32)
+        differs = (got != exact) | (np.signbit(got) != np.signbit(exact))
+        return np.where(
+            is_exact & differs & (name != "divide" or np.abs(wanted) != 1), np.inf, errors
+        )
+    is_wild = ~(np.abs(wanted) < OVERFLOW)
+    if form == "_finite":
+        return np.where(is_wild, np.where(np.abs(got) < WATCHED, np.inf, 0), errors)
+    falls_short = (name in TAKES_MINUS_INFINITY) & ~((got > OVERFLOW * 0.99) & (got < OVERFLOW))
+    return np.where(is_wild, np.where(falls_short, np.inf, 0), errors)
+
+
+def errors_of(name, form, operands, got, keeps_subnormals=False):
+    operands, got = [x.astype(float) for x in operands], got.astype(float)
+    errors = errors_against(name, form, operands, got)
+    is_tiny = np.logical_or.reduce([np.abs(x) < LEAST_NORMAL for x in operands])
+    tiny = [x[is_tiny] for x in operands]
+    for flushed in [] if keeps_subnormals else [[0], [1], [0, 1]]:
+        as_zero = [
+            x * (np.abs(x) >= LEAST_NORMAL) if i in flushed else x for i, x in enumerate(tiny)
+        ]
+        errors[is_tiny] = np.minimum(
+            errors[is_tiny], errors_against(name, form, as_zero, got[is_tiny])
+        )
+    if name == "divide" and not keeps_subnormals:
+        # In x * (1 / y), a subnormal factor need only do as well as zero would.
+        x, y = operands
+        has_tiny_factor = (np.abs(x) < LEAST_NORMAL) | (np.abs(y) > 1 / LEAST_NORMAL)
+        errors[has_tiny_factor & (np.abs(got - x / y) <= np.abs(x / y))] = 0
+    if form == "":
+        return errors
+    limit = WATCHED if form == "_finite" else np.inf
+    is_covered = np.logical_and.reduce([np.abs(x) < limit for x in operands])
+    return np.where(
+        is_covered | ((operands[0] == -np.inf) & (name in TAKES_MINUS_INFINITY)), errors, 0
+    )
+
+
+def documented_bounds():
+    page = (ROOT / "docs/numbers.md").read_text()
+    rows = re.findall(r"^\| `(\w+)` \| ([\d.]+) \| ([\d.]+) \| ([\d.]+) \|", page, re.MULTILINE)
+    bounds = {name: dict(zip(MODES, map(float, row), strict=True)) for name, *row in rows}
+    assert all(row["default"] <= 8 and row["fast"] <= 2 for row in bounds.values())
+    return bounds
+
+
+def operands_for(name, count):
+    random = np.random.default_rng(1)
+    return binary_operands(name, count, random) if name in BINARY else unary_operands(count, random)
+
+
+def measure_kernels(options, arch, name, operands):
+    """Yields the mode, a label, the operands, the results and their errors."""
+    for mode, form in ("strict", ""), ("default", ""), ("fast", "_fast"):
+        # C leaves signalling NaNs undefined, and multiplying quiets them.
+        some = (
+            [x[:: options.strict_step] * np.float32(1) for x in operands]
+            if mode == "strict"
+            else operands
+        )
+        got = run_kernel(options.build, arch, mode, name, some)
+        yield mode, name, some, got, errors_of(name, form, some, got, mode == "strict")
+
+
+def measure_forms(guest, name, operands):
+    """A kernel in default mode switches between two forms, so each is also measured alone."""
+    for mode, form in ("default", ""), ("default", "_finite"), ("fast", "_fast"):
+        symbol = f"trihex_{name}{form}"
+        got = guest.call(f"{symbol}_x2", *operands)
+        alone = guest.call(symbol, *[x[::16] for x in operands])
+        assert alone.tobytes() == got[::16].tobytes(), f"{symbol} differs from its _x2 form"
+        yield mode, symbol, operands, got, errors_of(name, form, operands, got)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build")
+    parser.add_argument("functions", nargs="*", default=list(REFERENCES))
+    parser.add_argument("--count", type=int, default=1 << 16, help="f32 operands for each function")
+    parser.add_argument("--strict-step", type=int, default=1, help="thins them for strict mode")
+    parser.add_argument(
+        "--kernels",
+        type=int,
+        nargs="*",
+        default=ARCHITECTURES,
+        help="architectures to run whole kernels on",
+    )
+    options = parser.parse_args()
+    bounds = documented_bounds()
+    forms = [form + width for form in ("", "_finite", "_fast") for width in ("", "_x2")]
+    symbols = [f"trihex_{name}{form}" for name in REFERENCES.keys() - {"divide"} for form in forms]
+    passed = True
+    with ExitStack() as stack:
+        guests = [
+            stack.enter_context(Guest(options.build, arch, symbols, vector=True))
+            for arch in ARCHITECTURES
+        ]
+        for name in options.functions:
+            all_operands = operands_for(name, options.count)
+            runs = [
+                measure_forms(guest, name, all_operands) for guest in guests if name != "divide"
+            ]
+            runs += [measure_kernels(options, arch, name, all_operands) for arch in options.kernels]
+            worst = dict.fromkeys(MODES, 0)
+            for mode, label, operands, got, errors in chain(*runs):
+                at = np.argmax(errors)
+                worst[mode] = max(worst[mode], errors[at])
+                if not errors[at] <= bounds[name][mode]:
+                    arguments = ", ".join(f"{x[at]:.9g}" for x in operands)
+                    print(
+                        f"{mode} {label}({arguments}) is {got[at]:.9g}: off by {errors[at]:.2f}",
+                        file=sys.stderr,
+                    )
+                    passed = False
+            cells = [str(np.ceil(error * 10) / 10) for error in worst.values()]
+            print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -19,6 +19,13 @@ enum { SIZE = 32768, ROWS = 32, COLUMNS = 1024, ORDER = 128 };
 #define BUFFERS_3 BUFFERS_2, BUFFER(2)
 #define BUFFERS_4 BUFFERS_3, BUFFER(3)
 
+/* Under -ffast-math, LLVM calls a square root that the runtime has by its IEEE name. */
+float __hexagon_sqrtf(float x);
+float __hexagon_fast2_sqrtf(float x)
+{
+    return __hexagon_sqrtf(x);
+}
+
 typedef const float *restrict floats;
 typedef const _Float16 *restrict halves;
 typedef const int8_t *restrict bytes;
@@ -195,15 +202,9 @@ KERNEL(transpose_f32, floats a, float *restrict out)
             out[row * ORDER + i] = (out_type)sums[i];                                              \
     }
 
-KERNEL(matmul_f32, floats a, floats b, float *restrict out)
-{
-    MULTIPLY(float, float)
-}
+KERNEL(matmul_f32, floats a, floats b, float *restrict out){MULTIPLY(float, float)}
 
-KERNEL(matmul_f16, halves a, halves b, _Float16 *restrict out)
-{
-    MULTIPLY(float, _Float16)
-}
+KERNEL(matmul_f16, halves a, halves b, _Float16 *restrict out){MULTIPLY(float, _Float16)}
 
 KERNEL(matmul_i8, bytes a, bytes b, int32_t *restrict out)
 {

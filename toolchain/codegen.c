@@ -14,6 +14,10 @@ static const char *const back_end_options[] = {
     "-disable-qfp-opt",
     /* It can take most of the compile time, and saves next to no packets. */
     "-hexagon-insert=false",
+    /* The distance of a backward jump is reckoned without the assembly in its own block. So there
+     * are no jumps of short range, and the others get a margin. */
+    "-disable-nvjump",
+    "-branch-relax-safety-buffer=24000",
     /* Unrolled vector math is longer than the software pipeliner would look at. */
     "-pipeliner-max-mii=100",
 };

@@ -20,6 +20,19 @@ const struct opcode *find_opcode(const char *name)
     return bsearch(name, opcodes, G_N_ELEMENTS(opcodes), sizeof *opcodes, compare_with_name);
 }
 
+/* The table has the units of v69 and later. Before that, these took both multipliers. */
+struct opcode opcode_on(int arch, const struct opcode *opcode)
+{
+    static const char *const widened[] = {"vdmpyhsat",       "vdmpyhsat.acc", "vdmpyhsusat",
+                                          "vdmpyhsusat.acc", "vdmpyhvsat",    "vmpyhsrs",
+                                          "vmpyhss",         "vmpyhvsrs",     "vrmpybusv.acc",
+                                          "vrmpybv.acc",     "vrmpyubv.acc",  NULL};
+    struct opcode actual = *opcode;
+    if (arch < 69 && g_strv_contains(widened, opcode->name))
+        actual.units = UNITS_BOTH_MULTIPLY;
+    return actual;
+}
+
 bool reads_early(enum units units)
 {
     return units >= UNITS_PERMUTE && units != UNITS_LATE_MULTIPLY;

@@ -40,6 +40,7 @@ struct opcode {
 };
 
 const struct opcode *find_opcode(const char *name); /* as in llvm.hexagon.V6.NAME.128B */
+struct opcode opcode_on(int arch, const struct opcode *opcode);
 
 /* An instruction that does so stalls on the result of the packet before. */
 bool reads_early(enum units units);

@@ -162,7 +162,8 @@ static struct operand add_instruction(struct reader *reader, LLVMValueRef value,
                                       const struct opcode *opcode, int count,
                                       const struct operand *operands)
 {
-    struct node *node = add_node(reader->body, *opcode, count, operands);
+    int arch = reader->source->compilation->options.arch;
+    struct node *node = add_node(reader->body, opcode_on(arch, opcode), count, operands);
     node->result.low = new_result(reader->body, node, file_of(value));
     if (is_pair(value))
         node->result.high = new_result(reader->body, node, FILE_VECTOR);

@@ -261,7 +261,10 @@ class Machine:
 
     def combine(self, op: Op, lefts: list[Tile], rights: list[Tile]) -> list[Tile]:
         shape = np.shape(lefts[0].value)
+        # The order is free in every mode, so even IEEE arithmetic may round otherwise than here.
+        mode, self.mode = self.mode, "default" if self.mode == "strict" else self.mode
         results = self.run(op.blocks[0], lefts + rights)
+        self.mode = mode
         return [x.moved(lambda a: np.broadcast_to(a, shape)) for x in results]
 
     def sum_along(self, op: Op, x: Tile, add: Callable[[Array], Array]) -> Tile:

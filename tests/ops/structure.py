@@ -93,7 +93,9 @@ def fold(probe, type):
     ]:
         region = f"^bb0(%a: {type}, %b: {type}):\n{add}\n{name}.return %c : {type}"
         text = f'"{name}"({x}) <{{axis = {axis} : i32}}> ({{{region}}}) : ({x.type}) -> $R'
-        probe.result(text, type, expected)
+        # qfloat's sums of loaded values are not exact: each term may cost a ULP of the total size.
+        terms = SHAPE[axis]
+        probe.result(text, type, expected, atol=terms * 2 * terms * 2**-23 * (type in FLOATS))
 
 
 @tests("tt.histogram")

@@ -163,7 +163,7 @@ struct graph {
     /* Checks of the launch, then the grid loop: an OP_FOR from OP_ROW_BEGIN to OP_ROW_END. */
     struct block *body;
     int node_count, axis_count;
-    int tile_halvings; /* how often regrid is to halve the tiles that it would choose */
+    int tile_halvings;     /* how often regrid is to halve the tiles that it would choose */
     MlirLocation location; /* given to new nodes */
     struct node_table *pure_nodes;
 };

@@ -14,7 +14,7 @@ struct access {
     int size, lanes;
     int known_count; /* 0 if only known at run time */
     int most_count;
-    int step;        /* the stride in elements; 0 unless it is a known whole number of them */
+    int step; /* the stride in elements; 0 unless it is a known whole number of them */
     bool is_aligned;
 };
 

@@ -59,7 +59,7 @@ struct layout planned_layout(struct selection *selection, MlirValue value);
 int lane_width(enum type type);
 
 /* registers.c */
-struct registers registers_of(const struct site *site, MlirValue value, struct layout layout);
+struct registers registers_of(const struct site *user, MlirValue value, struct layout layout);
 struct registers natural_registers(const struct site *site, MlirValue value);
 /* The layout that `value` was first made in, as plain floats; for users that any order suits. */
 struct layout any_layout(const struct site *site, MlirValue value);

@@ -5,12 +5,10 @@
 typedef void function_pass(struct compilation *compilation, MlirOperation function);
 
 static function_pass *const structured_passes[] = {
-    annotate_loops, simplify_floats,     compute_wholes_as_integers,
-    remove_dead_vectors, lower_speculations,
-    expand_casts,        narrow_integers,
-    remove_dead_vectors, expand_vectors,
-    remove_dead_vectors, select_registers,
-    lower_scalars,
+    annotate_loops,      simplify_floats,     compute_wholes_as_integers,
+    remove_dead_vectors, lower_speculations,  expand_casts,
+    narrow_integers,     remove_dead_vectors, expand_vectors,
+    remove_dead_vectors, select_registers,    lower_scalars,
 };
 
 static void run_on_functions(struct compilation *compilation, function_pass *pass)

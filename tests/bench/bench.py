@@ -87,8 +87,13 @@ def markdown(header, rows):
 
 def case_row(name, count):
     known = PEERS[name]
-    named = [f"{known[key][0]} {known[key][1]}" if key in known else "" for key in ("library", "peer")]
-    leads = [f"{known['peer'][0] / count[key]:.2f}" if "peer" in known else "" for key in ("fast", "default")]
+    named = [
+        f"{known[key][0]} {known[key][1]}" if key in known else "" for key in ("library", "peer")
+    ]
+    leads = [
+        f"{known['peer'][0] / count[key]:.2f}" if "peer" in known else ""
+        for key in ("fast", "default")
+    ]
     figures = [count[key] for key in ("fast", "stalls", "text_bytes", "default", "misaligned")]
     return [name, *map(str, [*figures, known["floor"], count["plain"]]), *named, *leads]
 

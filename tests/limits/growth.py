@@ -54,7 +54,9 @@ def measure(text):
 
 
 is_quick = "--quick" in sys.argv
-SIZES = [(1024, 30), (2**20, 3)] if is_quick else [(1024, 10), (1024, 100), (10240, 10), (2**20, 10)]
+SIZES = (
+    [(1024, 30), (2**20, 3)] if is_quick else [(1024, 10), (1024, 100), (10240, 10), (2**20, 10)]
+)
 for name, step in STEPS.items():
     for size, steps in SIZES + [(1024, 1000)] * ("--large" in sys.argv):
         seconds, megabytes = measure(kernel(size, steps, step))

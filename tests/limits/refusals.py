@@ -53,7 +53,9 @@ def splat(shape):
 
 def switch(count):
     cases = "".join(f"case {i} {{ {STORE} scf.yield }}\n" for i in range(count - 1))
-    return kernel(f"%i = arith.index_cast %x : i32 to index\nscf.index_switch %i {cases} default {{}}")
+    return kernel(
+        f"%i = arith.index_cast %x : i32 to index\nscf.index_switch %i {cases} default {{}}"
+    )
 
 
 def read(text):

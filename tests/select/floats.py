@@ -3,7 +3,20 @@
 import operator
 
 import numpy as np
-from probes import INTEGERS, Probe, any_bits, check, floats, integers, mixed, normals, rng, same, unsigned, within
+from probes import (
+    INTEGERS,
+    Probe,
+    any_bits,
+    check,
+    floats,
+    integers,
+    mixed,
+    normals,
+    rng,
+    same,
+    unsigned,
+    within,
+)
 
 ARITHMETIC = {"addf": operator.add, "subf": operator.sub, "mulf": operator.mul}
 
@@ -16,7 +29,12 @@ def arithmetic():
     for name, function in ARITHMETIC.items():
         a, b = floats(8192), floats(8192)
         b[:1024] = (unsigned(a[:1024]) ^ unsigned(integers("i32"))).view("f4")
-        yield Probe(f"%r = arith.{name} %a, %b {{exact}} : <f32>", [("f32", a), ("f32", b)], "f32", function(a, b))
+        yield Probe(
+            f"%r = arith.{name} %a, %b {{exact}} : <f32>",
+            [("f32", a), ("f32", b)],
+            "f32",
+            function(a, b),
+        )
         a, b = (np.where(abs(x) < 2.0**-126, 0 * x, x) for x in (a, b))
         for k in None, 0.375, -3.0:
             y = b if k is None else np.full_like(b, k)
@@ -27,11 +45,18 @@ def arithmetic():
     a, b = floats(), floats()
     yield Probe("%r = arith.negf %a : <f32>", [("f32", a)], "f32", -a)
     yield Probe("%r = math.absf %a : <f32>", [("f32", a)], "f32", abs(a))
-    yield Probe("%r = math.copysign %a, %b : <f32>", [("f32", a), ("f32", b)], "f32", np.copysign(a, b))
+    yield Probe(
+        "%r = math.copysign %a, %b : <f32>", [("f32", a), ("f32", b)], "f32", np.copysign(a, b)
+    )
     yield Probe("%r = arith.divf %a, %b {exact} : <f32>", [("f32", a), ("f32", b)], "f32", a / b)
     yield Probe("%r = math.sqrt %a {exact} : <f32>", [("f32", a)], "f32", np.sqrt(a))
     yield Probe("%r = arith.remf %a, %b : <f32>", [("f32", a), ("f32", b)], "f32", np.fmod(a, b))
-    for name, function in {"floor": np.floor, "ceil": np.ceil, "trunc": np.trunc, "roundeven": np.rint}.items():
+    for name, function in {
+        "floor": np.floor,
+        "ceil": np.ceil,
+        "trunc": np.trunc,
+        "roundeven": np.rint,
+    }.items():
         yield Probe(f"%r = math.{name} %a : <f32>", [("f32", a)], "f32", function(a))
     a, b = a.astype("f8"), b.astype("f8")
     yield Probe("%r = arith.addf %a, %b : <f64>", [("f64", a), ("f64", b)], "f64", a + b)
@@ -41,7 +66,14 @@ def order():
     a, b, c = floats(), floats(), floats()
     operands = [("f32", a), ("f32", b), ("f32", c)]
     nan = np.isnan(a) | np.isnan(b)
-    tests = {"eq": a == b, "gt": a > b, "ge": a >= b, "lt": a < b, "le": a <= b, "ne": (a != b) & ~nan}
+    tests = {
+        "eq": a == b,
+        "gt": a > b,
+        "ge": a >= b,
+        "lt": a < b,
+        "le": a <= b,
+        "ne": (a != b) & ~nan,
+    }
     for name, want in tests.items():
         yield Probe(f"%r = arith.cmpf o{name}, %a, %b : <f32>", operands, "i1", want)
         yield Probe(f"%r = arith.cmpf u{name}, %a, %b : <f32>", operands, "i1", want | nan)
@@ -57,7 +89,12 @@ def order():
     def equal(got, want):
         return same(got, want) | (got == want)
 
-    extremes = {"maximumf": np.maximum, "minimumf": np.minimum, "maxnumf": ignoring(np.maximum), "minnumf": ignoring(np.minimum)}
+    extremes = {
+        "maximumf": np.maximum,
+        "minimumf": np.minimum,
+        "maxnumf": ignoring(np.maximum),
+        "minnumf": ignoring(np.minimum),
+    }
     for first, f in extremes.items():
         for second, g in extremes.items():
             text = f"%t = arith.{first} %a, %b : <f32>\n%r = arith.{second} %c, %t : <f32>"
@@ -81,19 +118,30 @@ def narrow_floats():
     every = np.arange(65536, dtype="u2")
     halves = every.view("f2")
     yield Probe("%r = arith.extf %a : <f16> to <f32>", [("f16", halves)], "f32", halves)
-    yield Probe("%r = arith.extf %a : <bf16> to <f32>", [("bf16", every)], "f32", (every.astype("u4") << 16).view("f4"))
-    near_ties = unsigned(halves.astype("f4")) + rng.choice([0, 0xFFF, 0x1000, 0x1000, 0x1001], 65536).astype("u4")
+    yield Probe(
+        "%r = arith.extf %a : <bf16> to <f32>",
+        [("bf16", every)],
+        "f32",
+        (every.astype("u4") << 16).view("f4"),
+    )
+    near_ties = unsigned(halves.astype("f4")) + rng.choice(
+        [0, 0xFFF, 0x1000, 0x1000, 0x1001], 65536
+    ).astype("u4")
     tiny_ties = (np.arange(1024, dtype="f4") + 0.5) * np.float32(2.0**-24)
     a = np.concatenate([near_ties.view("f4"), tiny_ties, floats()])
     yield Probe("%r = arith.truncf %a : <f32> to <f16>", [("f32", a)], "f16", a)
-    a = (every.astype("u4") << 16 | rng.choice([0, 1, 0x7FFF, 0x8000, 0x8001], 65536).astype("u4")).view("f4")
+    a = (
+        every.astype("u4") << 16 | rng.choice([0, 1, 0x7FFF, 0x8000, 0x8001], 65536).astype("u4")
+    ).view("f4")
     yield Probe("%r = arith.truncf %a : <f32> to <bf16>", [("f32", a)], "bf16", to_bf16(a))
     a, b = any_bits("f16"), any_bits("f16")
     for name, function in ARITHMETIC.items():
         text = f"""%x = arith.extf %a : <f16> to <f32>\n%w = arith.extf %b : <f16> to <f32>
             %t = arith.{name} %x, %w : <f32>\n%r = arith.truncf %t : <f32> to <f16>"""
         want = function(a, b)
-        yield Probe(text, [("f16", a), ("f16", b)], "f16", want, agrees=within(np.spacing(abs(want))))
+        yield Probe(
+            text, [("f16", a), ("f16", b)], "f16", want, agrees=within(np.spacing(abs(want)))
+        )
 
 
 def integer_casts():
@@ -120,7 +168,7 @@ def wholes():
                     %low = arith.constant dense<{low}.0> : <f32>\n%high = arith.constant dense<{high}.0> : <f32>
                     %scaled = arith.mulf %a, %k : <f32>\n%t = math.{name} {operand} : <f32>
                     %u = arith.addf %t, %zero {{whole}} : <f32>\n%v = arith.maximumf %u, %low : <f32>
-                    %w = arith.minimumf %v, %high : <f32>\n%r = arith.fpto{'s' if low else 'u'}i %w : <f32> to <i8>"""
+                    %w = arith.minimumf %v, %high : <f32>\n%r = arith.fpto{"s" if low else "u"}i %w : <f32> to <i8>"""
                 want = np.clip(function(x) + zero, low, high).astype("i4")
                 yield Probe(text, [("f32", a), ("f32", ties)], "i8", want)
     a, b = integers("i8"), integers("i8")
@@ -134,5 +182,10 @@ def wholes():
 
 
 for board in "v66", "v68", "v73":
-    check(board, [*arithmetic(), *order(), *narrow_floats(), *integer_casts(), *wholes()], "--board", board)
+    check(
+        board,
+        [*arithmetic(), *order(), *narrow_floats(), *integer_casts(), *wholes()],
+        "--board",
+        board,
+    )
 check("fast", [*order(), *integer_casts(), *wholes()], "--math=fast")

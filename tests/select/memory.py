@@ -31,14 +31,21 @@ class Kernel:
     def number(self, name, value, is_known):
         if is_known:
             return f"%{name} = arith.constant {value} : i32\n"
-        return self.hidden(name, np.array([value], "i4")) + f"%{name} = llvm.load %{name}_at : !llvm.ptr -> i32\n"
+        return (
+            self.hidden(name, np.array([value], "i4"))
+            + f"%{name} = llvm.load %{name}_at : !llvm.ptr -> i32\n"
+        )
 
     def add(self, stores, type, lanes, offsets, live, setup, operation, alignment):
         """`operation` moves %v at %p, whose lane i is offsets[i] bytes further on."""
         width = size(type)
         low, high = (offsets[live].min(), offsets[live].max() + width) if live.any() else (0, width)
         gap = rng.integers(0, 128 // width) * width
-        start = -((low - gap) // alignment * alignment) if rng.random() < 0.5 else (BYTES - high - gap) // alignment * alignment
+        start = (
+            -((low - gap) // alignment * alignment)
+            if rng.random() < 0.5
+            else (BYTES - high - gap) // alignment * alignment
+        )
         places = (start + offsets[live])[:, None] + np.arange(width)
         whole = self.reserve(lanes * width)
         here, there = ("%out", "%in") if stores else ("%in", "%out")
@@ -49,19 +56,27 @@ class Kernel:
             text += f'%v = "hvx.load"(%q, %size) {{aligned}} : (!llvm.ptr, i32) -> <T>\n{operation}'
             self.want[places] = self.data[whole : whole + lanes * width].reshape(lanes, width)[live]
         else:
-            text += f'{operation}\n"hvx.store"(%v, %q, %size) {{aligned}} : (<T>, !llvm.ptr, i32) -> ()'
+            text += (
+                f'{operation}\n"hvx.store"(%v, %q, %size) {{aligned}} : (<T>, !llvm.ptr, i32) -> ()'
+            )
             loaded = np.zeros((lanes, width), "u1")
             loaded[live] = self.data[places]
             self.want[whole : whole + loaded.size] = loaded.ravel()
         if stores:  # keeps both ends, before a later store covers them
-            for line in {max(places.min(initial=BYTES - 128) // 128 * 128, 0), places.max(initial=0) // 128 * 128}:
+            for line in {
+                max(places.min(initial=BYTES - 128) // 128 * 128, 0),
+                places.max(initial=0) // 128 * 128,
+            }:
                 copy = self.reserve(128)
                 self.want[copy : copy + 128] = self.want[line : line + 128]
                 text += f"""\n%from{line} = llvm.getelementptr %out[{line}] : (!llvm.ptr) -> !llvm.ptr, i8
                     %to{line} = llvm.getelementptr %out[{copy}] : (!llvm.ptr) -> !llvm.ptr, i8
                     %line{line} = "hvx.load"(%from{line}, %1) {{aligned}} : (!llvm.ptr, i32) -> vector<128xi8>
                     "hvx.store"(%line{line}, %to{line}, %1) {{aligned}} : (vector<128xi8>, !llvm.ptr, i32) -> ()"""
-        self.body += vectors(f"scf.for %once = %0 to %1 step %1 : i32 {{ {text} }}\n".replace("<T>", f"<{type}>"), lanes)
+        self.body += vectors(
+            f"scf.for %once = %0 to %1 step %1 : i32 {{ {text} }}\n".replace("<T>", f"<{type}>"),
+            lanes,
+        )
 
 
 def strided(kernel, stores, type, lanes):
@@ -70,19 +85,33 @@ def strided(kernel, stores, type, lanes):
         step //= 2
     count = int(rng.choice([1, lanes, rng.integers(1, lanes), rng.integers(1, lanes)]))
     is_aligned = rng.random() < 0.3
-    setup = kernel.number("stride", step * size(type), rng.random() < 0.9) + kernel.number("count", count, rng.random() < 0.5)
+    setup = kernel.number("stride", step * size(type), rng.random() < 0.9) + kernel.number(
+        "count", count, rng.random() < 0.5
+    )
     flag = "{aligned}" if is_aligned else ""
     operation = (f'"hvx.store"(%v, %p, %stride, %count) {flag} : (<T>, !llvm.ptr, i32, i32) -> ()' if stores else
                  f'%v = "hvx.load"(%p, %stride, %count) {flag} : (!llvm.ptr, i32, i32) -> <T>')  # fmt: skip
     alignment = min(128, lanes * size(type)) if is_aligned else size(type)
-    kernel.add(stores, type, lanes, np.arange(lanes) * step * size(type), np.arange(lanes) < count, setup, operation, alignment)
+    kernel.add(
+        stores,
+        type,
+        lanes,
+        np.arange(lanes) * step * size(type),
+        np.arange(lanes) < count,
+        setup,
+        operation,
+        alignment,
+    )
 
 
 def masked(kernel, stores, type, lanes):
     live = rng.random(lanes) < rng.choice([0, 0.03, 0.5])
     live[: rng.integers(lanes // 2)] = False
-    setup = kernel.hidden("mask", live) + """%bytes = "hvx.load"(%mask_at, %1) : (!llvm.ptr, i32) -> <i8>
+    setup = (
+        kernel.hidden("mask", live)
+        + """%bytes = "hvx.load"(%mask_at, %1) : (!llvm.ptr, i32) -> <i8>
         %mask = arith.trunci %bytes : <i8> to <i1>\n%zero = arith.constant dense<0> : <T>\n"""
+    )
     offsets = np.arange(lanes) * size(type)
     operation = ('"hvx.store_masked"(%v, %p, %mask) : (<T>, !llvm.ptr, <i1>) -> ()' if stores else
                  '%v = "hvx.load_masked"(%p, %mask, %zero) : (!llvm.ptr, <i1>, <T>) -> <T>')  # fmt: skip

@@ -11,33 +11,48 @@ def shuffles(type, lanes):
     by, lane, half = rng.integers(lanes), rng.integers(lanes), rng.integers(2)
     cases = {
         f'%r = "hvx.rotate"(%a) {{by = {by} : i32}} : (<T>) -> <T>': np.roll(rows, -by, 1),
-        f'%r = "hvx.spread"(%a) {{lane = {lane} : i32}} : (<T>) -> <T>': rows[:, lane].repeat(lanes),
-        f'{("%r, %odd", "%even, %r")[half]} = "hvx.unzip"(%a, %b) : (<T>, <T>) -> (<T>, <T>)': both[:, half::2],
+        f'%r = "hvx.spread"(%a) {{lane = {lane} : i32}} : (<T>) -> <T>': rows[:, lane].repeat(
+            lanes
+        ),
+        f'{("%r, %odd", "%even, %r")[half]} = "hvx.unzip"(%a, %b) : (<T>, <T>) -> (<T>, <T>)': both[
+            :, half::2
+        ],
         """%three = arith.constant 3 : i32
         %r, %other = scf.for %j = %0 to %three step %1 iter_args(%p = %a, %q = %b) -> (<T>, <T>) : i32 {
           scf.yield %q, %p : <T>, <T> }""": b,
         """%is_first = arith.cmpi eq, %i, %0 : i32
-        %r = scf.if %is_first -> (<T>) { scf.yield %a : <T> } else { scf.yield %b : <T> }""": np.concatenate([a[:lanes], b[lanes:]]),
+        %r = scf.if %is_first -> (<T>) { scf.yield %a : <T> } else { scf.yield %b : <T> }""": np.concatenate(
+            [a[:lanes], b[lanes:]]
+        ),
         """%n, %r = scf.while (%j = %0, %p = %a) : (i32, <T>) -> (i32, <T>) {
           %goes_on = arith.cmpi eq, %j, %0 : i32
           scf.condition(%goes_on) %j, %p : i32, <T>
         } do { ^body(%j: i32, %p: <T>): scf.yield %1, %b : i32, <T> }""": b,
     }
     for text, want in cases.items():
-        yield Probe(text.replace("<T>", f"<{type}>"), [(type, a), (type, b)], type, want.ravel(), lanes)
+        yield Probe(
+            text.replace("<T>", f"<{type}>"), [(type, a), (type, b)], type, want.ravel(), lanes
+        )
 
 
 def numbered_lanes(lanes):
     index = np.arange(1024) % lanes
     yield Probe('%r = "hvx.iota"() : () -> <i32>', [], "i32", index, lanes)
     for type in INTEGERS:
-        counts = np.concatenate([[0, lanes], rng.integers(0, lanes, 1024 // lanes)])[: 1024 // lanes].repeat(lanes)
-        for count, known in ("llvm.load %b_at : !llvm.ptr -> i32", counts), ("arith.constant 21 : i32", 21):
+        counts = np.concatenate([[0, lanes], rng.integers(0, lanes, 1024 // lanes)])[
+            : 1024 // lanes
+        ].repeat(lanes)
+        for count, known in (
+            ("llvm.load %b_at : !llvm.ptr -> i32", counts),
+            ("arith.constant 21 : i32", 21),
+        ):
             a = any_bits("i8")
             widen = f"arith.{'bitcast' if type == 'i8' else 'extsi'} %a : <i8> to <{type}>"
             text = f"""%n = {count}\n%m = "hvx.first_lanes"(%n) : (i32) -> <i1>\n%x = {widen}
                 %k = arith.constant dense<9> : <{type}>\n%r = arith.select %m, %x, %k : <i1>, <{type}>"""
-            yield Probe(text, [("i8", a), ("i32", counts)], type, np.where(index < known, a, 9), lanes)
+            yield Probe(
+                text, [("i8", a), ("i32", counts)], type, np.where(index < known, a, 9), lanes
+            )
     a = rng.random(1024) < 0.7 / lanes
     text = '%s = "hvx.any"(%a) : (<i1>) -> i1\n%r = vector.broadcast %s : i1 to <i1>'
     yield Probe(text, [("i1", a)], "i1", a.reshape(-1, lanes).any(1).repeat(lanes), lanes)
@@ -56,9 +71,14 @@ def indexed(type, lanes):
     text = f"""%bytes = arith.constant {window} : i32
         %table = llvm.getelementptr %b_base[3] : (!llvm.ptr) -> !llvm.ptr, {type}
         %r = "hvx.lookup"(%table, %bytes, %a) {{window = {window} : i32}} : (!llvm.ptr, i32, <i32>) -> <{type}>"""
-    yield Probe(text, [("i32", indices * size(type)), (type, other)], type, other[3 + indices], lanes)
+    yield Probe(
+        text, [("i32", indices * size(type)), (type, other)], type, other[3 + indices], lanes
+    )
 
 
-check("shuffles", [probe for type in ("i1", *INTEGERS) for lanes in LANES for probe in shuffles(type, lanes)])
+check(
+    "shuffles",
+    [probe for type in ("i1", *INTEGERS) for lanes in LANES for probe in shuffles(type, lanes)],
+)
 check("lanes", [probe for lanes in LANES for probe in numbered_lanes(lanes)], "--board", "v66")
 check("indexed", [probe for type in INTEGERS for lanes in LANES for probe in indexed(type, lanes)])

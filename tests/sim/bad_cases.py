@@ -7,7 +7,9 @@ from support import copy_case, expect_messages, kernel, npy, trihex, write_case
 
 def raw(folder, content):
     Path(folder).mkdir()
-    Path(folder, "case.json").write_bytes(content if isinstance(content, bytes) else content.encode())
+    Path(folder, "case.json").write_bytes(
+        content if isinstance(content, bytes) else content.encode()
+    )
     return folder
 
 
@@ -72,7 +74,9 @@ expect_messages(
     }
 )  # fmt: skip
 
-trihex("check", copy_case("note", max_packet=1), err='warning: ignoring the unknown key "max_packet"')
+trihex(
+    "check", copy_case("note", max_packet=1), err='warning: ignoring the unknown key "max_packet"'
+)
 Path("none").mkdir()
 trihex("check", "none", status=1, err="none: error: there is no case.json under this folder")
 trihex("check", "absent", status=1, err="absent: error: cannot read it")

@@ -6,14 +6,16 @@ from xml.etree import ElementTree
 
 from support import copy_case, npy, probe_case, stop, trihex
 
-NAME = "all/<b> & \"c\" '\x1b[2J"
+NAME = 'all/<b> & "c" \'\x1b[2J'
 copy_case("all/a")
 copy_case(NAME, target={"name": "]]><x>\x01", "expect": npy([1, 2, 3, 5])})
 copy_case("all/d/bad", grid=[])
 probe_case("all/e", stop(r"%s \FF\00"))
 os.symlink("..", "all/d/circle")
 
-text = trihex("check", "all", "-j3", "--junit", "report.xml", status=1, err='"grid" must list').stdout
+text = trihex(
+    "check", "all", "-j3", "--junit", "report.xml", status=1, err='"grid" must list'
+).stdout
 assert [line[:10] for line in text.splitlines() if line[0] != " "] == [
     "FAIL all/<", "ok   all/a", "FAIL all/d", "FAIL all/e", "1 passed, "
 ], text  # fmt: skip

@@ -8,7 +8,9 @@ from support import copy_case, load, trihex
 
 copy_case("case", target={"expect": "not yet written.npy"})
 report = json.loads(trihex("run", "case", "--out", "out", "--json").stdout)
-assert {"packets", "hvx_packets", "stalls", "text_bytes", "stack_bytes", "scratch_bytes"} <= set(report)
+assert {"packets", "hvx_packets", "stalls", "text_bytes", "stack_bytes", "scratch_bytes"} <= set(
+    report
+)
 assert sorted(os.listdir("out")) == ["in.npy", "out.npy"] and load("out/out.npy")[2] == [1, 2, 3, 4]
 trihex("run", "case", out=f"{report['packets']} packets, 0 of them HVX")
 
@@ -22,7 +24,12 @@ trihex("run", "case", "--out", "out/in.npy", status=1, err="cannot make the fold
 trihex("run", "case", "alias", status=2, err="run takes one case")
 
 copy_case("long", source={"data": None, "size": 900}, target={"size": 900}, grid=[900])
-trihex("run", "long", "--profile", out=["function", "run 900 times", "; kernel.mlir:", "llvm.", "memw("])
+trihex(
+    "run",
+    "long",
+    "--profile",
+    out=["function", "run 900 times", "; kernel.mlir:", "llvm.", "memw("],
+)
 report = json.loads(trihex("run", "long", "--profile", "--json", err="run 900 times").stdout)
 assert sum(function["packets"] for function in report["functions"]) == report["packets"]
 trihex("run", "long", "--profile", "--qemu", "q", status=2, err="--qemu leaves out")

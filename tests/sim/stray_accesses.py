@@ -6,7 +6,9 @@ WRITES_IN = [("arith.addi %out, %to", "arith.addi %in, %to")]
 expect_messages(
     {
         copy_case("fine"): None,
-        copy_case("canary_after", to=4): "the kernel wrote byte 16 of 'out', past the end of its 16",
+        copy_case(
+            "canary_after", to=4
+        ): "the kernel wrote byte 16 of 'out', past the end of its 16",
         copy_case("canary_before", to=-4): "the kernel wrote byte -1 of 'out', before the start",
         copy_case("store_page", to=128): "the kernel accessed byte 128 of 'out', past the end",
         copy_case("load_page", start=116): "the kernel accessed byte 128 of 'in', past the end",

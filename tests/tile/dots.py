@@ -13,7 +13,9 @@ def make_job(routine, a, b, addend, kind):
     (m, k), n = a.shape, b.shape[1]
     unit = 8 if routine == "dot_i8" else a.itemsize
     is_dense = routine == "dot_i8" and random.integers(2)
-    left = Buffer(a, unit * random.integers(128 // unit) * random.integers(2), is_dense and k + -k % 8)
+    left = Buffer(
+        a, unit * random.integers(128 // unit) * random.integers(2), is_dense and k + -k % 8
+    )
     right = Buffer(b, random.integers(128), n) if is_dense else Buffer(b)
     out = Buffer(addend if kind == ADDEND_IS_OUT else np.full_like(addend, 77))
     return Job(routine, (m, n, k), out, left, right, Buffer(addend), kind)
@@ -63,7 +65,9 @@ for routine, which, corner in itertools.product(("dot_f32", "dot_f16"), range(3)
         jobs.append(make_job(routine, *matrices, ADDEND_IS_OUT if corner else OWN_ADDEND))
     zeros = operands(routine, 5, 40, 100)
     jobs.append(make_job(routine, zeros[0] * 0, *zeros[1:], NO_ADDEND))
-huge = [abs(matrix) * np.float32(1e25) + np.float32(1e25) for matrix in operands("dot_f32", 4, 9, 3)]
+huge = [
+    abs(matrix) * np.float32(1e25) + np.float32(1e25) for matrix in operands("dot_f32", 4, 9, 3)
+]
 jobs.append(make_job("dot_f32", *huge, OWN_ADDEND))
 extremes = np.full((4, 300), -128, "i1"), np.full((300, 40), -128, "i1"), np.zeros((4, 40), "i4")
 jobs.append(make_job("dot_i8", *extremes, NO_ADDEND))

@@ -13,7 +13,9 @@ def place(values, form):
     size = values.itemsize
     if form != "any":
         return Buffer(values, 0 if form == "lines" else 8 * random.integers(16), 512)
-    return Buffer(values, size * random.integers(128 // size), size * (values.shape[1] + random.integers(3)))
+    return Buffer(
+        values, size * random.integers(128 // size), size * (values.shape[1] + random.integers(3))
+    )
 
 
 jobs = []

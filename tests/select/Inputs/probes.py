@@ -19,7 +19,9 @@ LANES = (32, 64, 128, 256, 512)
 INTEGERS = ("i8", "i16", "i32", "i64")
 DTYPES = {"i1": "?", "i8": "i1", "i16": "i2", "i32": "i4", "i64": "i8",
           "bf16": "u2", "f16": "f2", "f32": "f4", "f64": "f8"}  # fmt: skip
-SPECIALS = np.array([0, -0.0, 1, -1, 0.5, -2.5, np.inf, -np.inf, np.nan, -np.nan, 3e38, -3e38, 1e-40], "f4")
+SPECIALS = np.array(
+    [0, -0.0, 1, -1, 0.5, -2.5, np.inf, -np.inf, np.nan, -np.nan, 3e38, -3e38, 1e-40], "f4"
+)
 
 
 def size(type):
@@ -66,7 +68,9 @@ def same(got, want):
 
 def within(error):
     """Infinity and NaN must match, and subnormals may be zero."""
-    return lambda got, want: same(got, want) | (np.isfinite(want) & (abs(got.astype("f8") - want) <= error + 2.0**-126))
+    return lambda got, want: (
+        same(got, want) | (np.isfinite(want) & (abs(got.astype("f8") - want) <= error + 2.0**-126))
+    )
 
 
 @dataclass
@@ -106,8 +110,14 @@ def launch(name, body, data, out, *flags):
     np.save(folder / "in.npy", np.frombuffer(data, "u1"))
     np.save(folder / "out.npy", np.frombuffer(out, "u1"))
     args = [{"name": name, "data": f"{name}.npy"} for name in ("in", "out")]
-    (folder / "case.json").write_text(json.dumps({"kernel": "kernel.mlir", "grid": [1], "args": args}))
-    subprocess.run(["trihex", "run", folder, "--out", folder / "got", *flags], check=True, stdout=subprocess.DEVNULL)
+    (folder / "case.json").write_text(
+        json.dumps({"kernel": "kernel.mlir", "grid": [1], "args": args})
+    )
+    subprocess.run(
+        ["trihex", "run", folder, "--out", folder / "got", *flags],
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
     return np.load(folder / "got/out.npy").view("u1")
 
 
@@ -157,7 +167,9 @@ def fault(probe, out):
         return None
     i = wrong[0]
     operands = [values[i] for _, values in probe.operands]
-    return f"{wrong.size} lanes are wrong; lane {i} of {operands} is {got[i]!r}, not {probe.want[i]!r}"
+    return (
+        f"{wrong.size} lanes are wrong; lane {i} of {operands} is {got[i]!r}, not {probe.want[i]!r}"
+    )
 
 
 def check(name, probes, *flags):

@@ -29,9 +29,13 @@ class Kernel:
         thin[axis] = size
         start = self.op(f"arith.muli {block}, {self.op(f'arith.constant {size} : i32')} : i32")
         start = self.op(f"tt.splat {start} : i32 -> tensor<{size}xi32>")
-        value = self.op(f"tt.make_range {{start = 0 : i32, end = {size} : i32}} : tensor<{size}xi32>")
+        value = self.op(
+            f"tt.make_range {{start = 0 : i32, end = {size} : i32}} : tensor<{size}xi32>"
+        )
         value = self.op(f"arith.addi {start}, {value} : tensor<{size}xi32>")
-        value = self.op(f"tt.expand_dims {value} {{axis = {1 - axis} : i32}} : tensor<{size}xi32> -> {tensor(thin)}")
+        value = self.op(
+            f"tt.expand_dims {value} {{axis = {1 - axis} : i32}} : tensor<{size}xi32> -> {tensor(thin)}"
+        )
         return self.op(f"tt.broadcast {value} : {tensor(thin)} -> {tensor(shape)}")
 
     def place(self, name, element, blocks, shape, sizes, strides, wrapped=None):
@@ -51,7 +55,9 @@ class Kernel:
         return pointers, mask, pointers_kind
 
     def zeros(self, shape, element):
-        return self.op(f"arith.constant dense<{'0.0' if element[0] == 'f' else 0}> : {tensor(shape, element)}")
+        return self.op(
+            f"arith.constant dense<{'0.0' if element[0] == 'f' else 0}> : {tensor(shape, element)}"
+        )
 
     def load(self, name, element, blocks, shape, *layout):
         pointers, mask, kind = self.place(name, element, blocks, shape, *layout)
@@ -64,12 +70,16 @@ class Kernel:
     def write_case(self, folder, grid, args):
         Path(folder).mkdir(parents=True, exist_ok=True)
         body = "\n".join(self.lines)
-        Path(folder, "kernel.ttir").write_text(f"tt.func public @k({self.arguments}) {{\n{body}\ntt.return\n}}\n")
+        Path(folder, "kernel.ttir").write_text(
+            f"tt.func public @k({self.arguments}) {{\n{body}\ntt.return\n}}\n"
+        )
         for arg in args:
             for key in {"data", "expect"} & arg.keys():
                 np.save(Path(folder, f"{arg['name']}.{key}.npy"), arg[key].ravel("K"))
                 arg[key] = f"{arg['name']}.{key}.npy"
-        Path(folder, "case.json").write_text(json.dumps({"kernel": "kernel.ttir", "grid": grid, "args": args}))
+        Path(folder, "case.json").write_text(
+            json.dumps({"kernel": "kernel.ttir", "grid": grid, "args": args})
+        )
         return folder
 
 
@@ -100,16 +110,26 @@ def product(folder, element, sizes, blocks, orders="CCC", wraps=False, overwrite
     x, y = kernel.op("tt.get_program_id x : i32"), kernel.op("tt.get_program_id y : i32")
     first, end, step = (kernel.op(f"arith.constant {value} : i32") for value in (0, -(-k // bk), 1))
     sums, zeros = tensor((bm, bn), wide), kernel.zeros((bm, bn), wide)
-    total = kernel.op(f"scf.for %k = {first} to {end} step {step} iter_args(%sums = {zeros}) -> ({sums}) : i32 {{")
+    total = kernel.op(
+        f"scf.for %k = {first} to {end} step {step} iter_args(%sums = {zeros}) -> ({sums}) : i32 {{"
+    )
     left = kernel.load("a", element, (x, "%k"), (bm, bk), *layout(a), 0 if wraps else None)
     right = kernel.load("b", element, ("%k", y), (bk, bn), *layout(b), 1 if wraps else None)
     kinds = f"{tensor((bm, bk), element)} * {tensor((bk, bn), element)} -> {sums}"
     more = kernel.op(f"tt.dot {left}, {right}, %sums : {kinds}")
     kernel.lines.append(f"scf.yield {more} : {sums}\n}}")
     kernel.store(total, "c", wide, (x, y), (bm, bn), *layout(c))
-    args = {"a": {"data": a}, "b": {"data": b}, "c": {"alias": overwrites} if overwrites else {"size": c.size}}
-    args[overwrites or "c"] |= {"expect": c} if element == "i8" else {"expect": c, "rtol": 1e-5, "atol": 2e-6 * k}
-    return kernel.write_case(folder, grid_for((m, n), blocks), [{"name": n, **arg} for n, arg in args.items()])
+    args = {
+        "a": {"data": a},
+        "b": {"data": b},
+        "c": {"alias": overwrites} if overwrites else {"size": c.size},
+    }
+    args[overwrites or "c"] |= (
+        {"expect": c} if element == "i8" else {"expect": c, "rtol": 1e-5, "atol": 2e-6 * k}
+    )
+    return kernel.write_case(
+        folder, grid_for((m, n), blocks), [{"name": n, **arg} for n, arg in args.items()]
+    )
 
 
 def transpose(folder, element, sizes, blocks, is_in_place=False):

@@ -61,7 +61,10 @@ class Job:
 def run(jobs, arch, *options):
     """Returns the bytes that each job left in its output buffer."""
     flags = "--target=hexagon-unknown-none-elf", f"-mv{arch}", "-O1", "-G0", "-ffreestanding"
-    source, library = Path(__file__).with_name("driver.c"), f"{BUILD}/lib/trihex/v{arch}/libtrihex.a"
+    source, library = (
+        Path(__file__).with_name("driver.c"),
+        f"{BUILD}/lib/trihex/v{arch}/libtrihex.a",
+    )
     subprocess.run(["clang", *flags, f"-I{ROOT}", "-c", source, "-o", f"{PROGRAM}.o"], check=True)
     subprocess.run(["ld.lld", "-static", f"{PROGRAM}.o", library, "-o", PROGRAM], check=True)
     command = "trihex", "sim", f"--board=v{arch}", *options, PROGRAM

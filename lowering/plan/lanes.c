@@ -163,7 +163,7 @@ static double combining_cost(struct plan *plan, const struct node *node, struct 
     if (node->op == OP_SCAN)
         return vectors * (combiner + 4) * 6;
     double rows = (double)axes_capacity(node->axes) / (double)lanes->capacity;
-    return (vectors + rows) * combiner + rows * 10 + 2 * COST_CALL;
+    return (vectors + rows) * combiner + rows * 2 + 2 * COST_CALL;
 }
 
 static double node_cost(struct plan *plan, const struct node *node, struct axis *lanes,

@@ -21,6 +21,15 @@ static bool match_operands(struct matching *m, const struct node *pattern, struc
     return true;
 }
 
+/* Newer Tritons fuse a product with the sum that takes it. */
+static bool match_fused(struct matching *m, const struct node *sum, const struct node *fma)
+{
+    int side = operand(sum, 1)->op == OP_FMUL;
+    struct node product = {.op = OP_FMUL, .type = fma->type, .operands = {2, fma->operands.at}};
+    return operand(sum, side)->op == OP_FMUL && match(m, operand(sum, side), &product) &&
+           match(m, operand(sum, !side), operand(fma, 2));
+}
+
 static bool match(struct matching *m, const struct node *pattern, struct node *actual)
 {
     if (pattern->op == OP_PARAMETER && pattern->block == m->open) {
@@ -30,6 +39,9 @@ static bool match(struct matching *m, const struct node *pattern, struct node *a
     }
     if (pattern == actual)
         return true;
+    if (!m->open && pattern->op == OP_FADD && actual->op == OP_MATH &&
+        g_str_equal(actual->text, "math.fma"))
+        return match_fused(m, pattern, actual);
     if (!node_is(pattern, IS_ELEMENTWISE) || pattern->op != actual->op ||
         pattern->type != actual->type || pattern->value != actual->value ||
         pattern->operands.count != actual->operands.count ||

@@ -206,9 +206,9 @@ static struct stream open_stream(struct emitter *e, struct node *address, enum t
     if (stream.operands.count == 4)
         stream.operands.at[3] = scalar(e, step->count);
     int alignment = MIN(step->lanes * type_bytes(type), VECTOR_BYTES);
-    stream.is_aligned =
-        is_contiguous && ((step->aligned && g_hash_table_contains(step->aligned, address)) ||
-                          node_equals(misalignment(e, address, alignment, NULL), 0));
+    stream.is_aligned = is_contiguous && !step->repeated &&
+                        ((step->aligned && g_hash_table_contains(step->aligned, address)) ||
+                         node_equals(misalignment(e, address, alignment, NULL), 0));
     return stream;
 }
 
@@ -234,13 +234,17 @@ static MlirValue read_stream(struct emitter *e, struct builder *builder, struct 
                      0);
 }
 
+int64_t row_length_of(const struct emitter *e, const struct node *load)
+{
+    return (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(e->tile_rows, load));
+}
+
 static struct placed regular_load(struct emitter *e, struct node *load, enum access_kind kind)
 {
     struct node *mask = operand(load, 1), *other = operand(load, 2);
     /* What lies past a row's end could set off the watch on special values. */
-    int64_t row_length = e->lanes.is_speculative && type_is_float(load->type)
-                             ? 0
-                             : (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(e->tile_rows, load));
+    int64_t row_length =
+        e->lanes.is_speculative && type_is_float(load->type) ? 0 : row_length_of(e, load);
     struct stream stream = open_stream(e, operand(load, 0), load->type, row_length);
     if (kind != ACCESS_CONTIGUOUS && !node_equals(mask, 1)) {
         MlirValue absent = place_vector(e, other).value;

@@ -37,8 +37,8 @@ struct state combine(struct emitter *e, const struct combiner *combiner, struct 
     struct state result = state_create(e, combiner->count);
     frame_open_here(e, FENCE_NONE);
     for (int i = 0; i < combiner->count; i++) {
-        frame_bind(e->frame, combiner->left[i], e->lanes.step.lanes, left.at[i]);
-        frame_bind(e->frame, combiner->right[i], e->lanes.step.lanes, right.at[i]);
+        frame_bind(e->frame, combiner->left[i], step_key(e, combiner->left[i]), left.at[i]);
+        frame_bind(e->frame, combiner->right[i], step_key(e, combiner->right[i]), right.at[i]);
     }
     for (int i = 0; i < combiner->count; i++)
         result.at[i] = step_value(e, combiner->result[i]);

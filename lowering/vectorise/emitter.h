@@ -38,6 +38,9 @@ struct step {
     int lanes; /* 0 in scalar code */
     struct node *offset;
     struct node *count; /* how many are live; NULL for all */
+    /* How many an earlier step has covered, if the offset was moved back to keep them all live. */
+    struct node *repeated;
+    int index; /* among the steps that share the frame; below 32 */
     struct frame *frame;
     GHashTable *aligned; /* addresses that a run-time test has shown to be aligned; may be NULL */
 };
@@ -141,12 +144,15 @@ void call_routine(struct emitter *e, const char *name, struct values arguments);
 struct placed place_scalar(struct emitter *e, struct node *node);
 struct placed place_vector(struct emitter *e, struct node *node);
 MlirValue scalar(struct emitter *e, struct node *node);
+/* What tells a node's value in the current step from its others, in a frame. */
+int step_key(const struct emitter *e, const struct node *node);
 /* A vector or a scalar, as the current step has it. */
 MlirValue step_value(struct emitter *e, struct node *node);
 MlirType step_type(struct emitter *e, enum type type);
 /* `mask` with the step's dead lanes off. */
 struct placed live_mask(struct emitter *e, struct node *mask);
 struct placed launch_field(struct emitter *e, int offset);
+MlirValue first_lanes(struct emitter *e, struct node *count);
 MlirValue constant_data(struct frame *frame, const char *bytes, size_t length);
 
 /* access.c */
@@ -167,6 +173,8 @@ enum access_kind {
 };
 enum access_kind load_kind(struct strides *strides, const struct node *load);
 enum access_kind write_kind(struct strides *strides, const struct write *write);
+
+int64_t row_length_of(const struct emitter *e, const struct node *load); /* as in a write */
 
 MlirValue offset_pointer(struct builder *builder, MlirValue pointer, MlirValue bytes);
 struct placed place_pointer(struct emitter *e, struct node *address);

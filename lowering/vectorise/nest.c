@@ -7,39 +7,7 @@
 
 /* A row whose steps cost no more than this in all is written out with no loop. */
 enum { UNROLLED_COST = 200 };
-
-struct walk {
-    struct emitter *e;
-    const struct nest *nest;
-    const struct shape *shape;
-    bool is_careful; /* the second try, after special values: small code matters more than speed */
-};
-
-static bool accumulates_lanes(const struct walk *w)
-{
-    return w->nest->is_vector && w->nest->accumulation.along == w->nest->lanes;
-}
-
-static struct state values_of(struct emitter *e, struct node *const *nodes, int count)
-{
-    struct state state = state_create(e, count);
-    for (int i = 0; i < count; i++)
-        state.at[i] = step_value(e, nodes[i]);
-    return state;
-}
-
-/* What is carried before the first position. A state of no values stands for it too, which saves
- * combining with the identity where no loop needs a value. */
-static struct state initial_state(struct emitter *e, const struct accumulation *accumulation)
-{
-    const struct combiner *combiner = &accumulation->combiner;
-    if (accumulation->initial)
-        return values_of(e, accumulation->initial, combiner->count);
-    struct state state = state_create(e, combiner->count);
-    for (int i = 0; i < state.count; i++)
-        state.at[i] = step_value(e, graph_constant(e->graph, combiner->result[i]->type, 0));
-    return state;
-}
+enum { LONE_SUM_COST = 8 }; /* of a load and an add */
 
 static struct state to_carry(const struct walk *w, struct state state, int lanes)
 {
@@ -49,138 +17,49 @@ static struct state to_carry(const struct walk *w, struct state state, int lanes
     return initial_state(w->e, &w->nest->accumulation);
 }
 
-static void store_results(struct emitter *e, const struct accumulation *accumulation,
-                          struct state state)
-{
-    for (int i = 0; i < state.count; i++) {
-        const struct write *result = &accumulation->results[i];
-        MlirValue value = state.at[i];
-        if (accumulation->combiner.result[i]->type == TYPE_I1)
-            value =
-                ir_value(here(e), "arith.extui", step_type(e, result->value->type), VALUES(value));
-        step_store(e, result, value);
-    }
-}
+/* What a stretch's last step does if too few positions are left to fill it. */
+enum tail { TAIL_NONE, TAIL_MASKED, TAIL_SHIFTED };
 
-static void check_condition(struct emitter *e, const struct nest *nest)
-{
-    struct node *broken = compute(e, OP_XOR, nest->condition, graph_constant(e->graph, TYPE_I1, 1));
-    MlirValue fails;
-    if (!e->lanes.step.lanes || stride_is_zero(e->lanes.strides, broken)) {
-        fails = scalar(e, broken);
-    } else {
-        MlirValue mask = live_mask(e, broken).value;
-        fails = ir_value(here(e), "hvx.any", ir_scalar_type(here(e), TYPE_I1), VALUES(mask));
-    }
-    struct branch branch = branch_open(e, fails, FENCE_ALL);
-    const char *message = nest->assertion->text;
-    MlirValue text = constant_data(e->frame, message, strlen(message));
-    IR_OP(here(e), "llvm.store", .operands = VALUES(text, launch_field(e, LAUNCH_MESSAGE).value));
-    IR_OP(here(e), "rt.return_if",
-          .operands = VALUES(fails, ir_i32(here(e), nest->assertion->value)));
-    branch_close(e, &branch, (struct state){0});
-}
-
-/* Does the nest's work at the current position, all loads before any store, and returns the inputs
- * of its accumulation. */
-static struct state work(const struct walk *w)
-{
-    struct emitter *e = w->e;
-    const struct nest *nest = w->nest;
-    const struct write *writes = (const struct write *)(void *)nest->writes->data;
-    struct state inputs =
-        values_of(e, nest->accumulation.inputs, nest->accumulation.combiner.count);
-    struct state values = state_create(e, (int)nest->writes->len);
-    for (int i = 0; i < values.count; i++) {
-        values.at[i] = step_value(e, writes[i].value);
-        prepare_store(e, &writes[i]);
-    }
-    frame_builder(e->frame, nest->source);
-    for (int i = 0; i < values.count; i++)
-        step_store(e, &writes[i], values.at[i]);
-    if (nest->condition)
-        check_condition(e, nest);
-    return inputs;
-}
-
-/* The loop over an axis that is not on the lanes, with the accumulators in registers. */
-static void walk_inner(const struct walk *w, struct axis *inner)
-{
-    struct emitter *e = w->e;
-    const struct accumulation *accumulation = &w->nest->accumulation;
-    struct loop loop = axis_loop_open(e, inner, initial_state(e, accumulation));
-    struct state inputs = work(w);
-    struct state next = combine(e, &accumulation->combiner, loop.carried, inputs);
-    if (accumulation->along && !accumulation->initial) {
-        struct node *is_first =
-            graph_compare(e->graph, EQ, graph_iota(e->graph, inner), number(e, 0));
-        next = select_state(e, scalar(e, is_first), inputs, next);
-    }
-    if (accumulation->is_scan)
-        store_results(e, accumulation, next);
-    struct state results = loop_close(e, &loop, next, true);
-    if (!accumulation->is_scan)
-        store_results(e, accumulation, results);
-}
-
-static struct state scan_step(const struct walk *w, struct state carry, struct state inputs)
-{
-    struct emitter *e = w->e;
-    const struct accumulation *accumulation = &w->nest->accumulation;
-    struct state sums = scan_lanes(e, &accumulation->combiner, inputs);
-    if (carry.count) {
-        struct node *is_first = graph_compare(e->graph, EQ, e->lanes.step.offset, number(e, 0));
-        sums = select_state(e, scalar(e, is_first), sums,
-                            combine(e, &accumulation->combiner, carry, sums));
-    }
-    store_results(e, accumulation, sums);
-    for (int i = 0; i < sums.count; i++)
-        sums.at[i] = move_lanes(e, "hvx.spread", "lane", e->lanes.step.lanes - 1, sums.at[i]);
-    return sums;
-}
-
-static struct state take_step(const struct walk *w, struct step step, struct state state)
-{
-    struct emitter *e = w->e;
-    const struct accumulation *accumulation = &w->nest->accumulation;
-    frame_open_here(e, FENCE_NONE);
-    step.frame = e->frame;
-    e->lanes.step = step;
-    if (w->shape->inner) {
-        walk_inner(w, w->shape->inner);
-    } else if (accumulation->is_scan) {
-        state = scan_step(w, state, work(w));
-    } else {
-        struct state inputs = work(w);
-        if (step.count && inputs.count)
-            inputs = select_state(e, live_mask(e, graph_constant(e->graph, TYPE_I1, 1)).value,
-                                  inputs, initial_state(e, accumulation));
-        state = state.count ? combine(e, &accumulation->combiner, state, inputs) : inputs;
-    }
-    frame_close(e);
-    return state;
-}
-
-/* Positions of a run from `from` to `to`, `step.lanes` at a time. */
+/* Positions of a run from `from` to `to`, `lanes` at a time. */
 struct stretch {
     struct node *from, *to;
-    struct step step;
-    bool is_ragged; /* the last step may have dead lanes */
-    int64_t most;   /* positions */
+    int lanes;
+    enum tail tail;
+    int64_t most; /* positions */
 };
 
 static struct step step_at(struct emitter *e, const struct stretch *stretch, struct node *offset)
 {
-    struct step step = stretch->step;
-    step.offset = offset;
-    if (stretch->is_ragged) {
+    struct step step = {.lanes = stretch->lanes, .offset = offset};
+    struct node *lanes = number(e, step.lanes);
+    if (stretch->tail == TAIL_MASKED) {
         step.count = compute(e, OP_SUB, stretch->to, offset);
         if (stretch->most > step.lanes)
-            step.count = compute(e, OP_MIN_S, step.count, number(e, step.lanes));
-        if (node_equals(step.count, step.lanes))
+            step.count = compute(e, OP_MIN_S, step.count, lanes);
+        if (step.count == lanes)
             step.count = NULL;
+    } else if (stretch->tail == TAIL_SHIFTED) {
+        step.offset = compute(e, OP_MIN_S, offset, compute(e, OP_SUB, stretch->to, lanes));
+        if (step.offset != offset)
+            step.repeated = compute(e, OP_SUB, offset, step.offset);
     }
     return step;
+}
+
+static struct steps steps_at(struct emitter *e, const struct stretch *stretch, struct node *offset,
+                             int count)
+{
+    struct steps steps = {.count = count};
+    for (int i = 0; i < count; i++)
+        steps.at[i] =
+            step_at(e, stretch, compute(e, OP_ADD, offset, number(e, (int64_t)i * stretch->lanes)));
+    return steps;
+}
+
+static bool is_cheap(const struct walk *w, int64_t positions)
+{
+    return !w->is_careful && w->nest->effort == EFFORT_FULL && w->nest->axes.count > 1 &&
+           divide_up(positions, WORD_LANES) * w->shape->cost <= UNROLLED_COST;
 }
 
 static bool is_unrolled(const struct walk *w, const struct stretch *stretch)
@@ -188,75 +67,120 @@ static bool is_unrolled(const struct walk *w, const struct stretch *stretch)
     if (stretch->from->op != OP_CONSTANT || stretch->to->op != OP_CONSTANT)
         return false;
     int64_t length = stretch->to->value - stretch->from->value;
-    return length <= stretch->step.lanes ||
-           (!w->is_careful && !w->shape->inner && w->nest->axes.count > 1 && accumulates_lanes(w) &&
-            length / WORD_LANES * w->shape->cost <= UNROLLED_COST);
+    bool is_remainder = length < MAX(w->shape->wide, 2 * w->shape->narrow);
+    return length <= stretch->lanes ||
+           (is_cheap(w, length) && (accumulates_lanes(w) || is_remainder));
+}
+
+static struct state walk_unrolled(const struct walk *w, struct stretch stretch, struct state state)
+{
+    for (int64_t at = stretch.from->value, end = stretch.to->value; at < end;) {
+        int count = (int)MIN(divide_up(end - at, stretch.lanes), MOST_STEPS);
+        state = take_steps(w, steps_at(w->e, &stretch, number(w->e, at), count), state);
+        at += (int64_t)count * stretch.lanes;
+    }
+    return state;
 }
 
 static struct state walk_stretch(const struct walk *w, struct stretch stretch, struct state state)
 {
     struct emitter *e = w->e;
-    int lanes = stretch.step.lanes;
-    if (is_unrolled(w, &stretch)) {
-        for (int64_t at = stretch.from->value; at < stretch.to->value; at += lanes)
-            state = take_step(w, step_at(e, &stretch, number(e, at)), state);
-        return state;
-    }
-    state = to_carry(w, state, lanes);
-    if (stretch.most <= lanes) {
+    if (is_unrolled(w, &stretch))
+        return walk_unrolled(w, stretch, state);
+    state = to_carry(w, state, stretch.lanes);
+    if (stretch.most <= stretch.lanes) {
         struct node *is_needed = graph_compare(e->graph, SLT, stretch.from, stretch.to);
         struct branch branch = branch_open(e, scalar(e, is_needed), FENCE_NONE);
-        branch_otherwise(e, &branch, take_step(w, step_at(e, &stretch, stretch.from), state));
+        branch_otherwise(e, &branch, take_steps(w, steps_at(e, &stretch, stretch.from, 1), state));
         return branch_close(e, &branch, state);
     }
-    struct loop loop = loop_open(e, stretch.from, stretch.to, number(e, lanes), state);
-    struct node *offset = bound_leaf(e, loop.counter, __builtin_ctz((unsigned)lanes));
-    state = take_step(w, step_at(e, &stretch, offset), loop.carried);
+    /* One accumulator alone waits for itself every other packet, so a second comes free. */
+    bool is_paired = stretch.tail == TAIL_SHIFTED && w->shape->inner &&
+                     w->nest->accumulation.along && w->shape->cost <= LONE_SUM_COST &&
+                     !w->is_careful;
+    int together = is_paired ? 2 : 1;
+    struct loop loop =
+        loop_open(e, stretch.from, stretch.to, number(e, (int64_t)together * stretch.lanes), state);
+    struct node *offset = bound_leaf(e, loop.counter, __builtin_ctz((unsigned)stretch.lanes));
+    state = take_steps(w, steps_at(e, &stretch, offset, together), loop.carried);
     return loop_close(e, &loop, state, !w->shape->inner);
 }
 
 /* Wide steps have accumulators of their own, which end up as narrow ones. */
 static struct state walk_wide(const struct walk *w, struct stretch stretch, struct state state)
 {
-    if (stretch.step.lanes == w->shape->narrow)
+    if (stretch.lanes == w->shape->narrow)
         return walk_stretch(w, stretch, state);
     const struct combiner *combiner = &w->nest->accumulation.combiner;
     struct state sums = walk_stretch(w, stretch, (struct state){0});
-    w->e->lanes.step = (struct step){.lanes = stretch.step.lanes, .frame = w->e->frame};
+    w->e->lanes.step = (struct step){.lanes = stretch.lanes, .frame = w->e->frame};
     sums = narrow_state(w->e, combiner, sums, w->shape->narrow);
     return state.count ? combine(w->e, combiner, state, sums) : sums;
 }
 
-/* The low bits of all the streams that may turn out to be aligned, which it adds to `tested`. */
-static struct node *low_address_bits(const struct walk *w, GHashTable *tested)
+/* An i1: whether, all along `rows`, the streams that may be aligned are. Adds those to `tested`. */
+static struct node *test_alignment(const struct walk *w, struct axis *rows, GHashTable *tested)
 {
     struct emitter *e = w->e;
     struct node *bits = number(e, 0);
-    for (guint i = 0; i < w->shape->streams->len && w->shape->tests_alignment; i++) {
+    for (guint i = 0; i < w->shape->streams->len && w->shape->tests_alignment && !w->is_tested;
+         i++) {
         struct node *address = g_array_index(w->shape->streams, struct write, i).address;
-        struct node *part = misalignment(e, address, VECTOR_BYTES, w->shape->inner);
+        struct node *part = misalignment(e, address, VECTOR_BYTES, rows);
         if (!part || part->op == OP_CONSTANT || linear_form(e->graph, part).constant % VECTOR_BYTES)
             continue;
         bits = compute(e, OP_OR, bits, part);
         g_hash_table_add(tested, address);
     }
-    return compute(e, OP_AND, bits, number(e, VECTOR_BYTES - 1));
+    return graph_compare(e->graph, EQ, compute(e, OP_AND, bits, number(e, VECTOR_BYTES - 1)),
+                         number(e, 0));
 }
 
-static struct state walk_by_alignment(const struct walk *w, struct stretch stretch,
-                                      struct state state)
+/* The innermost axis but the lanes', or NULL. */
+static struct axis *row_axis(const struct walk *w)
+{
+    struct axes others = axes_without(w->e->graph, w->nest->axes, w->nest->lanes);
+    return w->shape->inner ? w->shape->inner : others.count ? others.at[others.count - 1] : NULL;
+}
+
+typedef struct state walker(const struct walk *w, struct stretch stretch, struct state state);
+
+static struct state by_alignment(const struct walk *w, walker *walk, struct stretch stretch,
+                                 struct state state)
 {
     struct emitter *e = w->e;
     g_autoptr(GHashTable) tested = g_hash_table_new(NULL, NULL);
     struct node *is_aligned =
-        graph_compare(e->graph, EQ, low_address_bits(w, tested), number(e, 0));
+        test_alignment(w, w->shape->has_runs ? w->shape->inner : row_axis(w), tested);
     if (is_aligned->op == OP_CONSTANT)
-        return walk_wide(w, stretch, state);
-    struct stretch aligned = stretch;
-    aligned.step.aligned = tested;
+        return walk(w, stretch, state);
+    struct walk unaligned = *w;
+    unaligned.is_tested = true;
+    struct walk aligned = unaligned;
+    aligned.aligned = tested;
     struct branch branch = branch_open(e, scalar(e, is_aligned), FENCE_NONE);
-    branch_otherwise(e, &branch, walk_wide(w, aligned, state));
-    return branch_close(e, &branch, walk_wide(w, stretch, state));
+    branch_otherwise(e, &branch, walk(&aligned, stretch, state));
+    return branch_close(e, &branch, walk(&unaligned, stretch, state));
+}
+
+/* Only a run that fills a step can shift its last one. */
+static struct state walk_ragged(const struct walk *w, struct stretch stretch, struct state state)
+{
+    struct emitter *e = w->e;
+    struct node *fills = graph_compare(e->graph, SGE, stretch.to, number(e, stretch.lanes));
+    bool is_known = fills->op == OP_CONSTANT;
+    if (!w->shape->shifts_tail || (is_known ? !fills->value : !is_cheap(w, stretch.most)))
+        return walk_stretch(w, stretch, state);
+    struct stretch shifted = stretch;
+    shifted.tail = TAIL_SHIFTED;
+    if (is_known)
+        return walk_stretch(w, shifted, state);
+    stretch.from = number(e, 0);
+    stretch.most = stretch.lanes - 1;
+    state = to_carry(w, state, stretch.lanes);
+    struct branch branch = branch_open(e, scalar(e, fills), FENCE_MEMORY);
+    branch_otherwise(e, &branch, walk_stretch(w, shifted, state));
+    return branch_close(e, &branch, walk_stretch(w, stretch, state));
 }
 
 static struct state walk_run(const struct walk *w, struct node *length, int zero_bits,
@@ -270,17 +194,18 @@ static struct state walk_run(const struct walk *w, struct node *length, int zero
     if (shape->wide && !w->is_careful) {
         bool is_whole = zero_bits >= __builtin_ctz((unsigned)shape->wide);
         done = is_whole ? length : compute(e, OP_AND, length, number(e, -shape->wide));
-        struct stretch stretch = {
-            number(e, 0), done, {.lanes = shape->wide}, false, most / shape->wide * shape->wide};
+        struct stretch stretch = {number(e, 0), done, shape->wide, TAIL_NONE,
+                                  most / shape->wide * shape->wide};
         if (!node_equals(done, 0))
-            state = walk_by_alignment(w, stretch, state);
+            state = by_alignment(w, walk_wide, stretch, state);
         if (done == length)
             return state;
         most = MIN(most, shape->wide - 1);
     }
-    bool is_ragged = zero_bits < __builtin_ctz((unsigned)shape->narrow);
-    return walk_stretch(
-        w, (struct stretch){done, length, {.lanes = shape->narrow}, is_ragged, most}, state);
+    if (zero_bits >= __builtin_ctz((unsigned)shape->narrow))
+        return walk_stretch(w, (struct stretch){done, length, shape->narrow, TAIL_NONE, most},
+                            state);
+    return walk_ragged(w, (struct stretch){done, length, shape->narrow, TAIL_MASKED, most}, state);
 }
 
 static struct node *run_length(const struct walk *w)
@@ -338,22 +263,42 @@ static void store_partial_results(const struct walk *w, struct state state)
         store_whole_vector(e, accumulation->results[i].address, state.at[i]);
 }
 
+static void walk_row(const struct walk *w)
+{
+    struct node *extent = w->nest->lanes->extent;
+    struct state state = w->shape->has_runs
+                             ? walk_runs(w)
+                             : walk_run(w, extent, extent->facts.zero_bits, (struct state){0});
+    if (accumulates_lanes(w) && !w->nest->accumulation.is_scan)
+        store_partial_results(w, state);
+}
+
+/* Of rows that have no loop of their own, so that this one can be pipelined. */
+static struct state walk_straight_rows(const struct walk *w, struct stretch row, struct state state)
+{
+    (void)row;
+    struct loop loop = axis_loop_open(w->e, row_axis(w), state);
+    walk_row(w);
+    return loop_close(w->e, &loop, state, true);
+}
+
 static void walk_vectors(const struct walk *w)
 {
     struct emitter *e = w->e;
     struct axis *axis = w->nest->lanes;
+    struct stretch row = {number(e, 0), axis->extent, .lanes = w->shape->narrow};
+    bool is_straight =
+        accumulates_lanes(w) && row_axis(w) && !w->shape->has_runs && is_unrolled(w, &row);
     struct axes outer = axes_without(e->graph, w->nest->axes, axis);
-    if (w->shape->inner)
-        outer = axes_without(e->graph, outer, w->shape->inner);
+    if (w->shape->inner || is_straight)
+        outer = axes_without(e->graph, outer, row_axis(w));
     if (!w->shape->has_runs)
         frame_bind(e->frame, graph_iota(e->graph, axis), 0, scalar(e, number(e, 0)));
     struct loop *loops = loops_open(e, outer);
-    struct state state =
-        w->shape->has_runs
-            ? walk_runs(w)
-            : walk_run(w, axis->extent, axis->extent->facts.zero_bits, (struct state){0});
-    if (accumulates_lanes(w) && !w->nest->accumulation.is_scan)
-        store_partial_results(w, state);
+    if (is_straight)
+        by_alignment(w, walk_straight_rows, row, (struct state){0});
+    else
+        walk_row(w);
     loops_close(e, outer, loops);
 }
 
@@ -376,21 +321,6 @@ static void speculate(struct walk w)
     branch_close(e, &branch, (struct state){0});
 }
 
-static void walk_scalars(const struct walk *w)
-{
-    struct emitter *e = w->e;
-    const struct nest *nest = w->nest;
-    struct axis *inner = nest->accumulation.along ? nest->accumulation.along : nest->lanes;
-    if (!inner) {
-        work(w);
-        return;
-    }
-    struct axes outer = axes_without(e->graph, nest->axes, inner);
-    struct loop *loops = loops_open(e, outer);
-    walk_inner(w, inner);
-    loops_close(e, outer, loops);
-}
-
 void nest_emit(struct emitter *e, const struct nest *nest, int narrow)
 {
     frame_open_here(e, FENCE_MEMORY);
@@ -400,7 +330,7 @@ void nest_emit(struct emitter *e, const struct nest *nest, int narrow)
         nest_report(e, nest, &shape);
         e->lanes = (struct lanes){nest->lanes, shape.strides, shape.has_runs,
                                   .granule_log = shape.granule_log};
-        struct walk walk = {e, nest, &shape, false};
+        struct walk walk = {e, nest, .shape = &shape};
         if (nest->is_speculative)
             speculate(walk);
         else
@@ -409,7 +339,7 @@ void nest_emit(struct emitter *e, const struct nest *nest, int narrow)
         shape_destroy(&shape);
     } else {
         nest_report(e, nest, NULL);
-        walk_scalars(&(struct walk){e, nest, NULL, false});
+        walk_scalars(&(struct walk){e, nest, .shape = NULL});
     }
     frame_close(e);
 }

@@ -35,7 +35,8 @@ struct nest {
     struct accumulation accumulation;
     const struct node *assertion;
     struct node *condition; /* of the assertion */
-    bool is_ordered; /* it reads what it wrote, so each run must be over before the next begins */
+    bool is_ordered;  /* it reads what it wrote, so each run must be over before the next begins */
+    bool is_in_place; /* it may write what it reads, so no position may be worked twice */
 
     /* Set by nest_decide. */
     bool is_vector, is_speculative;
@@ -69,11 +70,38 @@ struct shape {
     int narrow, wide;   /* lanes; `wide` is 0 if there is only the loop that counts its lanes */
     int cost;           /* of 32 lanes */
     bool tests_alignment;
-    GArray *streams; /* struct write: the contiguous accesses, by address and type */
+    bool shifts_tail; /* a run's last step moves back over done positions, and needs no masks */
+    GArray *streams;  /* struct write: the contiguous accesses, by address and type */
 };
 struct shape shape_create(struct emitter *e, const struct nest *nest, int narrow);
 void shape_destroy(struct shape *shape);
 int narrow_lanes(struct emitter *e, const struct nest *nest);
+
+/* step.c */
+
+struct walk {
+    struct emitter *e;
+    const struct nest *nest;
+    const struct shape *shape; /* NULL for scalar loops */
+    bool is_careful; /* the second try, after special values: small code matters more than speed */
+    bool is_tested;  /* a branch on alignment is open */
+    GHashTable *aligned; /* the addresses that it has found aligned, or NULL */
+};
+
+/* Steps that go through the loop over the inner axis together. */
+enum { MOST_STEPS = 8 };
+struct steps {
+    int count;
+    struct step at[MOST_STEPS];
+};
+
+bool accumulates_lanes(const struct walk *w);
+/* What is carried before the first position. A state of no values stands for it too, which saves
+ * combining with the identity where no loop needs a value. */
+struct state initial_state(struct emitter *e, const struct accumulation *accumulation);
+/* Gives the state after them, of an accumulation along the lanes. */
+struct state take_steps(const struct walk *w, struct steps steps, struct state state);
+void walk_scalars(const struct walk *w);
 
 /* nest.c */
 

@@ -6,6 +6,7 @@
 enum {
     LEAST_PERIOD = 4,
     SHORT_ROW = 128,        /* lanes; such rows are better walked down their columns */
+    LANES_FOR_A_ROW = 32,   /* and so are longer ones, if there is a row for so many lanes */
     WIDEST_STEP = 512,      /* bytes, and lanes */
     LIGHT_BODY = 24,        /* costs up to which four registers, or two, are worked at a time */
     MEDIUM_BODY = 110,      /* ... */
@@ -113,15 +114,15 @@ static bool cuts_depend_on(const GPtrArray *cuts, const struct axis *axis)
 static struct axis *choose_rows(const struct nest *nest, const GPtrArray *cuts)
 {
     struct axis *best = NULL;
-    if (nest->lanes->capacity > SHORT_ROW && cuts->len == 0)
-        return NULL;
     for (int i = 0; i < nest->axes.count; i++) {
         struct axis *axis = nest->axes.at[i];
         if (axis != nest->lanes && !cuts_depend_on(cuts, axis) &&
             (!best || axis->capacity >= best->capacity))
             best = axis;
     }
-    return best;
+    bool is_long =
+        best && nest->lanes->capacity > MAX(SHORT_ROW, LANES_FOR_A_ROW * best->capacity - 1);
+    return is_long && cuts->len == 0 ? NULL : best;
 }
 
 int narrow_lanes(struct emitter *e, const struct nest *nest)
@@ -161,34 +162,50 @@ static int wide_lanes(const struct nest *nest, const struct shape *shape,
         registers = 1;
     int lanes = MAX(registers * VECTOR_BYTES / survey->most_bytes, shape->narrow);
     /* What the wide loop leaves over goes through the slower narrow one. */
+    bool has_quick_rest = shape->shifts_tail && nest->lanes->extent->op == OP_CONSTANT;
     while (lanes > shape->narrow &&
-           (lanes > run || (run % lanes) / shape->narrow * 8 > run / shape->narrow))
+           (lanes > run ||
+            (!has_quick_rest && (run % lanes) / shape->narrow * 8 > run / shape->narrow)))
         lanes /= 2;
     return lanes;
 }
 
-static void add_stream(struct shape *shape, struct node *address, struct node *mask,
-                       struct node *value)
+static void add_stream(struct shape *shape, struct write stream)
 {
-    struct write stream = {address, mask, .value = value};
     if (write_kind(shape->strides, &stream) == ACCESS_CONTIGUOUS)
         g_array_append_val(shape->streams, stream);
 }
 
-static void find_streams(const struct nest *nest, struct shape *shape, const struct survey *survey)
+static void find_streams(struct emitter *e, const struct nest *nest, struct shape *shape,
+                         const struct survey *survey)
 {
     for (guint i = 0; i < survey->loads->len; i++) {
         struct node *load = survey->loads->pdata[i];
-        add_stream(shape, operand(load, 0), operand(load, 1), load);
+        add_stream(shape, (struct write){operand(load, 0), operand(load, 1), load,
+                                         .row_length = row_length_of(e, load)});
         /* Only a run knows that the lane from which it makes a uniform load is live. */
         shape->has_runs |= axes_have(load->axes, nest->lanes) &&
                            stride_is_zero(shape->strides, load) &&
                            nest->lanes->extent->facts.least < 1;
     }
-    for (guint i = 0; i < nest->writes->len; i++) {
-        const struct write *write = &g_array_index(nest->writes, struct write, i);
-        add_stream(shape, write->address, write->mask, write->value);
+    for (guint i = 0; i < nest->writes->len; i++)
+        add_stream(shape, g_array_index(nest->writes, struct write, i));
+}
+
+/* Rows in scratch have room for a whole last step, and shifting it would spoil their alignment. */
+static bool should_shift_tail(const struct nest *nest, const struct shape *shape,
+                              const struct survey *survey)
+{
+    bool scans_lanes = nest->accumulation.is_scan && nest->accumulation.along == nest->lanes;
+    if (nest->axes.count < 2 || nest->is_ordered || nest->is_in_place || scans_lanes ||
+        shape->has_runs || survey->gathers)
+        return false;
+    for (guint i = 0; i < shape->streams->len; i++) {
+        const struct write *stream = &g_array_index(shape->streams, struct write, i);
+        if (stream->row_length < round_up(nest->lanes->capacity, shape->narrow))
+            return true;
     }
+    return false;
 }
 
 struct shape shape_create(struct emitter *e, const struct nest *nest, int narrow)
@@ -210,8 +227,9 @@ struct shape shape_create(struct emitter *e, const struct nest *nest, int narrow
             MIN(shape.granule_log, ((struct cut *)shape.cuts->pdata[i])->granule_log);
 
     struct survey survey = survey_nest(e, nest, shape.strides);
-    find_streams(nest, &shape, &survey);
+    find_streams(e, nest, &shape, &survey);
     shape.cost = survey.vector_cost;
+    shape.shifts_tail = should_shift_tail(nest, &shape, &survey);
     shape.wide = wide_lanes(nest, &shape, &survey);
     /* An unaligned access fills a packet's memory slots, which only a light loop feels. */
     shape.tests_alignment = nest->effort == EFFORT_FULL &&

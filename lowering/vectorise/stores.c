@@ -21,7 +21,7 @@ static bool reaches(const struct node *from, const struct node *to, GHashTable *
 }
 
 /* An i1: whether the write may change what the load has yet to read. */
-static struct node *clobbers(struct emitter *e, const struct nest *nest, const struct write *write,
+static struct node *clobbers(struct emitter *e, struct nest *nest, const struct write *write,
                              struct node *load)
 {
     struct graph *graph = e->graph;
@@ -34,12 +34,17 @@ static struct node *clobbers(struct emitter *e, const struct nest *nest, const s
         !axes_equal(write->address->axes, nest->axes) || !reaches(write->value, load, seen))
         return meets;
     struct node *distance = constant_distance(graph, write->address, operand(load, 0), type);
-    return distance ? compute(e, OP_AND, meets, graph_compare(graph, NE, distance, number(e, 0)))
-                    : meets;
+    /* Ragged rows read some of it twice too, which is worth more than an unlikely alias. */
+    bool is_ragged =
+        nest->is_vector && nest->axes.count > 1 && nest->lanes->extent->facts.zero_bits < 5;
+    if (!distance || (is_ragged && !node_equals(distance, 0)))
+        return meets;
+    nest->is_in_place = true;
+    return compute(e, OP_AND, meets, graph_compare(graph, NE, distance, number(e, 0)));
 }
 
-static struct node *find_hazard(struct emitter *e, const struct draft *draft,
-                                const struct write *writes, int count)
+static struct node *find_hazard(struct emitter *e, struct draft *draft, const struct write *writes,
+                                int count)
 {
     struct graph *graph = e->graph;
     if (e->is_rare || (int64_t)count * (draft->loads->len + count / 2) > MOST_PAIRS)

@@ -135,10 +135,14 @@ static struct placed ramp(struct emitter *e, struct node *node, struct node *str
         ir_value(&frame->builder, "arith.addi", type, VALUES(first.value, lanes)), frame};
 }
 
+int step_key(const struct emitter *e, const struct node *node)
+{
+    return e->lanes.step.lanes + (axes_have(node->axes, e->lanes.axis) ? e->lanes.step.index : 0);
+}
+
 struct placed place_vector(struct emitter *e, struct node *node)
 {
-    int lanes = e->lanes.step.lanes;
-    struct placed placed = frame_find(e, node, lanes);
+    struct placed placed = frame_find(e, node, step_key(e, node));
     if (placed.frame)
         return placed;
     struct node *stride = stride_of(e->lanes.strides, node);
@@ -149,8 +153,8 @@ struct placed place_vector(struct emitter *e, struct node *node)
     else if (node->op == OP_LOAD)
         placed = vector_load(e, node);
     else
-        placed = place_elementwise(e, node, lanes);
-    frame_bind(placed.frame, node, lanes, placed.value);
+        placed = place_elementwise(e, node, e->lanes.step.lanes);
+    frame_bind(placed.frame, node, step_key(e, node), placed.value);
     return placed;
 }
 
@@ -170,14 +174,20 @@ MlirType step_type(struct emitter *e, enum type type)
     return lanes ? ir_vector_type(here(e), type, lanes) : ir_scalar_type(here(e), type);
 }
 
+MlirValue first_lanes(struct emitter *e, struct node *count)
+{
+    MlirValue lanes = scalar(e, count);
+    return ir_value(&e->lanes.step.frame->builder, "hvx.first_lanes", step_type(e, TYPE_I1),
+                    VALUES(lanes));
+}
+
 struct placed live_mask(struct emitter *e, struct node *mask)
 {
     const struct step *step = &e->lanes.step;
     if (!step->count)
         return place_vector(e, mask);
     MlirType type = step_type(e, TYPE_I1);
-    MlirValue count = scalar(e, step->count);
-    MlirValue live = ir_value(&step->frame->builder, "hvx.first_lanes", type, VALUES(count));
+    MlirValue live = first_lanes(e, step->count);
     if (node_equals(mask, 1))
         return (struct placed){live, step->frame};
     struct placed given = place_vector(e, mask);

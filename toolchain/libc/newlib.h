@@ -10,7 +10,7 @@
 #define _WANT_IO_C99_FORMATS 1
 #define _WANT_IO_LONG_LONG 1
 #define _FVWRITE_IN_STREAMIO 1
-#define _UNBUF_STREAM_OPT 1 /* streams have no buffers, so printf gathers its output on the stack  \
-                             */
+/* Streams have no buffers, so printf gathers its output on the stack. */
+#define _UNBUF_STREAM_OPT 1
 
 #endif

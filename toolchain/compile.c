@@ -27,6 +27,7 @@ struct job {
     LLVMModuleRef module;
     LLVMTargetMachineRef machine;
     GHashTable *frames;
+    bool prints;
     GError *error; /* from outside the compilation */
     bool ok;
 };
@@ -149,6 +150,7 @@ static bool build_llvm_module(struct job *job)
     job->module = lower_to_llvm(compilation, job->context);
     if (!job->module)
         return false;
+    job->prints = LLVMGetNamedFunction(job->module, "trihex_print") != NULL;
 
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(job->machine);
     LLVMSetModuleDataLayout(job->module, layout);
@@ -195,6 +197,24 @@ static const char *inspect_object(struct job *job)
     return missing;
 }
 
+/* A kernel that prints stays on the stack, since nothing bounds what the callback uses. */
+static void account_for_frames(struct job *job, int64_t library_bytes)
+{
+    struct kernel *kernel = job->kernel;
+    int64_t all = stack_depth(job->frames, LLVMGetNamedFunction(job->module, job->run));
+    int64_t row = stack_depth(job->frames, LLVMGetNamedFunction(job->module, "trihex_row"));
+    int64_t top = (kernel->interface.scratch_bytes + row + library_bytes + 127) & -128;
+    int64_t limit = job->request->target->board.scratch_limit;
+    kernel->stack_bytes = all + library_bytes;
+    if (kernel->stack_bytes < SMALL_STACK_BYTES || job->prints ||
+        (limit != BOARD_UNKNOWN && top > limit))
+        return;
+    report(job->compilation, NOWHERE, "spilled registers go in scratch, to keep the stack small");
+    kernel->stack_bytes = all - row;
+    kernel->interface.scratch_bytes = top;
+    replace_output(kernel, stack_move_to_scratch(kernel->output, (uint32_t)top));
+}
+
 static bool build_object(struct job *job)
 {
     struct kernel *kernel = job->kernel;
@@ -202,11 +222,10 @@ static bool build_object(struct job *job)
     note_reserve(job->module, kernel);
     if (!generate_code(job, LLVMObjectFile))
         return false;
-    kernel->stack_bytes = stack_depth(job->frames, LLVMGetNamedFunction(job->module, job->run));
-
     /* Most HVX kernels call no library, and are spared the linker's start-up. */
-    if (inspect_object(job)) {
-        kernel->stack_bytes += LIBRARY_STACK_BYTES;
+    bool calls_library = inspect_object(job);
+    account_for_frames(job, calls_library ? LIBRARY_STACK_BYTES : 0);
+    if (calls_library) {
         if (!replace_output(kernel, link_runtime_libraries(kernel->output, kernel->arch, job->run,
                                                            &job->error)))
             return false;

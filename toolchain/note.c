@@ -56,16 +56,8 @@ void note_reserve(LLVMModuleRef module, const struct kernel *kernel)
 
 GBytes *note_fill(GBytes *object, const struct kernel *kernel)
 {
-    size_t size = 0;
-    const uint8_t *start = g_bytes_get_data(object, &size);
-    uint8_t *copy = g_memdup2(start, size);
     g_autofree char *text = describe(kernel);
-    struct elf elf;
-    const struct elf_section *note = elf_read(&elf, object) ? elf_section(&elf, SECTION) : NULL;
-    g_assert(note && HEADER_BYTES + strlen(text) <= note->size);
-    memcpy(copy + (note->data - start) + HEADER_BYTES, text, strlen(text));
-    elf_clear(&elf);
-    return g_bytes_new_take(copy, size);
+    return elf_patched(object, SECTION, HEADER_BYTES, text, strlen(text));
 }
 
 static bool read_argument(struct kernel *kernel, json_t *from, struct argument *argument)

@@ -157,3 +157,17 @@ struct elf_sizes elf_sizes(const struct elf *elf)
     }
     return sizes;
 }
+
+GBytes *elf_patched(GBytes *file, const char *section, size_t offset, const void *bytes,
+                    size_t length)
+{
+    size_t size = 0;
+    const uint8_t *start = g_bytes_get_data(file, &size);
+    uint8_t *copy = g_memdup2(start, size);
+    struct elf elf;
+    const struct elf_section *found = elf_read(&elf, file) ? elf_section(&elf, section) : NULL;
+    g_assert(found && offset + length <= found->size);
+    memcpy(copy + (found->data - start) + offset, bytes, length);
+    elf_clear(&elf);
+    return g_bytes_new_take(copy, size);
+}

@@ -33,6 +33,10 @@ const struct elf_section *elf_section(const struct elf *elf, const char *name);
 const struct elf_symbol *elf_symbol(const struct elf *elf, const char *name);
 const char *elf_first_undefined(const struct elf *elf); /* NULL if it is self-contained */
 
+/* A copy of the file with other bytes within a section, which must have room for them. */
+GBytes *elf_patched(GBytes *file, const char *section, size_t offset, const void *bytes,
+                    size_t length);
+
 /* The bytes that the sections take in memory, without padding. */
 struct elf_sizes {
     int64_t code, constants, data, zeroed;

@@ -1,5 +1,7 @@
 #include "toolchain/stack.h"
 
+#include "toolchain/object.h"
+
 #include <llvm-c/Core.h>
 #include <string.h>
 
@@ -56,4 +58,10 @@ int64_t stack_depth(GHashTable *frames, LLVMValueRef function)
 {
     g_autoptr(GHashTable) depths = g_hash_table_new(NULL, NULL);
     return depth_from(frames, function, depths);
+}
+
+GBytes *stack_move_to_scratch(GBytes *object, uint32_t top)
+{
+    uint32_t word = GUINT32_TO_LE(top);
+    return elf_patched(object, ".rodata.trihex_frames", 0, &word, sizeof word);
 }

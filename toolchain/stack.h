@@ -17,4 +17,8 @@ bool stack_note_frame(GHashTable *frames, const char *diagnostic);
 /* Of the deepest chain of calls from `function`, which has no recursion. */
 int64_t stack_depth(GHashTable *frames, LLVMValueRef function);
 
+/* A copy of the object whose kernel keeps its frames in scratch, below the offset `top`. */
+enum { SMALL_STACK_BYTES = 4096 };
+GBytes *stack_move_to_scratch(GBytes *object, uint32_t top);
+
 #endif

@@ -57,8 +57,12 @@ static struct node *ranging(struct graph *graph, struct node *lower, struct node
     return graph_binary(graph, OP_ADD, lower, iota);
 }
 
-static struct node *over_loop(struct rewriter *r, const struct node *counter)
+/* The range of `counter / divisor`. */
+static struct node *over_loop(struct rewriter *r, const struct node *counter, int64_t divisor)
 {
+    struct graph *graph = r->graph;
+    if (counter->op != OP_PARAMETER || counter->type != TYPE_I32)
+        return NULL;
     const struct span *span = ((const struct widening *)r->context)->span;
     const struct node *loop = counter->block->owner;
     bool is_counter = loop && loop->op == OP_FOR && counter->value == 0;
@@ -66,9 +70,12 @@ static struct node *over_loop(struct rewriter *r, const struct node *counter)
         return NULL;
     struct node *lower = is_counter ? operand(loop, 0) : span->lower;
     struct node *upper = is_counter ? operand(loop, 1) : span->upper;
-    return is_of_call(lower) && is_of_call(upper) && lower->facts.least >= 0
-               ? ranging(r->graph, lower, upper)
-               : NULL;
+    if (!is_of_call(lower) || !is_of_call(upper) || lower->facts.least < 0)
+        return NULL;
+    if (divisor > 1)
+        upper = with_constant(graph, OP_ADD, with_constant(graph, OP_MAX_S, upper, 0), divisor - 1);
+    return ranging(graph, graph_quotient(graph, lower, divisor),
+                   graph_quotient(graph, upper, divisor));
 }
 
 static struct node *widen_value(struct rewriter *r, struct node *old)
@@ -87,7 +94,7 @@ static struct node *widen_value(struct rewriter *r, struct node *old)
         return ranging(graph, graph_constant(graph, TYPE_I32, facts.least),
                        graph_constant(graph, TYPE_I32, facts.most + 1));
     struct node *range =
-        old->op == OP_PARAMETER && old->type == TYPE_I32 ? over_loop(r, old) : NULL;
+        is_open ? over_loop(r, operand(old, 0), quotient_divisor(old)) : over_loop(r, old, 1);
     if (range || quotient_divisor(old))
         return range;
     r->has_failed = true;

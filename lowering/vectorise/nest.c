@@ -7,7 +7,6 @@
 
 /* A row whose steps cost no more than this in all is written out with no loop. */
 enum { UNROLLED_COST = 200 };
-enum { LONE_SUM_COST = 8 }; /* of a load and an add */
 
 static struct state to_carry(const struct walk *w, struct state state, int lanes)
 {
@@ -94,11 +93,8 @@ static struct state walk_stretch(const struct walk *w, struct stretch stretch, s
         branch_otherwise(e, &branch, take_steps(w, steps_at(e, &stretch, stretch.from, 1), state));
         return branch_close(e, &branch, state);
     }
-    /* One accumulator alone waits for itself every other packet, so a second comes free. */
-    bool is_paired = stretch.tail == TAIL_SHIFTED && w->shape->inner &&
-                     w->nest->accumulation.along && w->shape->cost <= LONE_SUM_COST &&
-                     !w->is_careful;
-    int together = is_paired ? 2 : 1;
+    int together =
+        stretch.tail == TAIL_SHIFTED && pairs_steps(w->nest, w->shape) && !w->is_careful ? 2 : 1;
     struct loop loop =
         loop_open(e, stretch.from, stretch.to, number(e, (int64_t)together * stretch.lanes), state);
     struct node *offset = bound_leaf(e, loop.counter, __builtin_ctz((unsigned)stretch.lanes));

@@ -75,6 +75,7 @@ struct shape {
 };
 struct shape shape_create(struct emitter *e, const struct nest *nest, int narrow);
 void shape_destroy(struct shape *shape);
+bool pairs_steps(const struct nest *nest, const struct shape *shape); /* the narrow ones */
 int narrow_lanes(struct emitter *e, const struct nest *nest);
 
 /* step.c */

@@ -10,6 +10,7 @@ enum {
     WIDEST_STEP = 512,      /* bytes, and lanes */
     LIGHT_BODY = 24,        /* costs up to which four registers, or two, are worked at a time */
     MEDIUM_BODY = 110,      /* ... */
+    LONE_SUM_BODY = 8,      /* a load and an add */
     HEAVY_BODY = 300,       /* and past which a loop for whole vectors is not worth its code */
     LEAST_TESTED_SIZE = 512 /* elements, for an aligned loop to be worth its code */
 };
@@ -133,6 +134,8 @@ int narrow_lanes(struct emitter *e, const struct nest *nest)
     int64_t lanes = MIN(VECTOR_BYTES / survey.least_bytes, WIDEST_STEP / survey.most_bytes);
     if (survey.vector_cost > HEAVY_BODY || survey.gathers)
         lanes = WORD_LANES;
+    else if (survey.vector_cost > MEDIUM_BODY / 2)
+        lanes = MIN(lanes, 2 * VECTOR_BYTES / MIN(survey.most_bytes, 4));
     survey_clear(&survey);
     return (int)MAX(MIN(lanes, power_of_two_above(nest->lanes->capacity)), WORD_LANES);
 }
@@ -146,6 +149,13 @@ static int64_t usual_run(const struct nest *nest, const struct shape *shape)
             length = MIN(length, cut->period);
     }
     return length;
+}
+
+/* One accumulator alone waits for itself every other packet, so a second comes free. */
+bool pairs_steps(const struct nest *nest, const struct shape *shape)
+{
+    return shape->shifts_tail && shape->inner && nest->accumulation.along &&
+           shape->cost <= LONE_SUM_BODY;
 }
 
 static int wide_lanes(const struct nest *nest, const struct shape *shape,
@@ -167,7 +177,7 @@ static int wide_lanes(const struct nest *nest, const struct shape *shape,
            (lanes > run ||
             (!has_quick_rest && (run % lanes) / shape->narrow * 8 > run / shape->narrow)))
         lanes /= 2;
-    return lanes;
+    return lanes == shape->narrow && pairs_steps(nest, shape) && run % lanes ? 0 : lanes;
 }
 
 static void add_stream(struct shape *shape, struct write stream)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from support import COUNT, ROOT, WAVE, symbols, tool, trihex
 
-kernels = [WAVE, COUNT, *map(str, sorted(ROOT.glob("examples/cases/*/kernel.ttir")))]
+SPILLS = str(ROOT / "tests/cases/edge/forty_live_products/kernel.ttir")
+kernels = [WAVE, COUNT, SPILLS, *map(str, sorted(ROOT.glob("examples/cases/*/kernel.ttir")))]
 for options in ["--board=v66"], ["--board=v68", "--math=fast"], ["--math=strict"], ["--board=v75"]:
     for kernel in kernels:
         context = kernel, options

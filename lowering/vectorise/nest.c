@@ -99,7 +99,7 @@ static struct state walk_stretch(const struct walk *w, struct stretch stretch, s
         loop_open(e, stretch.from, stretch.to, number(e, (int64_t)together * stretch.lanes), state);
     struct node *offset = bound_leaf(e, loop.counter, __builtin_ctz((unsigned)stretch.lanes));
     state = take_steps(w, steps_at(e, &stretch, offset, together), loop.carried);
-    return loop_close(e, &loop, state, !w->shape->inner);
+    return loop_close(e, &loop, state, !w->shape->inner && !w->nest->is_ordered);
 }
 
 /* Wide steps have accumulators of their own, which end up as narrow ones. */

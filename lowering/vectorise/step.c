@@ -125,7 +125,7 @@ static void walk_inner(const struct walk *w, struct axis *inner, const struct st
         e->lanes.step = steps->at[i];
         append_state(&state, inner_step(w, inner, part_of(loop.carried, i, each)));
     }
-    state = loop_close(e, &loop, state, true);
+    state = loop_close(e, &loop, state, !w->nest->is_ordered);
     for (int i = 0; i < steps->count && !accumulation->is_scan; i++) {
         e->lanes.step = steps->at[i];
         store_results(e, accumulation, part_of(state, i, each));

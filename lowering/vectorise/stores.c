@@ -98,7 +98,8 @@ static struct detour route(struct emitter *e, struct nest *nest, const struct no
                             nest->is_vector ? plan_turned_axis(e->plan, store, nest->lanes) : NULL};
     if (!detour.turned && node_equals(hazard, 0))
         return detour;
-    struct node *stride = stride_of(plan_strides(e->plan, nest->lanes), write->address);
+    struct node *stride =
+        nest->is_vector ? stride_of(plan_strides(e->plan, nest->lanes), write->address) : NULL;
     if (detour.turned ||
         (nest->is_vector && !(stride && node_equals(stride, type_bytes(write->value->type)))))
         detour.when = graph_constant(e->graph, TYPE_I1, 1);

@@ -101,7 +101,7 @@ def test_kernels_inside_models(tmp_path):
     def model(x):
         powers, out = torch.empty_like(x), torch.empty_like(x)
         kernel[(1,)](x + 1, powers)
-        scale[(1,)](powers, out, 32, 3)
+        scale[(1,)](powers, out, 32, 3, BLOCK=64)  # Inductor drops a parameter's default
         return out
 
     expected = (x + 1) ** 4 % 1009 * 3

@@ -279,7 +279,11 @@ class Machine:
         while len(xs[0].value) > 1:  # a tile's sizes are powers of two
             evens = [x.moved(lambda a: a[0::2]) for x in xs]
             xs = self.combine(op, evens, [x.moved(lambda a: a[1::2]) for x in xs])
-        return [x.moved(lambda a: a[0]) for x in xs]
+        xs = [x.moved(lambda a: a[0]) for x in xs]
+        if any(inner.name == "arith.subf" for inner in op.blocks[0].ops):
+            # The order decides whether an infinity is subtracted from itself.
+            xs = [Tile(x.value, np.where(np.isfinite(x.value), x.error, np.inf)) for x in xs]
+        return xs
 
     def do_scan(self, op: Op, *tiles: Tile) -> list[Tile]:
         axis = op.attributes["axis"]

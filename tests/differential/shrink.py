@@ -78,8 +78,11 @@ def shrink(launch: Launch, still_fails: Callable[[Launch], bool]) -> Launch:
     """Goes from the last op to the first, since removing a late one frees many."""
     tidy(launch)
     seen: set[int] = set()
-    for index, (_, op) in enumerate(walk(launch.body)):
-        op.attributes["_id"] = index
+    # A combiner must stay associative.
+    folds = [op for _, op in walk(launch.body) if op.name in ("tt.reduce", "tt.scan")]
+    combiners = [op.blocks[0] for op in folds]
+    for index, (block, op) in enumerate(walk(launch.body)):
+        op.attributes["_id"] = -1 if any(block is x for x in combiners) else index
     while pending := [
         x for _, x in walk(launch.body) if x.attributes.get("_id", -1) not in seen | {-1}
     ]:

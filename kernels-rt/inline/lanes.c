@@ -15,19 +15,21 @@
         }                                                                                          \
     }
 
-/* A gather replaces each address by what lies there. Counts are multiples of 32. */
-#define INDIRECT_MOVERS(size)                                                                      \
-    __attribute__((noinline)) void trihex_gather_##size(uint32_t *restrict lanes, int count)       \
+/* A gather replaces each address by what lies there, in a packet a lane. It reads, but does not
+ * follow, the two words after the last. A scatter's count is a multiple of 32. */
+#define INDIRECT_MOVERS(size, load)                                                                \
+    __attribute__((noinline)) void trihex_gather_##size(uint32_t *lanes, uint32_t count)           \
     {                                                                                              \
-        uint64_t *pairs = (uint64_t *)lanes;                                                       \
-        _Pragma("clang loop vectorize(disable) unroll(disable)") for (int i = 0; i < count / 2;    \
-                                                                      i += 4)                      \
-        {                                                                                          \
-            uint64_t a = pairs[i], b = pairs[i + 1], c = pairs[i + 2], d = pairs[i + 3];           \
-            a = GATHER_PAIR(size, a), b = GATHER_PAIR(size, b);                                    \
-            c = GATHER_PAIR(size, c), d = GATHER_PAIR(size, d);                                    \
-            pairs[i] = a, pairs[i + 1] = b, pairs[i + 2] = c, pairs[i + 3] = d;                    \
-        }                                                                                          \
+        if (count % 2)                                                                             \
+            lanes[count - 1] = *(const lane_##size *)lanes[count - 1];                             \
+        const uint32_t *next = lanes;                                                              \
+        if (count > 1)                                                                             \
+            __asm__ volatile("{ loop0(1f, %[pairs]); r5:4 = memd(%[next]++#8) }\n"                 \
+                             "1: { r6 = " load "(r4); r7 = " load "(r5) }\n"                       \
+                             "{ r5:4 = memd(%[next]++#8); memd(%[done]++#8) = r7:6 }:endloop0"     \
+                             : [next] "+&r"(next), [done] "+&r"(lanes)                             \
+                             : [pairs] "r"(count / 2)                                              \
+                             : "r4", "r5", "r6", "r7", "lc0", "sa0", "memory");                    \
     }                                                                                              \
                                                                                                    \
     __attribute__((noinline)) void trihex_scatter_##size(                                          \
@@ -38,14 +40,10 @@
             (lane_##size *)addresses[i] = (lane_##size)lanes[i];                                   \
     }
 
-#define GATHER_PAIR(size, pair)                                                                    \
-    ((uint64_t)__builtin_HEXAGON_A2_combinew(*(const lane_##size *)(uint32_t)((pair) >> 32),       \
-                                             *(const lane_##size *)(uint32_t)(pair)))
-
 MOVERS(1, uint8_t)
 MOVERS(2, uint16_t)
 MOVERS(4, uint32_t)
 MOVERS(8, uint64_t)
-INDIRECT_MOVERS(1)
-INDIRECT_MOVERS(2)
-INDIRECT_MOVERS(4)
+INDIRECT_MOVERS(1, "memub")
+INDIRECT_MOVERS(2, "memuh")
+INDIRECT_MOVERS(4, "memw")

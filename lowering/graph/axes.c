@@ -64,3 +64,11 @@ int64_t axes_capacity(struct axes axes)
         product *= axes.at[i]->capacity;
     return product;
 }
+
+double axes_usual(struct axes axes)
+{
+    double product = 1;
+    for (int i = 0; i < axes.count; i++)
+        product *= (double)axes.at[i]->usual;
+    return product;
+}

@@ -23,7 +23,7 @@ struct axis *graph_axis(struct graph *graph, int64_t capacity, struct node *exte
 {
     struct axis *axis = NEW(graph->compilation, struct axis, 1);
     *axis = (struct axis){graph->axis_count++, capacity,
-                          extent ? extent : graph_constant(graph, TYPE_I32, capacity)};
+                          extent ? extent : graph_constant(graph, TYPE_I32, capacity), capacity};
     return axis;
 }
 

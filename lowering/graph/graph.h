@@ -104,6 +104,7 @@ struct axis {
     int id;
     int64_t capacity;    /* at least 1; what scratch must have room for */
     struct node *extent; /* an i32 scalar in [0, capacity]; OP_CONSTANT when it is known */
+    int64_t usual;       /* a guess at the extent, from 1 to capacity, for costs */
 };
 
 struct axes {
@@ -192,6 +193,7 @@ struct axes axes_of(struct graph *graph, struct axis *axis);
 struct axes axes_union(struct graph *graph, struct axes a, struct axes b);
 struct axes axes_without(struct graph *graph, struct axes axes, const struct axis *axis);
 int64_t axes_capacity(struct axes axes); /* their product */
+double axes_usual(struct axes axes);
 
 /* All of a graph lasts as long as the compilation. */
 struct graph *graph_create(struct compilation *compilation);

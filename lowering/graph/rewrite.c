@@ -47,8 +47,10 @@ static struct axes image_of(struct rewriter *r, struct axis *old)
     struct axis *axis = old;
     struct node *extent =
         old->extent->block->depth >= r->scope->depth ? rewrite_value(r, old->extent) : old->extent;
-    if (extent != old->extent)
+    if (extent != old->extent) {
         axis = graph_axis(r->graph, CLAMP(extent->facts.most, 1, old->capacity), extent);
+        axis->usual = MIN(old->usual, axis->capacity);
+    }
     r->has_failed |= extent->axes.count > 0;
     struct axes axes = axes_of(r->graph, axis);
     replace_axis(r, old, axes, graph_iota(r->graph, axis));

@@ -242,8 +242,12 @@ static bool read_axis(struct reader *r, MlirOperation op)
         return refuse(r, op, "takes nothing, or an i32 extent from 0 to its capacity");
     if (g_hash_table_contains(r->axes, GINT_TO_POINTER(name)))
         return refuse(r, op, "declares axis %" PRId64 " a second time", name);
+    int64_t usual = capacity;
+    if (ir_has(op, "usual") && !read_number(r, op, "usual", 1, capacity, &usual))
+        return false;
     int count = r->graph->axis_count;
     struct axis *axis = graph_axis(r->graph, capacity, extent.count ? extent.at[0] : NULL);
+    axis->usual = usual;
     /* The ids order the dimensions of every tile. */
     axis->id = (int)name;
     r->graph->axis_count = MAX(count, axis->id + 1);

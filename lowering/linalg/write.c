@@ -98,11 +98,14 @@ static void declare_axis(struct writer *w, const struct axis *axis)
     if (w->axis_extents[axis->id].ptr)
         return;
     struct builder b = builder_for(w, axis->extent);
-    MlirOperation op = IR_OP(
-        &b, "tile.axis", .operands = {!axis_is_full(axis), &w->values[axis->extent->id]},
-        .results = TYPES(mlirIndexTypeGet(w->context)),
-        .attributes = ATTRIBUTES({"name", ir_int_attribute(&b, TYPE_I64, axis->id)},
-                                 {"capacity", ir_int_attribute(&b, TYPE_I64, axis->capacity)}));
+    MlirOperation op =
+        IR_OP(&b, "tile.axis", .operands = {!axis_is_full(axis), &w->values[axis->extent->id]},
+              .results = TYPES(mlirIndexTypeGet(w->context)),
+              .attributes = ATTRIBUTES({"name", ir_int_attribute(&b, TYPE_I64, axis->id)},
+                                       {"capacity", ir_int_attribute(&b, TYPE_I64, axis->capacity)},
+                                       {"usual", axis->usual < axis->capacity
+                                                     ? ir_int_attribute(&b, TYPE_I64, axis->usual)
+                                                     : mlirAttributeGetNull()}));
     w->axis_extents[axis->id] = ir_result(op, 0);
 }
 

@@ -111,7 +111,9 @@ int vector_cost(const struct options *options, const struct node *node)
     if (cost.scalar == 0)
         return 0;
     bool is_arithmetic = node->type == TYPE_F32 && cost.vector >= 4;
-    bool is_long_division = node->op >= OP_DIV_S && node->op <= OP_REM_U && node->type == TYPE_I64;
+    bool is_long_division = node->op >= OP_DIV_S && node->op <= OP_REM_U &&
+                            node->type == TYPE_I64 &&
+                            !(operand(node, 1)->op == OP_CONSTANT && operand(node, 1)->value >= 2);
     if (!cost.vector || is_long_division || (is_arithmetic && !has_vector_floats(options)) ||
         (touches(node, TYPE_F64) && node->op != OP_SELECT))
         return WORD_LANES * (scalar_cost(node) + 5);

@@ -11,7 +11,7 @@ enum {
     COST_PART_ACCESS = 7, /* a vector with dead lanes */
     COST_BOUNDS = 4,      /* keeping a load within the stretch where its mask is on */
     COST_GATHER = 90,     /* a vector, a lane at a time */
-    COST_LANE_CALL = 20,  /* starting a scalar copy of strided lanes */
+    COST_LANE_CALL = 36,  /* starting a scalar copy of strided lanes */
     COST_RUN = 50,        /* finding where a run ends, and starting its loop */
     COST_TURN = 260,      /* transposing 32 by 32 elements */
     COST_CALL = 60,

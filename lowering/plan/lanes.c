@@ -24,8 +24,7 @@ struct strides *plan_strides(struct plan *plan, struct axis *axis)
 
 static double vectors_in(struct axes axes, const struct axis *lanes)
 {
-    return (double)axes_capacity(axes) / (double)lanes->capacity *
-           (double)divide_up(lanes->capacity, WORD_LANES);
+    return axes_usual(axes) / (double)lanes->usual * (double)divide_up(lanes->usual, WORD_LANES);
 }
 
 static enum type access_type(const struct node *access)
@@ -46,7 +45,7 @@ static double runs_in_row(struct plan *plan, struct node *value, struct axis *ax
     double runs = 0;
     for (guint i = 0; i < cuts->len; i++) {
         const struct cut *cut = cuts->pdata[i];
-        runs = MAX(runs, cut->period ? (double)axis->capacity / (double)cut->period : 1);
+        runs = MAX(runs, cut->period ? (double)axis->usual / (double)cut->period : 1);
     }
     return runs;
 }
@@ -55,25 +54,25 @@ static double direct_cost(struct plan *plan, const struct node *access, struct a
 {
     struct node *stride = stride_of(plan_strides(plan, lanes), operand(access, 0));
     enum type type = access_type(access);
-    double rows = (double)axes_capacity(access->axes) / (double)lanes->capacity;
-    double vectors = (double)divide_up(lanes->capacity, WORD_LANES);
+    double rows = axes_usual(access->axes) / (double)lanes->usual;
+    double vectors = (double)divide_up(lanes->usual, WORD_LANES);
     double masking = runs_in_row(plan, operand(access, 1), lanes) * COST_RUN;
     if (access->op == OP_LOAD && is_shuffled(stride, type))
         masking = MIN(masking, vectors * COST_BOUNDS);
     double ragged = lanes->capacity % WORD_LANES ? COST_PART_ACCESS : 0;
-    return rows * (vectors * access_cost(stride, type, lanes->capacity, access->op == OP_STORE) +
+    return rows * (vectors * access_cost(stride, type, lanes->usual, access->op == OP_STORE) +
                    ragged + masking + runs_in_row(plan, operand(access, 0), lanes) * COST_RUN);
 }
 
 static double turning_cost(const struct axis *from, const struct axis *to)
 {
-    return COST_CALL + (double)divide_up(from->capacity, WORD_LANES) *
-                           (double)divide_up(to->capacity, WORD_LANES) * COST_TURN;
+    return COST_CALL + (double)divide_up(from->usual, WORD_LANES) *
+                           (double)divide_up(to->usual, WORD_LANES) * COST_TURN;
 }
 
 bool turning_pays(struct axis *from, struct axis *to, enum type type)
 {
-    double elements = (double)from->capacity * (double)to->capacity;
+    double elements = (double)from->usual * (double)to->usual;
     return type_bytes(type) <= 4 && turning_cost(from, to) < elements * COST_GATHER / WORD_LANES;
 }
 
@@ -87,8 +86,7 @@ static double cheapest_access(struct plan *plan, const struct node *access, stru
         struct axis *axis = access->axes.at[i];
         if (axis == lanes || !is_contiguous(plan, access, axis))
             continue;
-        double planes =
-            (double)axes_capacity(access->axes) / (double)axis->capacity / (double)lanes->capacity;
+        double planes = axes_usual(access->axes) / (double)axis->usual / (double)lanes->usual;
         double cost = direct_cost(plan, access, axis) + planes * turning_cost(axis, lanes);
         if (cost < best) {
             best = cost;
@@ -143,7 +141,7 @@ static bool is_column_axis(const struct node *dot, const struct axis *axis)
 
 static double dot_cost(struct plan *plan, const struct node *dot, struct axis *lanes)
 {
-    double products = vectors_in(dot->axes, lanes) * (double)dot->axis->capacity;
+    double products = vectors_in(dot->axes, lanes) * (double)dot->axis->usual;
     if (!is_column_axis(dot, lanes))
         return products * COST_GATHER;
     int right = axes_have(operand(dot, 1)->axes, lanes);
@@ -161,9 +159,30 @@ static double combining_cost(struct plan *plan, const struct node *node, struct 
     if (node->axis != lanes)
         return vectors * combiner;
     if (node->op == OP_SCAN)
-        return vectors * (combiner + 4) * 6;
-    double rows = (double)axes_capacity(node->axes) / (double)lanes->capacity;
+        return vectors * combiner * 4;
+    double rows = axes_usual(node->axes) / (double)lanes->usual;
     return (vectors + rows) * combiner + rows * 2 + 2 * COST_CALL;
+}
+
+/* Of a vector. An index that moves with the lanes is cheap only along the source's own lanes. */
+static double extracting_cost(struct plan *plan, const struct node *extract, struct axis *lanes)
+{
+    struct axes source = operand(extract, 0)->axes;
+    const struct axis *inner = axes_equal(source, extract->axes) ? lanes : plan_lanes(plan, source);
+    double cost = COST_ACCESS;
+    for (int i = 0; i < source.count; i++) {
+        struct node *index = operand(extract, 1 + i);
+        if (!axes_have(index->axes, lanes))
+            continue;
+        struct node *stride = stride_of(plan_strides(plan, lanes), index);
+        if (source.at[i] != inner)
+            cost = COST_GATHER;
+        else
+            cost = MAX(cost, stride && is_shuffled(stride, TYPE_I8)
+                                 ? (double)stride->value * COST_ACCESS
+                                 : COST_GATHER / 4.0);
+    }
+    return cost;
 }
 
 static double node_cost(struct plan *plan, const struct node *node, struct axis *lanes,
@@ -177,6 +196,8 @@ static double node_cost(struct plan *plan, const struct node *node, struct axis 
     case OP_REDUCE:
     case OP_SCAN:
         return combining_cost(plan, node, lanes);
+    case OP_EXTRACT:
+        return vectors_in(node->axes, lanes) * extracting_cost(plan, node, lanes);
     case OP_DOT:
         return with_dots ? dot_cost(plan, node, lanes) : 0;
     default:
@@ -217,15 +238,17 @@ struct axis *plan_lanes(struct plan *plan, struct axes axes)
     struct lane_choice *choice = choice_for(plan, axes);
     if (choice->lanes)
         return choice->lanes;
-    double best = 0;
-    for (int i = axes.count - 1; i >= 0; i--) {
+    /* Sets that are extracted from each other ask for this one's choice while it is being made. */
+    struct axis *best = choice->lanes = axes.at[axes.count - 1];
+    double least = set_cost(plan, axes, best, true);
+    for (int i = axes.count - 2; i >= 0; i--) {
         double cost = set_cost(plan, axes, axes.at[i], true);
-        if (!choice->lanes || cost < best) {
-            best = cost;
-            choice->lanes = axes.at[i];
+        if (cost < least) {
+            least = cost;
+            best = axes.at[i];
         }
     }
-    return choice->lanes;
+    return choice->lanes = best;
 }
 
 /* The type in which a routine takes the operands, or TYPE_NONE if there is no routine. */

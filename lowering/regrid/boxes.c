@@ -3,6 +3,9 @@
  * the same code with other extents. */
 #include "lowering/regrid/span.h"
 
+/* A span with no bound short of its type's is guessed to hold so many blocks. */
+enum { UNKNOWN_LENGTH = 1 << 28, USUAL_BLOCKS = 16 };
+
 struct boxing {
     struct graph *graph;
     const struct span *span;
@@ -93,6 +96,9 @@ static struct nodes append_box(struct boxing *b, struct block *into, struct node
             continue;
         struct axis *axis =
             axis_for(b, b->tiling->levels[i].capacity, extents[i], axes_union(graph, taken, axes));
+        if (extents[i]->op != OP_CONSTANT && b->span->upper->facts.most > UNKNOWN_LENGTH)
+            axis->usual =
+                CLAMP(USUAL_BLOCKS * b->span->block / b->tiling->levels[i].unit, 1, axis->capacity);
         axes = axes_union(graph, axes, axes_of(graph, axis));
         b->iotas[i] = graph_iota(graph, axis);
     }

@@ -28,11 +28,6 @@ static enum file file_of(LLVMValueRef value)
     return lanes_of(value) ? FILE_VECTOR : FILE_SCALAR;
 }
 
-static struct operand single(struct value *value)
-{
-    return (struct operand){.low = value};
-}
-
 static struct operand remember(struct reader *reader, LLVMValueRef value, struct operand operand)
 {
     struct operand *copy = NEW(reader->source->compilation, struct operand, 1);
@@ -42,7 +37,7 @@ static struct operand remember(struct reader *reader, LLVMValueRef value, struct
 }
 
 /* Stands in for the value, so that reading can run to its end. */
-static struct operand refuse(struct reader *reader, LLVMValueRef value, const char *obstacle)
+struct operand refuse(struct reader *reader, LLVMValueRef value, const char *obstacle)
 {
     obstruct(reader->body, obstacle);
     struct value *some = new_value(reader->body, file_of(value), value);
@@ -61,101 +56,6 @@ void carry(struct value *carried, struct value *next)
 {
     carried->becomes = next;
     next->is_kept = true;
-}
-
-static struct value *scalar_node(struct reader *reader, const char *syntax, enum slots slots,
-                                 struct operand x, struct operand y)
-{
-    struct opcode opcode = {"scalar", syntax, UNITS_NONE, slots, -1, -1};
-    struct node *node = ADD_NODE(reader->body, opcode, x, y);
-    return node->result.low = new_result(reader->body, node, FILE_SCALAR);
-}
-
-struct value *scalar_sum(struct reader *reader, struct value *x, LLVMValueRef amount)
-{
-    int64_t number;
-    if (is_number(amount, &number) && number == (int16_t)number)
-        return scalar_node(reader, "%d=add(%0,#%1)", SLOTS_ANY, single(x),
-                           (struct operand){.immediate = (int)number});
-    return scalar_node(reader, "%d=add(%0,%1)", SLOTS_ANY, single(x),
-                       single(invariant(reader, amount)));
-}
-
-static const struct {
-    LLVMOpcode opcode;
-    enum slots slots;
-    const char *syntax;
-} scalar_operations[] = {
-    {LLVMAdd, SLOTS_ANY, "%d=add(%0,%1)"},       {LLVMSub, SLOTS_ANY, "%d=sub(%0,%1)"},
-    {LLVMAnd, SLOTS_ANY, "%d=and(%0,%1)"},       {LLVMOr, SLOTS_ANY, "%d=or(%0,%1)"},
-    {LLVMXor, SLOTS_ANY, "%d=xor(%0,%1)"},       {LLVMMul, SLOTS_MULTIPLY, "%d=mpyi(%0,%1)"},
-    {LLVMShl, SLOTS_MULTIPLY, "%d=asl(%0,%1)"},  {LLVMAShr, SLOTS_MULTIPLY, "%d=asr(%0,%1)"},
-    {LLVMLShr, SLOTS_MULTIPLY, "%d=lsr(%0,%1)"},
-};
-
-static const struct {
-    const char *intrinsic, *syntax;
-} scalar_extremes[] = {
-    {"llvm.smin.i32", "%d=min(%0,%1)"},
-    {"llvm.smax.i32", "%d=max(%0,%1)"},
-    {"llvm.umin.i32", "%d=minu(%0,%1)"},
-    {"llvm.umax.i32", "%d=maxu(%0,%1)"},
-};
-
-static struct operand scalar_binary(struct reader *reader, LLVMValueRef value, const char *syntax,
-                                    enum slots slots)
-{
-    struct operand left = operand_of(reader, LLVMGetOperand(value, 0));
-    return single(
-        scalar_node(reader, syntax, slots, left, operand_of(reader, LLVMGetOperand(value, 1))));
-}
-
-/* Narrow integers come only from loads, which fill the rest of the register with zeros. */
-static struct operand read_extension(struct reader *reader, LLVMValueRef value)
-{
-    LLVMValueRef narrow = LLVMGetOperand(value, 0);
-    if (!is_opcode(narrow, LLVMLoad))
-        return refuse(reader, value, "it computes narrow scalars");
-    if (is_opcode(value, LLVMZExt))
-        return operand_of(reader, narrow);
-    bool is_byte = LLVMGetIntTypeWidth(LLVMTypeOf(narrow)) == 8;
-    return single(scalar_node(reader, is_byte ? "%d=sxtb(%0)" : "%d=sxth(%0)", SLOTS_ANY,
-                              operand_of(reader, narrow), (struct operand){0}));
-}
-
-static struct operand read_word(struct reader *reader, LLVMValueRef value)
-{
-    LLVMOpcode opcode = LLVMGetInstructionOpcode(value);
-    if (opcode == LLVMZExt || opcode == LLVMSExt)
-        return read_extension(reader, value);
-    for (size_t i = 0; i < G_N_ELEMENTS(scalar_operations); i++)
-        if (opcode == scalar_operations[i].opcode)
-            return scalar_binary(reader, value, scalar_operations[i].syntax,
-                                 scalar_operations[i].slots);
-    size_t length;
-    for (size_t i = 0; opcode == LLVMCall && i < G_N_ELEMENTS(scalar_extremes); i++)
-        if (g_str_equal(LLVMGetValueName2(LLVMGetCalledValue(value), &length),
-                        scalar_extremes[i].intrinsic))
-            return scalar_binary(reader, value, scalar_extremes[i].syntax, SLOTS_MULTIPLY);
-    return refuse(reader, value, "it has scalar work besides addresses");
-}
-
-static struct operand read_scalar(struct reader *reader, LLVMValueRef value)
-{
-    struct induction induction = induction_of(reader->source, value);
-    if (induction.start) {
-        struct value *counter = new_value(reader->body, FILE_SCALAR, induction.start);
-        carry(counter, scalar_sum(reader, counter, induction.step));
-        return single(counter);
-    }
-    if (is_opcode(value, LLVMGetElementPtr) && index_bytes(value) == 1)
-        return scalar_binary(reader, value, "%d=add(%0,%1)", SLOTS_ANY);
-    if (is_opcode(value, LLVMIntToPtr) || is_opcode(value, LLVMPtrToInt) ||
-        is_opcode(value, LLVMBitCast) || is_opcode(value, LLVMFreeze))
-        return operand_of(reader, LLVMGetOperand(value, 0));
-    if (LLVMTypeOf(value) == reader->source->word)
-        return read_word(reader, value);
-    return refuse(reader, value, "it has scalar work besides addresses");
 }
 
 static struct operand add_instruction(struct reader *reader, LLVMValueRef value,
@@ -194,22 +94,32 @@ static struct operand read_intrinsic(struct reader *reader, LLVMValueRef call, c
     return add_instruction(reader, call, opcode, count, operands);
 }
 
-/* A choice between whole vectors, which the loop does not change. */
-static struct operand read_select(struct reader *reader, LLVMValueRef select)
+/* All lanes or none. */
+static struct value *mask_of(struct reader *reader, LLVMValueRef condition)
 {
     struct source *source = reader->source;
-    LLVMValueRef condition = LLVMGetOperand(select, 0);
-    if (is_inside(source, condition) || lanes_of(condition) || !is_vector(select))
-        return refuse(reader, select, "it chooses between vectors by a scalar that changes");
-    const struct operand *known = g_hash_table_lookup(reader->operands, condition);
-    struct operand mask = known ? *known : single(NULL);
-    if (!known) {
+    if (!is_inside(source, condition)) {
         LLVMValueRef all = build_intrinsic(source, "pred.scalar2v2", word_constant(source, 0));
         LLVMValueRef none = build_intrinsic(source, "pred.scalar2", word_constant(source, 0));
-        LLVMValueRef chosen = LLVMBuildSelect(source->builder, condition, all, none, "");
-        mask = remember(reader, condition, single(invariant(reader, chosen)));
+        return invariant(reader, LLVMBuildSelect(source->builder, condition, all, none, ""));
     }
-    struct operand operands[] = {mask, operand_of(reader, LLVMGetOperand(select, 1)), {0}};
+    struct operand bits = all_bits_if(reader, operand_of(reader, condition));
+    LLVMValueRef ones = LLVMConstAllOnes(LLVMVectorType(source->word, LINE_BYTES / 4));
+    struct node *node =
+        ADD_NODE(reader->body, *find_opcode("vandvrt"), operand_of(reader, ones), bits);
+    return node->result.low = new_result(reader->body, node, FILE_PREDICATE);
+}
+
+static struct operand read_select(struct reader *reader, LLVMValueRef select)
+{
+    LLVMValueRef condition = LLVMGetOperand(select, 0);
+    if (lanes_of(condition) || !is_vector(select))
+        return refuse(reader, select, "it chooses between masks or pairs by a scalar");
+    if (!g_hash_table_contains(reader->masks, condition))
+        g_hash_table_insert(reader->masks, condition, mask_of(reader, condition));
+    struct operand operands[] = {single(g_hash_table_lookup(reader->masks, condition)),
+                                 operand_of(reader, LLVMGetOperand(select, 1)),
+                                 {0}};
     operands[2] = operand_of(reader, LLVMGetOperand(select, 2));
     return add_instruction(reader, select, find_opcode("vmux"), 3, operands);
 }
@@ -237,7 +147,7 @@ static struct operand read_instruction(struct reader *reader, LLVMValueRef value
 static struct operand read_invariant(struct reader *reader, LLVMValueRef value)
 {
     if (!is_pair(value))
-        return single(invariant(reader, value));
+        return single(invariant(reader, as_register(reader->source, value)));
     return (struct operand){invariant(reader, build_intrinsic(reader->source, "lo", value)),
                             invariant(reader, build_intrinsic(reader->source, "hi", value)), 0};
 }
@@ -341,7 +251,9 @@ bool read_body(struct body *body)
     g_autoptr(GHashTable) streams = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) phis = g_ptr_array_new();
     g_autoptr(GPtrArray) all_streams = g_ptr_array_new_with_free_func(free_stream);
-    struct reader reader = {body, body->source, operands, loaded, streams, all_streams, phis};
+    g_autoptr(GHashTable) masks = g_hash_table_new(NULL, NULL);
+    struct reader reader = {body,   body->source, operands,    masks,
+                            loaded, streams,      all_streams, phis};
     choose_loaded_constants(&reader);
     find_streams(&reader);
     read_block(&reader);

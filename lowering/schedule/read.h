@@ -1,4 +1,4 @@
-/* What the two halves of reading a loop share. */
+/* What the parts of reading a loop share. */
 #ifndef TRIHEX_SCHEDULE_READ_H
 #define TRIHEX_SCHEDULE_READ_H
 
@@ -8,18 +8,30 @@ struct reader {
     struct body *body;
     struct source *source;
     GHashTable *operands; /* by LLVM value */
+    GHashTable *masks;    /* by scalar condition */
     GHashTable *loaded;   /* the constants that live in the table */
     GHashTable *streams;  /* by access */
     GPtrArray *all_streams;
     GPtrArray *phis; /* those read so far */
 };
 
+static inline struct operand single(struct value *value)
+{
+    return (struct operand){.low = value};
+}
+
 /* read.c */
+struct operand refuse(struct reader *reader, LLVMValueRef value, const char *obstacle);
 struct operand operand_of(struct reader *reader, LLVMValueRef value);
 struct value *invariant(struct reader *reader, LLVMValueRef value);
-struct value *scalar_sum(struct reader *reader, struct value *x, LLVMValueRef amount);
 void carry(struct value *carried, struct value *next);
 bool is_vector(LLVMValueRef value);
+
+/* scalars.c */
+struct operand read_scalar(struct reader *reader, LLVMValueRef value);
+struct value *scalar_sum(struct reader *reader, struct value *x, LLVMValueRef amount);
+struct operand all_bits_if(struct reader *reader, struct operand condition);
+LLVMValueRef as_register(const struct source *source, LLVMValueRef invariant);
 
 /* streams.c */
 bool is_access(LLVMValueRef instruction);

@@ -1,4 +1,4 @@
-/* Integer division and remainder on lanes of up to 32 bits. */
+/* Integer division and remainder on lanes of up to 32 bits, and of 64 by a constant. */
 #include "lowering/select/expand.h"
 #include "lowering/select/ranges.h"
 
@@ -80,14 +80,71 @@ static MlirValue to_words(const struct builder *b, MlirValue x, bool is_signed)
     return resize(b, x, TYPE_I32, is_signed);
 }
 
+static MlirValue long_of(const struct builder *b, MlirValue word)
+{
+    return resize(b, word, TYPE_I64, false);
+}
+
+static MlirValue long_product(const struct builder *b, MlirValue word, uint32_t factor)
+{
+    MlirValue y = constant_like(b, word, factor);
+    return join_words(
+        b, (struct words){binary(b, "arith.muli", word, y), multiply_high(b, word, y, false)},
+        TYPE_I64);
+}
+
+static MlirValue multiply_high_long(const struct builder *b, MlirValue value, uint64_t factor)
+{
+    struct words x = words_of(b, value);
+    uint32_t low = (uint32_t)factor, high = (uint32_t)(factor >> 32);
+    MlirValue carry = multiply_high(b, x.low, constant_like(b, x.low, low), false);
+    struct words first =
+        words_of(b, binary(b, "arith.addi", long_product(b, x.high, low), long_of(b, carry)));
+    struct words second =
+        words_of(b, binary(b, "arith.addi", long_product(b, x.low, high), long_of(b, first.low)));
+    MlirValue carries = binary(b, "arith.addi", long_of(b, first.high), long_of(b, second.high));
+    return binary(b, "arith.addi", long_product(b, x.high, high), carries);
+}
+
+/* Granlund and Montgomery's method again, for an unsigned x and a divisor from 2 to 2^63 - 1. */
+static MlirValue divide_long(const struct builder *b, MlirValue x, uint64_t divisor)
+{
+    int log = 64 - __builtin_clzll(divisor - 1);
+    uint64_t excess = (UINT64_C(1) << log) - divisor;
+    if (excess == 0)
+        return binary_with(b, "arith.shrui", x, log);
+    MlirValue high =
+        multiply_high_long(b, x, (uint64_t)(((__uint128_t)excess << 64) / divisor) + 1);
+    MlirValue half = binary_with(b, "arith.shrui", binary(b, "arith.subi", x, high), 1);
+    return binary_with(b, "arith.shrui", binary(b, "arith.addi", high, half), log - 1);
+}
+
+static MlirValue expand_long_division(const struct builder *b, MlirOperation op, bool is_signed)
+{
+    MlirValue x = ir_operand(op, 0), y = ir_operand(op, 1);
+    int64_t divisor;
+    if (!constant_integer(y, &divisor) || divisor < 2)
+        return KEEP;
+    MlirValue quotient =
+        divide_long(b, is_signed ? unary(b, "math.absi", x) : x, (uint64_t)divisor);
+    if (is_signed)
+        quotient = choose(b, compare_with(b, I_SLT, words_of(b, x).high, 0),
+                          binary(b, "arith.subi", constant_like(b, x, 0), quotient), quotient);
+    if (IS_ANY(op, "arith.divsi", "arith.divui"))
+        return quotient;
+    return binary(b, "arith.subi", x, binary(b, "arith.muli", quotient, y));
+}
+
 MlirValue expand_division(struct compilation *compilation, const struct builder *b,
                           MlirOperation op)
 {
     (void)compilation;
     enum type type = element_type(ir_result(op, 0));
-    if (!IS_ANY(op, "arith.divsi", "arith.divui", "arith.remsi", "arith.remui") || type == TYPE_I64)
+    if (!IS_ANY(op, "arith.divsi", "arith.divui", "arith.remsi", "arith.remui"))
         return KEEP;
     bool is_signed = IS_ANY(op, "arith.divsi", "arith.remsi");
+    if (type == TYPE_I64)
+        return expand_long_division(b, op, is_signed);
     MlirValue x = to_words(b, ir_operand(op, 0), is_signed);
     MlirValue y = to_words(b, ir_operand(op, 1), is_signed);
     MlirValue result = divide(b, x, y, is_signed);

@@ -88,6 +88,18 @@ MlirValue move_lanes(struct emitter *e, const char *name, const char *attribute,
     return is_mask ? ir_value(here(e), "arith.trunci", type, VALUES(vector)) : vector;
 }
 
+struct state fold_lanes(struct emitter *e, const struct combiner *combiner, struct state state)
+{
+    state = narrow_state(e, combiner, state, WORD_LANES);
+    for (int distance = 1; distance < MIN(WORD_LANES, e->lanes.axis->capacity); distance *= 2) {
+        struct state later = state_create(e, state.count);
+        for (int i = 0; i < state.count; i++)
+            later.at[i] = move_lanes(e, "hvx.rotate", "by", distance, state.at[i]);
+        state = combine(e, combiner, state, later);
+    }
+    return state;
+}
+
 struct state scan_lanes(struct emitter *e, const struct combiner *combiner, struct state state)
 {
     int lanes = e->lanes.step.lanes;
@@ -150,7 +162,7 @@ static void fold_step(struct emitter *e, const struct fold *fold, struct node *s
     for (int i = 0; i < count; i++) {
         struct node *size = number(e, type_bytes(tile_type(fold->combiner.result[i]->type)));
         store_whole_vector(e, compute(e, OP_ADD, targets[i], compute(e, OP_MUL, offset, size)),
-                           next.at[i]);
+                           next.at[i], true);
     }
 }
 

@@ -189,8 +189,11 @@ static void sum_products(struct emitter *e, struct node *dot, struct tile *out)
                                             convert(e, combiner.left[0], wide), combiner.right[0]),
                                  dot->type);
     struct write result = tile_write(e, out, combiner.result[0]);
-    draft.nest.accumulation =
-        (struct accumulation){dot->axis, false, combiner, &product, &initial, &result};
+    draft.nest.accumulation = (struct accumulation){.along = dot->axis,
+                                                    .combiner = combiner,
+                                                    .inputs = &product,
+                                                    .initial = &initial,
+                                                    .results = &result};
     nest_decide(e, &draft.nest);
     draft_close(e, &draft, 0);
 }

@@ -184,8 +184,8 @@ struct placed vector_load(struct emitter *e, struct node *load);
 /* Makes all that `step_store` needs but the store, so that every load can come before it. */
 void prepare_store(struct emitter *e, const struct write *write);
 void step_store(struct emitter *e, const struct write *write, MlirValue value);
-/* Aligned and contiguous, in scratch; a mask as words. */
-void store_whole_vector(struct emitter *e, struct node *address, MlirValue vector);
+/* Contiguous, in scratch; a mask as words. */
+void store_whole_vector(struct emitter *e, struct node *address, MlirValue vector, bool is_aligned);
 MlirValue load_whole_vector(struct emitter *e, struct node *address, enum type type);
 /* The part of an address that may break its alignment: zero if none can, and NULL if that depends
  * on the position along `inner`. */

@@ -255,8 +255,13 @@ static void store_partial_results(const struct walk *w, struct state state)
     struct emitter *e = w->e;
     const struct accumulation *accumulation = &w->nest->accumulation;
     state = to_carry(w, state, w->shape->narrow);
+    if (accumulation->folds_lanes) {
+        e->lanes.step = (struct step){.lanes = w->shape->narrow, .frame = e->frame};
+        state = fold_lanes(e, &accumulation->combiner, state);
+    }
     for (int i = 0; i < state.count; i++)
-        store_whole_vector(e, accumulation->results[i].address, state.at[i]);
+        store_whole_vector(e, accumulation->results[i].address, state.at[i],
+                           !accumulation->folds_lanes || w->nest->axes.count == 1);
 }
 
 static void walk_row(const struct walk *w)

@@ -16,6 +16,7 @@ struct combiner {
 struct accumulation {
     struct axis *along; /* NULL if the nest has no accumulation */
     bool is_scan;
+    bool folds_lanes; /* each row's partial results are finished at once, to one element */
     struct combiner combiner;
     struct node **inputs;
     struct node **initial; /* NULL to start from the first input */
@@ -125,6 +126,8 @@ struct state narrow_state(struct emitter *e, const struct combiner *combiner, st
 /* hvx.rotate or hvx.spread, of masks too. */
 MlirValue move_lanes(struct emitter *e, const char *name, const char *attribute, int amount,
                      MlirValue vector);
+/* Leaves in lane 0 the combination of all lanes, by a commutative combiner. */
+struct state fold_lanes(struct emitter *e, const struct combiner *combiner, struct state state);
 /* The inclusive scan of each vector's lanes. */
 struct state scan_lanes(struct emitter *e, const struct combiner *combiner, struct state state);
 

@@ -5,6 +5,8 @@
 #include "lowering/plan/cost.h"
 #include "lowering/vectorise/statements.h"
 
+enum { FEW_ROWS = 8 }; /* up to which folding each by itself beats folding all together */
+
 struct reduction {
     struct draft draft;
     struct nodes results;
@@ -54,13 +56,14 @@ static void direct_results(struct emitter *e, struct reduction *r)
 }
 
 /* A tile with no padding between its rows, since a fold leaves its results one after another. */
-static struct tile *dense_tile(struct emitter *e, const struct node *result)
+static struct tile *dense_tile(struct emitter *e, const struct node *result, int overhang)
 {
     struct axis *inner = plan_lanes(e->plan, result->axes);
     struct tile *tile = NEW(e->compilation, struct tile, 1);
     int64_t length = result->axes.count > 1 ? inner->capacity : padded_length(result->type, inner);
     *tile = tile_layout(e->graph, result->type, result->axes, inner, length);
-    int64_t bytes = round_up(tile->bytes, (int64_t)WORD_LANES * type_bytes(tile->type));
+    int64_t bytes = round_up(tile->bytes, (int64_t)WORD_LANES * type_bytes(tile->type)) +
+                    (int64_t)overhang * type_bytes(tile->type);
     tile->base = scratch_lease(e->scratch, bytes, last_time(e, result));
     return tile;
 }
@@ -95,7 +98,7 @@ static void reduce_along_lanes(struct emitter *e, struct reduction *r)
         nest->accumulation = (struct accumulation){0};
     }
     for (int i = 0; i < r->results.count; i++) {
-        struct tile *tile = r->tiles[i] = dense_tile(e, r->results.at[i]);
+        struct tile *tile = r->tiles[i] = dense_tile(e, r->results.at[i], 0);
         fold.results[i] = tile->base;
         fold.sources[i] = scratch_lease(
             e->scratch, fold_source_bytes(tile->type, fold.most_rows, fold.width), e->time);
@@ -112,6 +115,19 @@ static void reduce_along_lanes(struct emitter *e, struct reduction *r)
     fold_rows(e, &fold);
 }
 
+/* Each row's vector is stored one element on from the last, of which only the first lane remains.
+ */
+static void reduce_few_rows(struct emitter *e, struct reduction *r)
+{
+    struct accumulation *accumulation = &r->draft.nest.accumulation;
+    accumulation->folds_lanes = true;
+    for (int i = 0; i < r->results.count; i++) {
+        r->tiles[i] = dense_tile(e, r->results.at[i], WORD_LANES);
+        accumulation->results[i].address = tile_address(e->graph, r->tiles[i], NULL);
+    }
+    draft_close(e, &r->draft, 0);
+}
+
 static void publish(struct emitter *e, const struct reduction *r)
 {
     for (int i = 0; i < r->results.count; i++)
@@ -124,7 +140,10 @@ void lower_reductions(struct emitter *e, struct nodes reductions)
     struct nest *nest = &r.draft.nest;
     nest_decide(e, nest);
     if (nest->is_vector && nest->lanes == nest->accumulation.along) {
-        reduce_along_lanes(e, &r);
+        struct axes kept = r.results.at[0]->axes;
+        bool has_few =
+            nest->accumulation.initial && kept.count <= 1 && axes_capacity(kept) <= FEW_ROWS;
+        (has_few ? reduce_few_rows : reduce_along_lanes)(e, &r);
     } else {
         direct_results(e, &r);
         draft_close(e, &r.draft, 0);

@@ -118,11 +118,10 @@ static struct axis *choose_rows(const struct nest *nest, const GPtrArray *cuts)
     for (int i = 0; i < nest->axes.count; i++) {
         struct axis *axis = nest->axes.at[i];
         if (axis != nest->lanes && !cuts_depend_on(cuts, axis) &&
-            (!best || axis->capacity >= best->capacity))
+            (!best || axis->usual >= best->usual))
             best = axis;
     }
-    bool is_long =
-        best && nest->lanes->capacity > MAX(SHORT_ROW, LANES_FOR_A_ROW * best->capacity - 1);
+    bool is_long = best && nest->lanes->usual > MAX(SHORT_ROW, LANES_FOR_A_ROW * best->usual - 1);
     return is_long && cuts->len == 0 ? NULL : best;
 }
 

@@ -59,6 +59,12 @@ struct branch nonempty_open(struct emitter *e, struct axes axes);
 /* The address of the matrix over `rows` and the inner axis that the open loops pick. */
 MlirValue tile_corner(struct emitter *e, const struct tile *tile, struct axis *rows);
 
+/* gather.c */
+
+bool is_gathered_apart(struct emitter *e, const struct node *load, struct axis *lanes);
+/* Does the load now, and gives the nest's expression for it. */
+struct node *gather_apart(struct emitter *e, struct draft *draft, struct node *load);
+
 /* turn.c */
 
 void emit_turn(struct emitter *e, const struct tile *target, const struct tile *source);

@@ -28,7 +28,7 @@ static void visit_access(struct surveyor *s, enum access_kind kind, const struct
 {
     enum type type = access->value->type;
     struct node *stride = kind == ACCESS_SCATTERED ? NULL : stride_of(s->strides, access->address);
-    s->found.vector_cost += access_cost(stride, type, stride_axis(s->strides)->capacity, is_store);
+    s->found.vector_cost += access_cost(stride, type, stride_axis(s->strides)->usual, is_store);
     s->found.vector_cost += kind == ACCESS_MASKED    ? COST_GATHER / 3
                             : kind == ACCESS_BOUNDED ? COST_BOUNDS
                                                      : 0;
@@ -125,14 +125,14 @@ void survey_clear(struct survey *survey)
 static double hvx_cost(const struct nest *nest, const struct survey *survey)
 {
     const struct axis *lanes = nest->lanes;
-    double rows = (double)axes_capacity(nest->axes) / (double)lanes->capacity;
-    double row = (double)divide_up(lanes->capacity, WORD_LANES) * survey->vector_cost;
+    double rows = axes_usual(nest->axes) / (double)lanes->usual;
+    double row = (double)divide_up(lanes->usual, WORD_LANES) * survey->vector_cost;
     if (lanes->capacity % WORD_LANES)
         row += survey->streams * COST_PART_ACCESS;
     double fixed = 10;
     const struct accumulation *accumulation = &nest->accumulation;
     if (accumulation->along == lanes && accumulation->is_scan) {
-        row += (double)divide_up(lanes->capacity, WORD_LANES) * 40 * accumulation->combiner.count;
+        row += (double)divide_up(lanes->usual, WORD_LANES) * 40 * accumulation->combiner.count;
     } else if (accumulation->along == lanes) {
         row += 12 * accumulation->combiner.count;
         fixed += 2 * COST_CALL;
@@ -151,7 +151,7 @@ void nest_decide(struct emitter *e, struct nest *nest)
         return;
     }
     struct survey survey = survey_nest(e, nest, plan_strides(e->plan, nest->lanes));
-    double elements = (double)axes_capacity(nest->axes);
+    double elements = axes_usual(nest->axes);
     nest->is_vector = hvx_cost(nest, &survey) < elements * (survey.scalar_cost + 1);
     if (survey.compute_cost < WORD_LANES * 5)
         nest->why_scalar = "its elements are too few or too scattered for HVX to gain";

@@ -140,6 +140,8 @@ static struct range exact_range(const struct node *node)
                                                  : range_of(operand(node, 0));
     case OP_EXTEND_U:
         return unsigned_range(operand(node, 0));
+    case OP_F_TO_S:
+        return truncated_range(operand(node, 0));
     case OP_TRUNCATE:
     case OP_EXTRACT:
         return range_of(operand(node, 0));

@@ -20,6 +20,9 @@ struct node *fold_constants(struct graph *graph, const struct node *pattern);
 bool float_value(const struct node *node, double *value);
 struct node *float_constant(struct graph *graph, enum type type, double value);
 
+/* reals.c: of a float that is cast to an integer. Wider than any type if nothing is known. */
+struct range truncated_range(const struct node *value);
+
 /* sums.c: of OP_ADD, OP_SUB, OP_MUL and OP_SHL. */
 struct node *fold_sum(struct graph *graph, const struct node *pattern);
 struct node *linear_value(struct graph *graph, enum type type, struct linear form);

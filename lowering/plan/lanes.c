@@ -1,9 +1,10 @@
 /* Chooses the lane axis for each set of axes, from everything in the kernel that runs over that
  * set, so that the nests which write a tile and those which read it agree on its layout. */
+#include "lowering/graph/flow.h"
 #include "lowering/plan/cost.h"
 #include "lowering/plan/plan.h"
 
-enum { LEAST_USEFUL_PERIOD = 8, LIKELY_TRIPS = 4 };
+enum { LEAST_USEFUL_PERIOD = 8, LIKELY_TRIPS = 4, SHORTEST_GATHER = 16 };
 
 struct lane_choice {
     struct axes axes;
@@ -102,6 +103,24 @@ struct axis *plan_turned_axis(struct plan *plan, const struct node *access, stru
     if (axes_have(access->axes, lanes))
         cheapest_access(plan, access, lanes, &turned);
     return turned;
+}
+
+/* The nests on either side of a gather both work its mask out, and must agree on it. */
+static bool is_repeatable(struct node *mask)
+{
+    g_autoptr(GPtrArray) nodes = expression_nodes(NODES(mask));
+    EACH_NODE (node, nodes)
+        if (is_qfloat_arithmetic(node))
+            return false;
+    return true;
+}
+
+bool plan_gathers_apart(struct plan *plan, const struct node *load, struct axis *lanes)
+{
+    return load->op == OP_LOAD && plan->graph->compilation->options.hvx && lanes &&
+           lanes->usual >= SHORTEST_GATHER && type_bytes(load->type) <= 4 &&
+           !stride_of(plan_strides(plan, lanes), operand(load, 0)) &&
+           is_repeatable(operand(load, 1));
 }
 
 static struct lane_choice *choice_for(struct plan *plan, struct axes axes)

@@ -412,7 +412,7 @@ static bool can_fuse(const struct usage *usage, const struct node *value, const 
         !axes_equal(site->axes, value->axes) || !value->axes.count)
         return false;
     if (site->owner)
-        return !is_result(site->owner);
+        return !is_result(site->owner) && site->owner->op != OP_LOAD;
     const struct node *statement = due->statements.count ? due->statements.at[0] : NULL;
     return statement && !is_serial(statement) &&
            (statement->op == OP_STORE || statement->op == OP_REDUCE);
@@ -463,8 +463,15 @@ static void settle(const struct planner *planner, struct node *value)
         site = schedule(planner, value);
         use_extents(plan, site);
     }
+    bool is_gather = plan_gathers_apart(plan, value, plan_lanes(plan, value->axes));
     for (int i = 0; i < value->operands.count; i++) {
         struct node *input = operand(value, i);
+        /* A nest of its own works a gather's addresses out, just before the site that needs it. */
+        if (is_gather && i < 2)
+            use(plan, input,
+                (struct site){is_lazy ? usage->first.moment : site.moment, value, value->axes});
+        if (is_gather && i == 0 && !(is_lazy && (usage->is_shared || usage->is_repeated)))
+            continue;
         if (is_lazy)
             pass_on(plan, value, input);
         else

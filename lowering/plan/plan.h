@@ -73,6 +73,8 @@ struct strides *plan_strides(struct plan *plan, struct axis *axis);
 /* The axis along which to move a tile that is then turned to have `lanes` innermost, if that beats
  * accessing it along `lanes`; else NULL. */
 struct axis *plan_turned_axis(struct plan *plan, const struct node *access, struct axis *lanes);
+/* Whether a nest with `lanes` is to leave a load to a scalar pass before it. */
+bool plan_gathers_apart(struct plan *plan, const struct node *load, struct axis *lanes);
 bool turning_pays(struct axis *from, struct axis *to, enum type type);
 
 /* How a dot maps to a matrix routine, whose `columns` go on the lanes. */

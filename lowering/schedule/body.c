@@ -135,5 +135,5 @@ struct value *last_of(const struct web *web)
 bool is_dedicated(const struct web *web)
 {
     const struct value *last = last_of(web);
-    return web->first->input || last->output || last->file == FILE_SCALAR;
+    return web->first->input || last->output || web->is_low;
 }

@@ -72,6 +72,7 @@ struct edge {
 struct variant {
     int kept_constants; /* any other vector constants are loaded at each use */
     int longest_life;   /* a value that lasts more packets is copied; 0 for no limit */
+    bool frees_masks;   /* invariant ones are held as vectors, and tested at each use */
 };
 
 struct body {
@@ -84,6 +85,7 @@ struct body {
     GPtrArray *table; /* of the constants that are loaded */
     struct value *table_pointer;
     int constant_count; /* of vector constants, loaded or not */
+    int mask_count;     /* of invariant masks that have registers */
     int copy_count;     /* made for long lives */
     unsigned visit;
     int interval, length; /* in packets: between two iterations, and of one */

@@ -94,20 +94,35 @@ static struct operand read_intrinsic(struct reader *reader, LLVMValueRef call, c
     return add_instruction(reader, call, opcode, count, operands);
 }
 
+static struct value *test_bits(struct reader *reader, struct operand vector, struct operand bits)
+{
+    struct node *node = ADD_NODE(reader->body, *find_opcode("vandvrt"), vector, bits);
+    return node->result.low = new_result(reader->body, node, FILE_PREDICATE);
+}
+
+static struct value *test_held_mask(struct reader *reader, LLVMValueRef mask)
+{
+    LLVMValueRef all = word_constant(reader->source, -1);
+    if (!g_hash_table_contains(reader->masks, mask))
+        g_hash_table_insert(
+            reader->masks, mask,
+            invariant(reader, BUILD_INTRINSIC(reader->source, "vandqrt", mask, all)));
+    return test_bits(reader, single(g_hash_table_lookup(reader->masks, mask)),
+                     operand_of(reader, all));
+}
+
 /* All lanes or none. */
 static struct value *mask_of(struct reader *reader, LLVMValueRef condition)
 {
     struct source *source = reader->source;
     if (!is_inside(source, condition)) {
-        LLVMValueRef all = build_intrinsic(source, "pred.scalar2v2", word_constant(source, 0));
-        LLVMValueRef none = build_intrinsic(source, "pred.scalar2", word_constant(source, 0));
+        LLVMValueRef all = BUILD_INTRINSIC(source, "pred.scalar2v2", word_constant(source, 0));
+        LLVMValueRef none = BUILD_INTRINSIC(source, "pred.scalar2", word_constant(source, 0));
         return invariant(reader, LLVMBuildSelect(source->builder, condition, all, none, ""));
     }
     struct operand bits = all_bits_if(reader, operand_of(reader, condition));
     LLVMValueRef ones = LLVMConstAllOnes(LLVMVectorType(source->word, LINE_BYTES / 4));
-    struct node *node =
-        ADD_NODE(reader->body, *find_opcode("vandvrt"), operand_of(reader, ones), bits);
-    return node->result.low = new_result(reader->body, node, FILE_PREDICATE);
+    return test_bits(reader, operand_of(reader, ones), bits);
 }
 
 static struct operand read_select(struct reader *reader, LLVMValueRef select)
@@ -146,10 +161,11 @@ static struct operand read_instruction(struct reader *reader, LLVMValueRef value
 
 static struct operand read_invariant(struct reader *reader, LLVMValueRef value)
 {
+    reader->body->mask_count += file_of(value) == FILE_PREDICATE;
     if (!is_pair(value))
         return single(invariant(reader, as_register(reader->source, value)));
-    return (struct operand){invariant(reader, build_intrinsic(reader->source, "lo", value)),
-                            invariant(reader, build_intrinsic(reader->source, "hi", value)), 0};
+    return (struct operand){invariant(reader, BUILD_INTRINSIC(reader->source, "lo", value)),
+                            invariant(reader, BUILD_INTRINSIC(reader->source, "hi", value)), 0};
 }
 
 struct operand operand_of(struct reader *reader, LLVMValueRef value)
@@ -159,6 +175,9 @@ struct operand operand_of(struct reader *reader, LLVMValueRef value)
         return *known;
     if (g_hash_table_contains(reader->loaded, value))
         return single(load_constant(reader, value));
+    if (reader->body->variant.frees_masks && file_of(value) == FILE_PREDICATE &&
+        !is_inside(reader->source, value))
+        return single(test_held_mask(reader, value));
     return remember(
         reader, value,
         (is_inside(reader->source, value) ? read_instruction : read_invariant)(reader, value));

@@ -8,7 +8,7 @@ struct reader {
     struct body *body;
     struct source *source;
     GHashTable *operands; /* by LLVM value */
-    GHashTable *masks;    /* by scalar condition */
+    GHashTable *masks;    /* by scalar condition; and by invariant mask, the vector that holds it */
     GHashTable *loaded;   /* the constants that live in the table */
     GHashTable *streams;  /* by access */
     GPtrArray *all_streams;

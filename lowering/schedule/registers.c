@@ -19,6 +19,12 @@ struct claim {
     int start, length;
 };
 
+static bool bundle_reads(const struct node *leader, const struct value *value)
+{
+    return reads(leader, value) || (leader->members[0] && reads(leader->members[0], value)) ||
+           (leader->members[1] && reads(leader->members[1], value));
+}
+
 static struct claim claim_of(const struct body *body, struct web *web)
 {
     if (is_dedicated(web))
@@ -27,8 +33,7 @@ static struct claim claim_of(const struct body *body, struct web *web)
     const struct value *last = last_of(web);
     int end = last->node->time + 1;
     EACH_SUCCESSOR (edge, last->node->leader)
-        if (edge->is_data && edge->distance == 0 &&
-            (reads(edge->to, last) || (edge->to->members[1] && reads(edge->to->members[1], last))))
+        if (edge->is_data && edge->distance == 0 && bundle_reads(edge->to, last))
             end = MAX(end, edge->to->time);
     /* The name that a .tmp load takes must mean nothing else in its packet. */
     int start = maker->leader == maker ? maker->time + 1 : maker->time;
@@ -60,13 +65,14 @@ static void take(struct rows *taken, struct web *web, int number, const struct r
         taken[number].words[i] |= rows->words[i];
 }
 
-static bool grant(const struct body *body, struct claim claim, struct rows *taken, int registers)
+static bool grant(const struct body *body, struct claim claim, struct rows *taken, int first,
+                  int registers)
 {
     struct web *partner = claim.web->partner;
     struct rows rows = rows_of(body, claim);
     struct rows odd_rows = partner ? rows_of(body, claim_of(body, partner)) : rows;
     int step = partner ? 2 : 1;
-    for (int number = 0; number + step <= registers; number += step) {
+    for (int number = first; number + step <= registers; number += step) {
         if (overlap(&taken[number], &rows) || (partner && overlap(&taken[number + 1], &odd_rows)))
             continue;
         take(taken, claim.web, number, &rows);
@@ -87,45 +93,44 @@ static gint by_difficulty(gconstpointer a, gconstpointer b)
     return y->length - x->length;
 }
 
+/* It takes a pair, which may not start where the last register ended. */
+static bool is_long(const struct value *value)
+{
+    return value->input &&
+           LLVMTypeOf(value->input) == LLVMInt64TypeInContext(LLVMGetValueContext(value->input));
+}
+
 /* LLVM picks the registers of unpaired webs that span the loop, from those left here. */
-static bool assign_file(struct body *body, enum file file, int registers)
+static bool assign_file(struct body *body, enum file file, int first, int registers)
 {
     g_autoptr(GArray) claims = g_array_new(false, false, sizeof(struct claim));
     EACH_VALUE (value, body) {
-        if (value->file != file || value->before || value->web->is_odd)
+        if (value->file != file || value->before || value->web->is_odd || value->web->is_low)
             continue;
         if (is_dedicated(value->web) && !value->web->partner)
-            registers--;
+            registers -= is_long(value) ? 3 : 1;
         else
             g_array_append_vals(claims, (struct claim[]){claim_of(body, value->web)}, 1);
     }
     g_array_sort(claims, by_difficulty);
     struct rows taken[VECTOR_REGISTERS] = {0};
     for (guint i = 0; i < claims->len; i++)
-        if (!grant(body, g_array_index(claims, struct claim, i), taken, registers))
+        if (!grant(body, g_array_index(claims, struct claim, i), taken, first, registers))
             return false;
-    return registers >= 0;
+    return registers >= first;
 }
 
 static bool assign_scalars(struct body *body)
 {
     int low = 0;
-    int all = 0;
-    EACH_VALUE (value, body) {
-        if (value->file != FILE_SCALAR || value->before)
-            continue;
-        all += value->input && LLVMTypeOf(value->input) ==
-                                   LLVMInt64TypeInContext(LLVMGetValueContext(value->input))
-                   ? 3
-                   : 1;
-        if (value->web->is_low)
+    EACH_VALUE (value, body)
+        if (value->web->is_low && !value->before)
             value->web->number = low++;
-    }
-    return low <= LOW_REGISTERS && all <= SCALAR_REGISTERS;
+    return low <= LOW_REGISTERS && assign_file(body, FILE_SCALAR, low, SCALAR_REGISTERS);
 }
 
 bool assign_registers(struct body *body)
 {
-    return assign_scalars(body) && assign_file(body, FILE_PREDICATE, PREDICATE_REGISTERS) &&
-           assign_file(body, FILE_VECTOR, VECTOR_REGISTERS);
+    return assign_scalars(body) && assign_file(body, FILE_PREDICATE, 0, PREDICATE_REGISTERS) &&
+           assign_file(body, FILE_VECTOR, 0, VECTOR_REGISTERS);
 }

@@ -74,7 +74,7 @@ struct contest {
     struct source *source;
     struct body *best;
     const char *obstacle;
-    int least_interval, constant_count;
+    int least_interval, constant_count, mask_count;
 };
 
 /* Returns whether other variants are worth a try. */
@@ -83,6 +83,7 @@ static bool try_variant(struct contest *contest, struct variant variant)
     struct body *body = body_create(contest->source, variant);
     bool is_readable = read_body(body) && tie_registers(body);
     contest->constant_count = body->constant_count;
+    contest->mask_count = body->mask_count;
     if (is_readable && (!variant.longest_life || body->copy_count > 0)) {
         fuse_accesses(body);
         contest->least_interval =
@@ -99,15 +100,20 @@ static bool try_variant(struct contest *contest, struct variant variant)
            !(contest->best && contest->best->interval <= contest->least_interval * 33 / 32);
 }
 
-static void try_variants(struct contest *contest)
+static void try_variants(struct contest *contest, bool frees_masks)
 {
     static const int kept_constants[] = {ALL_CONSTANTS, 12, 6};
     for (size_t i = 0; i < G_N_ELEMENTS(kept_constants); i++) {
+        struct variant variant = {kept_constants[i], 0, frees_masks};
         if (i > 0 && contest->constant_count <= kept_constants[i])
             continue;
-        if (!try_variant(contest, (struct variant){kept_constants[i], 0}) ||
-            !try_variant(contest, (struct variant){kept_constants[i],
-                                                   MAX(2, contest->least_interval * 2 / 3)}))
+        bool goes_on = try_variant(contest, variant);
+        variant.longest_life = MAX(2, contest->least_interval * 2 / 3);
+        if (!contest->best && contest->mask_count > 0 && goes_on) {
+            try_variants(contest, true);
+            return;
+        }
+        if (!goes_on || !try_variant(contest, variant))
             return;
     }
 }
@@ -119,7 +125,7 @@ static void schedule_loop(struct source *source)
     if (source->is_cold || !has_vectors(source->block) ||
         (is_number(source->trips, &trips) && trips == 1))
         return;
-    try_variants(&contest);
+    try_variants(&contest, false);
     const struct body *best = contest.best;
     if (!best) {
         report(source->compilation, NOWHERE, "a vector loop is left to LLVM's scheduler, since %s",

@@ -227,12 +227,13 @@ void source_close(struct source *source)
     g_clear_pointer(&source->inductions, g_hash_table_unref);
 }
 
-LLVMValueRef build_intrinsic(const struct source *source, const char *name, LLVMValueRef operand)
+LLVMValueRef build_intrinsic(const struct source *source, const char *name, unsigned count,
+                             LLVMValueRef *operands)
 {
     g_autofree char *full = g_strdup_printf("llvm.hexagon.V6.%s.128B", name);
     LLVMValueRef function =
         LLVMGetIntrinsicDeclaration(LLVMGetGlobalParent(LLVMGetBasicBlockParent(source->block)),
                                     LLVMLookupIntrinsicID(full, strlen(full)), NULL, 0);
-    return LLVMBuildCall2(source->builder, LLVMGlobalGetValueType(function), function, &operand, 1,
-                          "");
+    return LLVMBuildCall2(source->builder, LLVMGlobalGetValueType(function), function, operands,
+                          count, "");
 }

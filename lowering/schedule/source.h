@@ -38,7 +38,11 @@ bool is_number(LLVMValueRef value, int64_t *number);
 bool is_opcode(LLVMValueRef value, LLVMOpcode opcode);
 /* The NAME of a call to llvm.hexagon.V6.NAME.128B, in `buffer`; empty for anything else. */
 const char *intrinsic_name(LLVMValueRef value, char buffer[static 64]);
-LLVMValueRef build_intrinsic(const struct source *source, const char *name, LLVMValueRef operand);
+LLVMValueRef build_intrinsic(const struct source *source, const char *name, unsigned count,
+                             LLVMValueRef *operands);
+#define BUILD_INTRINSIC(source, name, ...)                                                         \
+    build_intrinsic(source, name, sizeof((LLVMValueRef[]){__VA_ARGS__}) / sizeof(LLVMValueRef),    \
+                    (LLVMValueRef[]){__VA_ARGS__})
 /* The bytes that a getelementptr's one index counts, or 0 if it is not so simple. */
 int index_bytes(LLVMValueRef pointer);
 

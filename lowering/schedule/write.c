@@ -176,7 +176,7 @@ static void declare_inputs(struct writer *w)
 
 static void declare_clobbers(struct writer *w)
 {
-    uint32_t declared[FILE_SCALAR] = {0};
+    uint32_t declared[FILE_SCALAR + 1] = {0};
     EACH_VALUE (value, w->body) {
         if (is_dedicated(value->web) || declared[value->file] >> value->web->number & 1)
             continue;

@@ -146,7 +146,7 @@ static struct node *take_in(struct emitter *e, struct draft *draft, struct node 
         return tile_read(e, e->tiles[value->id], value, NULL);
     if (value->op == OP_EXTRACT)
         return fuse_extract(e, draft, value);
-    if (is_gathered_apart(e, value, draft->nest.lanes))
+    if (!e->is_rare && plan_gathers_apart(e->plan, value, draft->nest.lanes))
         return gather_apart(e, draft, value);
     struct nodes operands = graph_nodes(e->graph, value->operands.count, value->operands.at);
     bool changed = value->op == OP_LOAD;

@@ -1,28 +1,7 @@
 /* A gather is scalar work. It runs between two nests, on a tile of addresses, so that neither nest
  * has a call in its loop and both can be pipelined. */
-#include "lowering/graph/flow.h"
 #include "lowering/plan/cost.h"
 #include "lowering/vectorise/statements.h"
-
-enum { SHORTEST_ROW = 16 };
-
-/* Both nests work the mask out, and must agree on it. */
-static bool is_repeatable(struct node *mask)
-{
-    g_autoptr(GPtrArray) nodes = expression_nodes(NODES(mask));
-    EACH_NODE (node, nodes)
-        if (is_qfloat_arithmetic(node))
-            return false;
-    return true;
-}
-
-bool is_gathered_apart(struct emitter *e, const struct node *load, struct axis *lanes)
-{
-    return load->op == OP_LOAD && e->compilation->options.hvx && lanes && !e->is_rare &&
-           lanes->usual >= SHORTEST_ROW && type_bytes(load->type) <= 4 &&
-           !stride_of(plan_strides(e->plan, lanes), operand(load, 0)) &&
-           is_repeatable(operand(load, 1));
-}
 
 static void write_addresses(struct emitter *e, struct node *load, const struct tile *tile)
 {

@@ -61,7 +61,6 @@ MlirValue tile_corner(struct emitter *e, const struct tile *tile, struct axis *r
 
 /* gather.c */
 
-bool is_gathered_apart(struct emitter *e, const struct node *load, struct axis *lanes);
 /* Does the load now, and gives the nest's expression for it. */
 struct node *gather_apart(struct emitter *e, struct draft *draft, struct node *load);
 

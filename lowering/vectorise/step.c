@@ -2,6 +2,8 @@
 #include "lowering/analyse/linear.h"
 #include "lowering/vectorise/nest.h"
 
+enum { SHORTEST_LOOP = 8 }; /* that is worth starting, in scalar code */
+
 bool accumulates_lanes(const struct walk *w)
 {
     return w->nest->is_vector && w->nest->accumulation.along == w->nest->lanes;
@@ -196,6 +198,9 @@ void walk_scalars(const struct walk *w)
     struct emitter *e = w->e;
     const struct nest *nest = w->nest;
     struct axis *inner = nest->accumulation.along ? nest->accumulation.along : nest->lanes;
+    for (int i = 0; i < nest->axes.count && !nest->accumulation.along && !nest->is_ordered; i++)
+        if (inner->usual < SHORTEST_LOOP && nest->axes.at[i]->usual > inner->usual)
+            inner = nest->axes.at[i];
     if (!inner) {
         work(w);
         return;

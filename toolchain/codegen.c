@@ -12,8 +12,11 @@ static const char *const back_end_options[] = {
     "-hexagon-vector-combine=false",
     /* It deletes explicit conversions from qf32, and with them roundings that the code needs. */
     "-disable-qfp-opt",
-    /* It can take most of the compile time, and saves next to no packets. */
+    /* It crashes on a predicated unaligned store. */
+    "-disable-hexagon-amodeopt",
+    /* Each can take most of the compile time, and saves next to no packets. */
     "-hexagon-insert=false",
+    "-window-sched=off",
     /* The distance of a backward jump is reckoned without the assembly in its own block. So there
      * are no jumps of short range, and the others get a margin. */
     "-disable-nvjump",

@@ -42,9 +42,7 @@ void limit_effort(LLVMModuleRef module)
         is_large ? "-hexagon-bit=false" : "-hexagon-bit=true",
         is_large ? "-hexagon-loop-resched=false" : "-hexagon-loop-resched=true",
         is_large ? "-hexagon-opt-spill=false" : "-hexagon-opt-spill=true",
-        is_large ? "-disable-hexagon-amodeopt=true" : "-disable-hexagon-amodeopt=false",
         is_large ? "-rdf-opt=false" : "-rdf-opt=true",
-        is_large ? "-window-sched=off" : "-window-sched=on",
         sizes.block > LARGE_BLOCK ? "-enable-pipeliner=false" : "-enable-pipeliner=true",
     };
     LLVMParseCommandLineOptions(G_N_ELEMENTS(options), options, "");

@@ -12,6 +12,8 @@
 #define MAX_OPERANDS 4
 #define MAX_NODES 640
 #define MAX_INTERVAL 320
+/* Of r0 to r7. LLVM needs the last, to copy values that it has confined to those. */
+#define LOW_REGISTERS 7
 #define TABLE_MIDDLE 8 /* the line that the pointer to the constants points at */
 
 enum file { FILE_VECTOR, FILE_PREDICATE, FILE_SCALAR };

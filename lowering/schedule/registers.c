@@ -1,12 +1,11 @@
 /* Gives each web a register that is free in all the kernel's packets which the web spans. */
 #include "lowering/schedule/body.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 #define VECTOR_REGISTERS 32
 #define PREDICATE_REGISTERS 4
-#define LOW_REGISTERS 8
-#define SCALAR_REGISTERS 24 /* leaves LLVM the stack's, and a few to set the loop up with */
+#define SCALAR_REGISTERS 25 /* leaves two for counting trips, and a few for LLVM */
 #define ROW_WORDS (MAX_INTERVAL / 64)
 
 /* Bit i: the register holds a value on entry to packet i. */
@@ -100,20 +99,24 @@ static bool is_long(const struct value *value)
            LLVMTypeOf(value->input) == LLVMInt64TypeInContext(LLVMGetValueContext(value->input));
 }
 
-/* LLVM picks the registers of unpaired webs that span the loop, from those left here. */
+/* LLVM picks the registers of unpaired webs that span the loop, from those left here. Not those of
+ * words, since another use may have confined its pick to r0 to r7. */
 static bool assign_file(struct body *body, enum file file, int first, int registers)
 {
     g_autoptr(GArray) claims = g_array_new(false, false, sizeof(struct claim));
     EACH_VALUE (value, body) {
         if (value->file != file || value->before || value->web->is_odd || value->web->is_low)
             continue;
-        if (is_dedicated(value->web) && !value->web->partner)
+        if (is_dedicated(value->web) && !value->web->partner &&
+            (file != FILE_SCALAR || is_long(value)))
             registers -= is_long(value) ? 3 : 1;
         else
             g_array_append_vals(claims, (struct claim[]){claim_of(body, value->web)}, 1);
     }
     g_array_sort(claims, by_difficulty);
     struct rows taken[VECTOR_REGISTERS] = {0};
+    if (file == FILE_SCALAR)
+        memset(&taken[LOW_REGISTERS], 0xff, sizeof *taken);
     for (guint i = 0; i < claims->len; i++)
         if (!grant(body, g_array_index(claims, struct claim, i), taken, first, registers))
             return false;

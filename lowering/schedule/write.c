@@ -7,6 +7,7 @@ struct writer {
     struct body *body;
     GString *text, *constraints;
     GPtrArray *inputs, *output_types;
+    int last_scalar;
 };
 
 static const char file_letters[] = {
@@ -88,13 +89,23 @@ static int add_input(struct writer *w, const char *constraint, LLVMValueRef valu
     return (int)(w->output_types->len + w->inputs->len - 1);
 }
 
+static int add_count(struct writer *w, LLVMValueRef count)
+{
+    EACH_VALUE (value, w->body)
+        if (value->file == FILE_SCALAR)
+            w->last_scalar = MAX(w->last_scalar, value->web->number);
+    w->last_scalar += w->last_scalar + 1 == LOW_REGISTERS ? 2 : 1;
+    g_autofree char *place = g_strdup_printf("{r%d}", w->last_scalar);
+    return add_input(w, place, count);
+}
+
 /* Too few iterations to fill the pipeline run one after another. */
 static void write_short_loop(struct writer *w, int kernel_trips)
 {
     g_string_append_printf(w->text,
                            "{\n\tp0=cmp.gt(${%d},#0)\n\tif (p0.new) jump:t .Lfill${:uid}\n}\n"
                            "loop0(.Lshort${:uid},${%d})\n.Lshort${:uid}:\n",
-                           kernel_trips, add_input(w, "r", w->body->source->trips));
+                           kernel_trips, add_count(w, w->body->source->trips));
     for (int stage = 0; stage < stage_count(w->body); stage++)
         write_stages(w, stage, stage, NULL);
     end_loop(w);
@@ -110,7 +121,7 @@ static void write_pipeline(struct writer *w)
     int64_t known = -1;
     bool is_known = is_number(trips, &known);
     bool is_immediate = is_known && known < 1024;
-    int operand = is_immediate ? (int)known : add_input(w, "r", trips);
+    int operand = is_immediate ? (int)known : add_count(w, trips);
     g_autofree char *opening = g_strdup_printf(is_immediate ? "\tloop0(.Lkernel${:uid},#%d)\n"
                                                             : "\tloop0(.Lkernel${:uid},${%d})\n",
                                                operand);
@@ -240,7 +251,7 @@ void replace_loop(struct body *body)
     g_autoptr(GString) constraints = g_string_new(NULL);
     g_autoptr(GPtrArray) inputs = g_ptr_array_new();
     g_autoptr(GPtrArray) output_types = g_ptr_array_new();
-    struct writer w = {body, text, constraints, inputs, output_types};
+    struct writer w = {body, text, constraints, inputs, output_types, -1};
     if (body->table_pointer)
         define_table(body);
     declare_outputs(&w);

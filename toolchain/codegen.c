@@ -80,13 +80,14 @@ static bool run_llvm_passes(struct compilation *compilation, LLVMModuleRef modul
 }
 
 bool codegen_optimise(struct compilation *compilation, LLVMModuleRef module,
-                      LLVMTargetMachineRef machine)
+                      LLVMTargetMachineRef machine, bool schedules_loops)
 {
     if (!run_llvm_passes(compilation, module, machine, inlining))
         return false;
     simplify_intrinsics(module);
     if (!run_llvm_passes(compilation, module, machine, hoisting))
         return false;
-    schedule_loops(compilation, module);
+    if (schedules_loops)
+        schedule_loops(compilation, module);
     return run_llvm_passes(compilation, module, machine, tidying);
 }

@@ -10,6 +10,6 @@
 
 LLVMTargetMachineRef codegen_machine(const struct options *options);
 bool codegen_optimise(struct compilation *compilation, LLVMModuleRef module,
-                      LLVMTargetMachineRef machine);
+                      LLVMTargetMachineRef machine, bool schedules_loops);
 
 #endif

@@ -28,6 +28,7 @@ struct job {
     LLVMTargetMachineRef machine;
     GHashTable *frames;
     bool prints;
+    bool is_unscheduled, lacks_registers;
     GError *error; /* from outside the compilation */
     bool ok;
 };
@@ -122,10 +123,12 @@ static void take_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *context)
 {
     struct job *job = context;
     char *text = LLVMGetDiagInfoDescription(diagnostic);
-    if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError)
+    if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError) {
         fail_internal(job->compilation, NOWHERE, "LLVM: %s", text);
-    else if (job->frames)
+        job->lacks_registers |= strstr(text, "registers") != NULL;
+    } else if (job->frames) {
         stack_note_frame(job->frames, text);
+    }
     LLVMDisposeMessage(text);
 }
 
@@ -161,7 +164,7 @@ static bool build_llvm_module(struct job *job)
     return link_runtime_bitcode(compilation, job->module, job->run) &&
            llvm_succeeded(job, LLVMVerifyModule(job->module, LLVMReturnStatusAction, &message),
                           &message) &&
-           codegen_optimise(compilation, job->module, job->machine);
+           codegen_optimise(compilation, job->module, job->machine, !job->is_unscheduled);
 }
 
 static bool generate_code(struct job *job, LLVMCodeGenFileType type)
@@ -241,6 +244,33 @@ static bool build_object(struct job *job)
            replace_output(kernel, note_fill(kernel->output, kernel));
 }
 
+static bool build_from_llvm(struct job *job)
+{
+    enum emit emit = job->request->emit;
+    bool ok = build_llvm_module(job) && (emit == EMIT_LLVM  ? print_llvm(job)
+                                         : emit == EMIT_ASM ? generate_code(job, LLVMAssemblyFile)
+                                                            : build_object(job));
+    g_clear_pointer(&job->frames, g_hash_table_unref);
+    g_clear_pointer(&job->module, LLVMDisposeModule);
+    g_clear_pointer(&job->context, LLVMContextDispose);
+    g_clear_pointer(&job->machine, LLVMDisposeTargetMachine);
+    return ok;
+}
+
+/* LLVM cannot always allocate registers around the loops that we have scheduled. */
+static bool build_unscheduled(struct job *job, gsize reported)
+{
+    struct compilation *compilation = job->compilation;
+    compilation->internal_error = false;
+    g_string_truncate(compilation->errors, 0);
+    g_string_truncate(compilation->report, reported);
+    report(compilation, NOWHERE,
+           "all loops are left to LLVM's scheduler, since it ran out of registers");
+    replace_output(job->kernel, NULL);
+    job->is_unscheduled = true;
+    return build_from_llvm(job);
+}
+
 static bool build(struct job *job)
 {
     static const enum stage last_stage[] = {
@@ -255,11 +285,9 @@ static bool build(struct job *job)
     describe_kernel(job);
     if (last_stage[emit] != STAGE_LLVM)
         return print_mlir(job);
-    if (!check_memory(job->request, job->kernel, &job->error) || !build_llvm_module(job))
-        return false;
-    if (emit == EMIT_LLVM)
-        return print_llvm(job);
-    return emit == EMIT_ASM ? generate_code(job, LLVMAssemblyFile) : build_object(job);
+    gsize reported = job->compilation->report->len;
+    return check_memory(job->request, job->kernel, &job->error) &&
+           (build_from_llvm(job) || (job->lacks_registers && build_unscheduled(job, reported)));
 }
 
 static void run_job(void *context)
@@ -284,11 +312,6 @@ static void run_job(void *context)
             g_strchomp(compilation->errors->str));
     }
     job->kernel->report = g_strdup(compilation->report->str);
-
-    g_clear_pointer(&job->frames, g_hash_table_unref);
-    g_clear_pointer(&job->module, LLVMDisposeModule);
-    g_clear_pointer(&job->context, LLVMContextDispose);
-    g_clear_pointer(&job->machine, LLVMDisposeTargetMachine);
     compilation_destroy(compilation);
 }
 

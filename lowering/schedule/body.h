@@ -12,8 +12,10 @@
 #define MAX_OPERANDS 4
 #define MAX_NODES 640
 #define MAX_INTERVAL 320
-/* Of r0 to r7. LLVM needs the last, to copy values that it has confined to those. */
+/* Some operands must be in r0 to r7, and LLVM needs a few of those for values that it has confined
+ * to them. So r7 is never taken, and r6 only for such an operand. */
 #define LOW_REGISTERS 7
+#define SPARE_PAIR 6
 #define TABLE_MIDDLE 8 /* the line that the pointer to the constants points at */
 
 enum file { FILE_VECTOR, FILE_PREDICATE, FILE_SCALAR };

@@ -116,7 +116,7 @@ static bool assign_file(struct body *body, enum file file, int first, int regist
     g_array_sort(claims, by_difficulty);
     struct rows taken[VECTOR_REGISTERS] = {0};
     if (file == FILE_SCALAR)
-        memset(&taken[LOW_REGISTERS], 0xff, sizeof *taken);
+        memset(&taken[SPARE_PAIR], 0xff, 2 * sizeof *taken);
     for (guint i = 0; i < claims->len; i++)
         if (!grant(body, g_array_index(claims, struct claim, i), taken, first, registers))
             return false;

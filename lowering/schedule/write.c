@@ -94,7 +94,8 @@ static int add_count(struct writer *w, LLVMValueRef count)
     EACH_VALUE (value, w->body)
         if (value->file == FILE_SCALAR)
             w->last_scalar = MAX(w->last_scalar, value->web->number);
-    w->last_scalar += w->last_scalar + 1 == LOW_REGISTERS ? 2 : 1;
+    if (++w->last_scalar / 2 == SPARE_PAIR / 2)
+        w->last_scalar = SPARE_PAIR + 2;
     g_autofree char *place = g_strdup_printf("{r%d}", w->last_scalar);
     return add_input(w, place, count);
 }

@@ -79,18 +79,19 @@ HELPER vector add_to_any(vector addend, vector products)
 }
 
 /* An addend that holds -inf is a mask, which is ordinary input and stays on HVX. */
-HELPER void multiply_then_add(const struct dot *dot, trihex_dot *multiply, vector *work)
+HELPER void multiply_then_add(const struct dot *dot, trihex_dot *multiply, char *work)
 {
+    vector *sums = (vector *)(work + TRIHEX_DOT_FAST_WORK_BYTES(dot->k));
     int32_t lines = (dot->n + LINE_WORDS - 1) / LINE_WORDS;
     ROLLED_FOR (int32_t first = 0; first < dot->m; first += TRIHEX_DOT_WORK_ROWS) {
         int32_t rows = least(dot->m - first, TRIHEX_DOT_WORK_ROWS);
-        multiply(work, NULL, dot->a + first * dot->a_stride, dot->b, rows, dot->n, dot->k,
-                 lines * LINE, dot->a_stride, dot->b_stride, NULL);
+        multiply(sums, NULL, dot->a + first * dot->a_stride, dot->b, rows, dot->n, dot->k,
+                 lines * LINE, dot->a_stride, dot->b_stride, work);
         ROLLED_FOR (int32_t line = 0; line < lines; line++) {
             int32_t at = first * dot->out_stride + line * LINE;
             ROLLED_FOR (int32_t row = 0; row < rows; row++, at += dot->out_stride)
                 *(vector *)(dot->out + at) =
-                    add_to_any(*(const vector *)(dot->addend + at), work[row * lines + line]);
+                    add_to_any(*(const vector *)(dot->addend + at), sums[row * lines + line]);
         }
     }
 }
@@ -104,7 +105,7 @@ HELPER void multiply_carefully(struct dot dot, trihex_dot *multiply, void *work,
         multiply_then_add(&dot, multiply, work);
     else
         multiply(dot.out, dot.addend, dot.a, dot.b, dot.m, dot.n, dot.k, dot.out_stride,
-                 dot.a_stride, dot.b_stride, NULL);
+                 dot.a_stride, dot.b_stride, work);
 }
 
 void trihex_dot_f32(void *out, const void *addend, const void *a, const void *b, int32_t m,

@@ -148,8 +148,9 @@ HELPER void multiply_row(struct block *block, int32_t k, int32_t b_stride, int w
     }
 }
 
-/* Eight rows of 32 columns, which take a ninth packet. */
-HELPER void multiply_8x1(struct block *block, int32_t k, int32_t b_stride)
+/* Eight rows of 32 columns, which take a ninth packet. Or, with a `size` of 8, of 16 columns and
+ * two steps of k at once. */
+HELPER void multiply_8x1(struct block *block, int32_t k, int32_t b_stride, int size)
 {
     enum { AHEAD = 5 }; /* rows whose next element is spread when a trip ends */
     const char **a = block->a, *b = block->b + b_stride;
@@ -157,7 +158,7 @@ HELPER void multiply_8x1(struct block *block, int32_t k, int32_t b_stride)
     vector b0 = *(const vector *)block->b;
     UNROLLED_FOR (int row = 0; row < AHEAD; row++) {
         spreads[row] = spread(a[row], block->control);
-        a[row] += 4;
+        a[row] += size;
     }
     if (k > 1)
         /* clang-format off */
@@ -170,7 +171,7 @@ HELPER void multiply_8x1(struct block *block, int32_t k, int32_t b_stride)
                      PACKET(p1, d5, b1, s3, NEXT_A(2))
                      PACKET(p0, d6, b1, s4, NEXT_A(3))
                      PACKET(p1, d7, b1, s5, NEXT_A(4)))
-                : WORD_STATE, FOUR(ROW, 4, 5, 6, 7) : LOOP_INPUTS(4) : LOOP_CLOBBERS);
+                : WORD_STATE, FOUR(ROW, 4, 5, 6, 7) : LOOP_INPUTS(size) : LOOP_CLOBBERS);
     /* clang-format on */
     block->sums[6] = accumulate(block->sums[6], products[0]);
     block->sums[7] = accumulate(block->sums[7], products[1]);
@@ -196,6 +197,10 @@ HELPER void finish_block(const struct panel *panel, vector *sums, int rows, int 
         pair in_order = Q6_W_vshuff_VVR(sums[2 * row + 1], sums[2 * row], -4);
         sums[2 * row] = Q6_V_lo_W(in_order);
         sums[2 * row + 1] = Q6_V_hi_W(in_order);
+    }
+    UNROLLED_FOR (int row = 0; row < rows && size == 8; row++) {
+        pair steps = Q6_W_vdeal_VVR(sums[row], sums[row], -4);
+        sums[row] = accumulate(Q6_V_lo_W(steps), Q6_V_hi_W(steps));
     }
     int32_t offsets[MOST_SUMS];
     UNROLLED_FOR (int i = 0; i < rows * width; i++)
@@ -226,7 +231,7 @@ HELPER void multiply_rows(struct panel *panel, int rows, int width, int size, in
         else if (width == 2)
             multiply_4x2(&block, panel->k, panel->b_stride);
         else
-            multiply_8x1(&block, panel->k, panel->b_stride);
+            multiply_8x1(&block, panel->k, panel->b_stride, size);
         finish_block(panel, block.sums, rows, width, size, second);
         panel->a += rows * panel->a_stride;
         panel->out += rows * panel->out_stride;
@@ -234,7 +239,24 @@ HELPER void multiply_rows(struct panel *panel, int rows, int width, int size, in
     }
 }
 
-HELPER void multiply(struct panel all, int32_t n, int size)
+/* Half a vector of columns would leave half of each multiply idle, so b's rows are interleaved in
+ * pairs. In qfloat, zero times whatever follows an odd row of `a` is zero. */
+HELPER void multiply_in_pairs(struct panel *panel, vector *restrict work)
+{
+    const char *b = panel->b;
+    vector *next = work;
+    ROLLED_FOR (int32_t i = 1; i < panel->k; i += 2, b += 2 * panel->b_stride)
+        *next++ = Q6_V_lo_W(
+            Q6_W_vshuff_VVR(*(const vector *)(b + panel->b_stride), *(const vector *)b, -4));
+    if (panel->k % 2)
+        *next = Q6_V_lo_W(Q6_W_vshuff_VVR(Q6_V_vzero(), *(const vector *)b, -4));
+    panel->b = (const char *)work;
+    panel->b_stride = LINE;
+    panel->k = (panel->k + 1) / 2;
+    multiply_rows(panel, 8, 1, 8, 0, 0);
+}
+
+HELPER void multiply(struct panel all, int32_t n, int size, vector *work)
 {
     if (all.k == 0) {
         copy_addend(all.out, all.addend, all.m, n, all.out_stride);
@@ -250,6 +272,9 @@ HELPER void multiply(struct panel all, int32_t n, int size)
             int32_t second = size == 4 || is_wide ? LINE : 0;
             multiply_rows(&panel, 4, 2, size, second, 2);
             multiply_rows(&panel, 1, 2, size, second, 0);
+        } else if (n - column <= LINE_WORDS / 2 && all.m >= 6 && all.k >= 8 &&
+                   place_in_line(all.a) % 8 == 0) {
+            multiply_in_pairs(&panel, work);
         } else {
             multiply_rows(&panel, 8, 1, size, 0, 3);
             multiply_rows(&panel, 1, 1, size, 0, 0);
@@ -262,8 +287,7 @@ __attribute__((noinline)) void trihex_dot_f32_fast(void *out, const void *addend
                                                    int32_t out_stride, int32_t a_stride,
                                                    int32_t b_stride, void *work)
 {
-    (void)work;
-    multiply((struct panel){out, addend, a, b, m, k, out_stride, a_stride, b_stride}, n, 4);
+    multiply((struct panel){out, addend, a, b, m, k, out_stride, a_stride, b_stride}, n, 4, work);
 }
 
 __attribute__((noinline)) void trihex_dot_f16_fast(void *out, const void *addend, const void *a,
@@ -271,8 +295,7 @@ __attribute__((noinline)) void trihex_dot_f16_fast(void *out, const void *addend
                                                    int32_t out_stride, int32_t a_stride,
                                                    int32_t b_stride, void *work)
 {
-    (void)work;
-    multiply((struct panel){out, addend, a, b, m, k, out_stride, a_stride, b_stride}, n, 2);
+    multiply((struct panel){out, addend, a, b, m, k, out_stride, a_stride, b_stride}, n, 2, work);
 }
 
 #endif

@@ -21,9 +21,12 @@ typedef void trihex_dot(void *out, const void *addend, const void *a, const void
  * hold infinity or NaN, or could overflow, are multiplied on the scalar unit. */
 trihex_dot trihex_dot_f32, trihex_dot_f16;
 #define TRIHEX_DOT_WORK_ROWS 8
-#define TRIHEX_DOT_WORK_BYTES(n) (TRIHEX_DOT_WORK_ROWS * 4 * TRIHEX_ROUND_UP(n, 32))
+#define TRIHEX_DOT_WORK_BYTES(n, k)                                                                \
+    (TRIHEX_DOT_FAST_WORK_BYTES(k) + TRIHEX_DOT_WORK_ROWS * 4 * TRIHEX_ROUND_UP(n, 32))
 
-/* The same with no work area, but infinity, NaN and overflow are the caller's risk. */
+/* The same, but infinity, NaN and overflow are the caller's risk. The work area holds 16 columns
+ * of b. */
+#define TRIHEX_DOT_FAST_WORK_BYTES(k) (64 * TRIHEX_ROUND_UP(k, 2))
 trihex_dot trihex_dot_f32_fast, trihex_dot_f16_fast;
 
 /* Signed bytes to i32, wrapping. The work area holds the sums of a's rows, and 128 columns of b. */

@@ -118,8 +118,8 @@ static int64_t work_bytes(struct emitter *e, const struct node *dot, struct prod
         return TRIHEX_DOT_I8_WORK_BYTES(product.rows ? product.rows->capacity : 1,
                                         dot->axis->capacity);
     return e->compilation->options.math == MATH_FAST
-               ? 0
-               : TRIHEX_DOT_WORK_BYTES(product.columns->capacity);
+               ? TRIHEX_DOT_FAST_WORK_BYTES(dot->axis->capacity)
+               : TRIHEX_DOT_WORK_BYTES(product.columns->capacity, dot->axis->capacity);
 }
 
 static void call_product(struct emitter *e, struct node *dot, struct product product,

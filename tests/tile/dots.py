@@ -50,7 +50,7 @@ def check(job, image):
     assert np.all(abs(got - exact)[finite] <= bound[finite]), context
 
 
-SIZES = list(itertools.product((1, 3, 6, 13, 37), (1, 32, 33, 96, 229), (0, 1, 2, 9, 70, 131)))
+SIZES = list(itertools.product((1, 3, 6, 13, 37), (1, 16, 32, 33, 96, 201), (0, 1, 2, 9, 70, 131)))
 kinds = itertools.cycle((NO_ADDEND, OWN_ADDEND, ADDEND_IS_OUT, NO_ADDEND, ADDEND_IS_OUT))
 jobs = [
     make_job(routine, *operands(routine, *sizes), next(kinds))

@@ -37,7 +37,7 @@ static int32_t work_bytes(const struct job *job)
 {
     return job->routine < 3    ? TRIHEX_TRANSPOSE_WORK_BYTES(1 << job->routine)
            : job->routine == 3 ? TRIHEX_DOT_I8_WORK_BYTES(job->m, job->k)
-                               : TRIHEX_DOT_WORK_BYTES(job->n);
+                               : TRIHEX_DOT_WORK_BYTES(job->n, job->k);
 }
 
 static void run(const struct job *job, char *const *ends)

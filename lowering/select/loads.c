@@ -6,11 +6,11 @@
 #define MAX_SHUFFLED_REGISTERS 36
 
 /* Bytes to be read from `start`. Only those from `lowest` to `highest` are known to be readable;
- * a null bound is the span's own end. */
+ * a null bound is the span's own end. `last` is such a bound as an offset from `start`. */
 struct span {
     MlirValue start;
     int bytes;
-    MlirValue lowest, highest;
+    MlirValue lowest, highest, last;
     int alignment;
 };
 
@@ -18,10 +18,13 @@ static MlirValue load_clamped(const struct site *site, const struct span *span, 
 {
     const struct builder *b = &site->b;
     int offset = MIN(index * REGISTER_BYTES, span->bytes - 1);
-    bool is_clamped = span->lowest.ptr || (span->highest.ptr && index > 0);
+    bool is_clamped = span->lowest.ptr || ((span->highest.ptr || span->last.ptr) && index > 0);
     if (!is_clamped && span->alignment == REGISTER_BYTES)
         return load_line(site, pointer_plus(site, span->start, offset));
-    MlirValue address = binary_with(b, "arith.addi", address_of(site, span->start), offset);
+    MlirValue distance = scalar_word(site, offset);
+    if (span->last.ptr && index > 0)
+        distance = binary(b, "arith.minsi", span->last, distance);
+    MlirValue address = binary(b, "arith.addi", address_of(site, span->start), distance);
     if (span->lowest.ptr)
         address = binary(b, "arith.maxui", address, span->lowest);
     if (span->highest.ptr && (index > 0 || span->lowest.ptr))
@@ -37,7 +40,8 @@ static struct registers load_span(const struct site *site, const struct span *sp
             out.at[i] = load_clamped(site, span, i);
         return out;
     }
-    if (span->bytes % REGISTER_BYTES == 0 && !span->lowest.ptr && !span->highest.ptr) {
+    if (span->bytes % REGISTER_BYTES == 0 && !span->lowest.ptr && !span->highest.ptr &&
+        !span->last.ptr) {
         for (int i = 0; i < out.count; i++)
             out.at[i] = load_from(&site->b, site->selection->vector,
                                   pointer_plus(site, span->start, i * REGISTER_BYTES), 1);
@@ -116,7 +120,7 @@ static struct registers load_forward(const struct site *site, const struct acces
     if (access->is_aligned)
         span.alignment = MIN(access->lanes * access->size, REGISTER_BYTES);
     if (!access->known_count)
-        span.highest = last_live_byte(site, access);
+        span.last = last_live_byte(site, access);
     return take_every(site, load_span(site, &span), access->size, access->step);
 }
 
@@ -127,7 +131,8 @@ static struct registers load_backward(const struct site *site, const struct acce
                         .bytes = bytes,
                         .alignment = 1};
     if (access->known_count != access->lanes)
-        span.lowest = last_live_byte(site, access);
+        span.lowest = binary(&site->b, "arith.addi", address_of(site, access->pointer),
+                             last_live_byte(site, access));
     struct registers x = take_every(site, load_span(site, &span), access->size, -access->step);
     return reverse_lanes(site, x, access->lanes, access->size);
 }

@@ -53,8 +53,7 @@ MlirValue last_live_byte(const struct site *site, const struct access *access)
     const struct builder *b = &site->b;
     int stride = access->step * access->size;
     MlirValue past = binary_with(b, "arith.muli", access->count, stride);
-    return binary(b, "arith.addi", address_of(site, access->pointer),
-                  binary_with(b, "arith.addi", past, access->size - 1 - stride));
+    return binary_with(b, "arith.addi", past, access->size - 1 - stride);
 }
 
 MlirValue live_bytes(const struct site *site, const struct access *access, int index)

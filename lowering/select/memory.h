@@ -24,7 +24,7 @@ MlirValue address_of(const struct site *site, MlirValue pointer);
 MlirValue line_at(const struct site *site, MlirValue address); /* a pointer to its line */
 MlirValue pointer_plus(const struct site *site, MlirValue pointer, int bytes);
 MlirValue load_line(const struct site *site, MlirValue line);
-/* The address of the last byte of the last live lane. */
+/* The offset of the last byte of the last live lane. Unlike its address, a loop can hoist that. */
 MlirValue last_live_byte(const struct site *site, const struct access *access);
 /* The live lanes of register `index` in memory order. */
 MlirValue live_bytes(const struct site *site, const struct access *access, int index);

@@ -10,13 +10,13 @@ static void store_under(const struct site *site, MlirValue mask, MlirValue line,
     instruction(site, (MlirType){NULL}, "vS32b.qpred.ai", VALUES(mask, line, x));
 }
 
-/* Line `index` from `address`, or that of `last` if it lies beyond. */
+/* Line `index` from `address`, or that of the offset `last` if it lies beyond. */
 static MlirValue line_up_to(const struct site *site, MlirValue address, int index, MlirValue last)
 {
     if (index == 0)
         return line_at(site, address);
-    MlirValue within = binary_with(&site->b, "arith.addi", address, index * REGISTER_BYTES);
-    return line_at(site, binary(&site->b, "arith.minui", within, last));
+    MlirValue distance = binary_with(&site->b, "arith.minsi", last, index * REGISTER_BYTES);
+    return line_at(site, binary(&site->b, "arith.addi", address, distance));
 }
 
 /* Stores the bytes of `x` that `masks` select: the first, the one at `last`, and some in each line
@@ -55,8 +55,10 @@ static void store_contiguous(const struct site *site, const struct access *acces
     struct registers masks = new_registers(site, rest.count);
     for (int i = 0; i < rest.count; i++)
         masks.at[i] = live_bytes(site, access, whole + i);
-    store_some(site, rest, masks, pointer_plus(site, access->pointer, whole * REGISTER_BYTES),
-               last_live_byte(site, access), alignment);
+    store_some(
+        site, rest, masks, pointer_plus(site, access->pointer, whole * REGISTER_BYTES),
+        binary_with(&site->b, "arith.subi", last_live_byte(site, access), whole * REGISTER_BYTES),
+        alignment);
 }
 
 /* Element i goes to lane i * step, for a power of two. */

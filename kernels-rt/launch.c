@@ -97,8 +97,8 @@ __attribute__((noinline)) static int32_t trihex_rows(const void *args, struct tr
 /* Every field of the launch dates from the first release, so its size needs no test yet. */
 int32_t trihex_run(const void *args, struct trihex_launch *launch, uint32_t first, uint32_t count)
 {
-    /* A valid launch of a one-dimensional grid is one branch: its tests are gathered as bits, which
-     * share packets. */
+    /* A valid launch of a one-dimensional grid is one branch: its tests are gathered as bits,
+     * which share packets. */
     uint32_t end = first + count;
     uint32_t width = launch->grid[0];
     uint32_t signs = first | end | width | (count - 1) | (width - end);

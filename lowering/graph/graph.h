@@ -83,14 +83,18 @@ enum op {
     OP_MAP,    /* (values...); its body, which has control flow, runs once an element */
     OP_FOR,    /* (lower, upper, step, inits...); body (counter, carried...) */
     OP_WHILE,  /* (inits...); body 0 yields (condition, results...), body 1 takes those results */
-    OP_IF,     /* (condition); two bodies; `value` may be BRANCH_IS_RARE */
+    OP_IF,     /* (condition); two bodies; `value` has branch_flags */
     OP_ASSERT, /* (condition); else the call returns status `value` with message `text` */
     OP_PRINT,  /* () or (value, its row-major i32 position); `text` and `value`, print_flags */
     OP_COUNT,
 };
 
 enum predicate { EQ, NE, SLT, SLE, SGT, SGE, ULT, ULE, UGT, UGE }; /* arith.cmpi's numbers */
-enum { BRANCH_IS_RARE = 1 }; /* the first body hardly ever runs, so it should be small */
+enum branch_flags {
+    BRANCH_IS_RARE = 1, /* the first body hardly ever runs, so it should be small */
+    /* In the second, a store meets another access only if their addresses are equal throughout. */
+    BRANCH_ON_OVERLAP = 2,
+};
 enum print_flags { PRINT_HEX = 1, PRINT_SIGNED = 2 };
 
 /* How closely a float op must follow IEEE where the math mode would let it stray. */

@@ -447,6 +447,8 @@ static bool read_control_flow(struct reader *r, MlirOperation op)
                                                           : OP_IF};
     if (pattern.op == OP_IF && ir_has(op, "trihex.rare"))
         pattern.value = BRANCH_IS_RARE;
+    if (pattern.op == OP_IF && ir_has(op, "trihex.on_overlap"))
+        pattern.value |= BRANCH_ON_OVERLAP;
     if (ir_has(op, "unsignedCmp"))
         return refuse(r, op, "must compare its bounds as signed");
     if (!read_operands(r, op, operand_count(op), &pattern.operands))

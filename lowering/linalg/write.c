@@ -434,10 +434,12 @@ static MlirOperation write_control_flow(struct writer *w, struct builder *b,
         write_body(w, statement->bodies[0], is_while ? "scf.condition" : "scf.yield", results)};
     if (statement->bodies[1])
         bodies[1] = write_body(w, statement->bodies[1], "scf.yield", entry);
-    return IR_OP(b, op_table[statement->op].name, .operands = operands,
-                 .attributes = ATTRIBUTES(
-                     {"trihex.rare", ir_flag_attribute(b, statement->value == BRANCH_IS_RARE)}),
-                 .results = types_of(w, results), .bodies = {statement->bodies[1] ? 2 : 1, bodies});
+    return IR_OP(
+        b, op_table[statement->op].name, .operands = operands,
+        .attributes = ATTRIBUTES(
+            {"trihex.rare", ir_flag_attribute(b, statement->value & BRANCH_IS_RARE)},
+            {"trihex.on_overlap", ir_flag_attribute(b, statement->value & BRANCH_ON_OVERLAP)}),
+        .results = types_of(w, results), .bodies = {statement->bodies[1] ? 2 : 1, bodies});
 }
 
 static MlirValue convert(struct builder *b, MlirValue value, enum type to)

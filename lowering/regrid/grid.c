@@ -107,6 +107,7 @@ static struct tiling choose_tiling(struct regrid *regrid, const struct span *spa
     if (node_equals(hazard, 1))
         return split_tiling(span, positions, true);
     regrid->hazard = graph_binary(graph, OP_OR, regrid->hazard, hazard);
+    regrid->tests_all_accesses = true;
     return tiling;
 }
 

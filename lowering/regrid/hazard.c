@@ -199,6 +199,8 @@ struct node *span_hazard(const struct regrid *regrid, const struct span *span)
     EACH_NODE (node, nodes)
         if (is_access(node) && block_is_within(node->block, span->body) && all->len <= MOST_PAIRS)
             add_reach(graph, all, reach_of(graph, span, node));
+    if (all->len > MOST_PAIRS)
+        return graph_constant(graph, TYPE_I1, 1);
     const struct reach *reaches = (const struct reach *)all->data;
     struct node *hazard = graph_constant(graph, TYPE_I1, 0);
     guint pairs = 0;

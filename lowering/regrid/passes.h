@@ -12,6 +12,7 @@ struct regrid {
     /* An i1 of the arguments. Where it holds, some pass's order of accesses could differ from the
      * kernel's, and the grid loop must run as it was written. */
     struct node *hazard;
+    bool tests_all_accesses; /* `hazard` covers the whole grid loop, and not only some inner ones */
 };
 
 /* The grid loop is the last statement of the kernel's body; NULL if it has nothing to do. */

@@ -39,7 +39,8 @@ static void add_fallback(struct regrid *regrid, const struct block *as_written)
     struct graph *graph = regrid->graph;
     struct node branch = {.op = OP_IF,
                           .operands = NODES(regrid->hazard),
-                          .value = BRANCH_IS_RARE,
+                          .value =
+                              BRANCH_IS_RARE | (regrid->tests_all_accesses ? BRANCH_ON_OVERLAP : 0),
                           .bodies = {as_arm(graph, as_written), as_arm(graph, graph->body)}};
     block_detach(graph->body);
     graph->location = as_written->last->location;

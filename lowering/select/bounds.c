@@ -11,6 +11,7 @@
 #define SEARCH_DEPTH 5
 #define FINITE 127 /* no result below 2 to this power has overflowed */
 #define FUNCTION_OPERAND 96
+#define PARTIAL 120 /* of partial sums, 32 of which are yet to be added */
 #define F16_EXPONENT 16
 #define LOG_TERMS 32    /* of the longest sum */
 #define LOW_STEPS 4     /* ops between a -inf and its exp, none dividing it by over 2^8 */
@@ -77,6 +78,8 @@ static struct bound look_behind(struct analysis *a, MlirValue x, int depth)
         return constant_bound(number);
     if (IS_ANY(op, "arith.sitofp", "arith.uitofp") && element_type(x) == TYPE_F32)
         return (struct bound){type_bits(element_type(ir_operand(op, 0))) + 1, false};
+    if (ir_is(op, "hvx.load") && ir_has(op, "partial"))
+        return (struct bound){PARTIAL, false};
     if (depth == 0)
         return unbounded;
     if (moves_lanes(op) || ir_is(op, "arith.extf"))
@@ -86,7 +89,7 @@ static struct bound look_behind(struct analysis *a, MlirValue x, int depth)
         operand.exponent = is_rounding(op) ? MAX(operand.exponent, 0) + 1 : operand.exponent;
         return operand.is_low ? unbounded : operand;
     }
-    if (!is_extreme(op) && !ir_is(op, "arith.select"))
+    if (!is_extreme(op) && !IS_ANY(op, "arith.select", "hvx.unzip"))
         return unbounded;
     int first = ir_is(op, "arith.select");
     return either(look_behind(a, ir_operand(op, first), depth - 1),
@@ -353,6 +356,8 @@ static void bound_op(struct analysis *a, MlirOperation op)
             bound_sum_step(a, op, terms);
         else
             bound_arithmetic(a, op);
+    } else if (ir_is(op, "hvx.store") && ir_has(op, "partial")) {
+        confine(a, ir_operand(op, 0), PARTIAL);
     } else if (math_function_of(op)) {
         bound_function(a, op, math_function_of(op));
     } else if (is_extreme(op) || IS_ANY(op, "arith.cmpf", "arith.truncf")) {

@@ -67,6 +67,9 @@ static bool gives_qf32(struct selection *selection, MlirOperation op)
         return true;
     if (IS_ANY(op, "arith.negf", "hvx.halves", "hvx.rotate"))
         return plan_of(selection, ir_operand(op, 0))->qf32;
+    if (ir_is(op, "hvx.unzip"))
+        return plan_of(selection, ir_operand(op, 0))->qf32 &&
+               plan_of(selection, ir_operand(op, 1))->qf32;
     return ir_is(op, "arith.select") &&
            (joins_in_qf32(selection, ir_operand(op, 1), ir_operand(op, 2)) ||
             joins_in_qf32(selection, ir_operand(op, 2), ir_operand(op, 1)));

@@ -405,7 +405,8 @@ void step_store(struct emitter *e, const struct write *write, MlirValue value)
     }
 }
 
-void store_whole_vector(struct emitter *e, struct node *address, MlirValue vector, bool is_aligned)
+MlirOperation store_whole_vector(struct emitter *e, struct node *address, MlirValue vector,
+                                 bool is_aligned)
 {
     MlirType given = mlirValueGetType(vector);
     enum type type = tile_type(type_from_mlir(given));
@@ -413,9 +414,9 @@ void store_whole_vector(struct emitter *e, struct node *address, MlirValue vecto
     if (!mlirTypeEqual(stored, given))
         vector = ir_value(here(e), "arith.extui", stored, VALUES(vector));
     MlirValue pointer = place_pointer(e, address).value;
-    IR_OP(here(e), "hvx.store",
-          .operands = VALUES(vector, pointer, ir_i32(here(e), type_bytes(type))),
-          .attributes = ATTRIBUTES({"aligned", ir_flag_attribute(here(e), is_aligned)}));
+    return IR_OP(here(e), "hvx.store",
+                 .operands = VALUES(vector, pointer, ir_i32(here(e), type_bytes(type))),
+                 .attributes = ATTRIBUTES({"aligned", ir_flag_attribute(here(e), is_aligned)}));
 }
 
 MlirValue load_whole_vector(struct emitter *e, struct node *address, enum type type)

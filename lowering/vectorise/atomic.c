@@ -48,6 +48,6 @@ bool lower_atomic_rows(struct emitter *e, struct node *atomic)
     }
     draft.nest.is_ordered = true;
     nest_decide(e, &draft.nest);
-    draft_close(e, &draft, 0);
+    draft_close(e, &draft);
     return true;
 }

@@ -191,13 +191,16 @@ static void lower_if(struct emitter *e, const struct node *statement)
     struct branch branch = branch_open(e, scalar(e, operand(statement, 0)), FENCE_ALL);
     bool was_rare = e->is_rare;
     gsize reported = e->compilation->report->len;
-    e->is_rare |= statement->value == BRANCH_IS_RARE;
+    e->is_rare |= statement->value & BRANCH_IS_RARE;
     lower_body(e, statement, 0, tiles);
     branch_otherwise(e, &branch, pass_values(e, statement->bodies[0]->yields, tiles));
     if (e->is_rare)
         g_string_truncate(e->compilation->report, reported);
     e->is_rare = was_rare;
+    bool was_apart = e->is_apart;
+    e->is_apart |= statement->value & BRANCH_ON_OVERLAP;
     lower_body(e, statement, 1, tiles);
+    e->is_apart = was_apart;
     struct state results =
         branch_close(e, &branch, pass_values(e, statement->bodies[1]->yields, tiles));
     receive_values(e, statement->results, tiles, results);
@@ -211,7 +214,7 @@ static void lower_assert(struct emitter *e, const struct node *assertion)
     draft.nest.condition = fuse(e, &draft, operand(assertion, 0));
     draft.nest.effort = EFFORT_LEAST;
     nest_decide(e, &draft.nest);
-    draft_close(e, &draft, 0);
+    draft_close(e, &draft);
 }
 
 static void lower_moment(struct emitter *e, struct nodes statements)

@@ -47,7 +47,7 @@ static const struct tile *stage(struct emitter *e, struct node *value, enum type
     struct write write = tile_write(e, tile, convert(e, fuse(e, &draft, value), type));
     g_array_append_val(draft.nest.writes, write);
     nest_decide(e, &draft.nest);
-    draft_close(e, &draft, 0);
+    draft_close(e, &draft);
     return tile;
 }
 
@@ -195,7 +195,7 @@ static void sum_products(struct emitter *e, struct node *dot, struct tile *out)
                                                     .initial = &initial,
                                                     .results = &result};
     nest_decide(e, &draft.nest);
-    draft_close(e, &draft, 0);
+    draft_close(e, &draft);
 }
 
 void lower_dot(struct emitter *e, struct node *dot)

@@ -67,6 +67,7 @@ struct emitter {
     struct lanes lanes;
     int time;
     bool is_rare;          /* the code hardly ever runs, so it should be small */
+    bool is_apart;         /* as in the second body of a BRANCH_ON_OVERLAP */
     int serial_depth;      /* how many bodies that run once an element are open */
     struct tile **tiles;   /* by id: where each value that is in scratch lies */
     struct tile **targets; /* by id: where a result had best be put */
@@ -185,7 +186,8 @@ struct placed vector_load(struct emitter *e, struct node *load);
 void prepare_store(struct emitter *e, const struct write *write);
 void step_store(struct emitter *e, const struct write *write, MlirValue value);
 /* Contiguous, in scratch; a mask as words. */
-void store_whole_vector(struct emitter *e, struct node *address, MlirValue vector, bool is_aligned);
+MlirOperation store_whole_vector(struct emitter *e, struct node *address, MlirValue vector,
+                                 bool is_aligned);
 MlirValue load_whole_vector(struct emitter *e, struct node *address, enum type type);
 /* The part of an address that may break its alignment: zero if none can, and NULL if that depends
  * on the position along `inner`. */

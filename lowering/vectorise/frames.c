@@ -160,7 +160,17 @@ struct loop loop_open(struct emitter *e, struct node *lower, struct node *upper,
 
 struct loop axis_loop_open(struct emitter *e, struct axis *axis, struct state initial)
 {
-    struct loop loop = loop_open(e, number(e, 0), axis->extent, number(e, 1), initial);
+    struct node *upper = axis->extent;
+    /* This tells LLVM that the loop needs no guard. */
+    if (upper->op != OP_CONSTANT && upper->facts.least > 0) {
+        struct placed extent = place_scalar(e, upper);
+        struct builder *builder = &extent.frame->builder;
+        upper = new_leaf(e, TYPE_I32, (struct axes){0});
+        frame_bind(extent.frame, upper, 0,
+                   ir_value(builder, "arith.maxsi", mlirValueGetType(extent.value),
+                            VALUES(extent.value, ir_i32(builder, 1))));
+    }
+    struct loop loop = loop_open(e, number(e, 0), upper, number(e, 1), initial);
     frame_bind(e->frame, graph_iota(e->graph, axis), 0, loop.counter);
     return loop;
 }

@@ -24,9 +24,9 @@ void draft_release(struct emitter *e, struct draft *draft)
     g_ptr_array_unref(draft->loads);
 }
 
-void draft_close(struct emitter *e, struct draft *draft, int narrow)
+void draft_close(struct emitter *e, struct draft *draft)
 {
-    nest_emit(e, &draft->nest, narrow);
+    nest_emit(e, &draft->nest);
     draft_release(e, draft);
 }
 
@@ -209,7 +209,7 @@ void fill_tiles(struct emitter *e, struct tile *const *tiles, struct nodes value
                 is_done[j] = true;
             }
         nest_decide(e, &draft.nest);
-        draft_close(e, &draft, 0);
+        draft_close(e, &draft);
     }
 }
 

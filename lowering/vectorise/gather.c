@@ -12,7 +12,7 @@ static void write_addresses(struct emitter *e, struct node *load, const struct t
     struct write write = tile_write(e, tile, address);
     g_array_append_val(draft.nest.writes, write);
     nest_decide(e, &draft.nest);
-    draft_close(e, &draft, 0);
+    draft_close(e, &draft);
 }
 
 static void gather_rows(struct emitter *e, const struct tile *tile, int size)

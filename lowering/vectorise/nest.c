@@ -123,7 +123,10 @@ static struct node *test_alignment(const struct walk *w, struct axis *rows, GHas
          i++) {
         struct node *address = g_array_index(w->shape->streams, struct write, i).address;
         struct node *part = misalignment(e, address, VECTOR_BYTES, rows);
-        if (!part || part->op == OP_CONSTANT || linear_form(e->graph, part).constant % VECTOR_BYTES)
+        /* Rows that break the alignment leave too little to gain from the other streams. */
+        if (!part)
+            return graph_constant(e->graph, TYPE_I1, 0);
+        if (part->op == OP_CONSTANT || linear_form(e->graph, part).constant % VECTOR_BYTES)
             continue;
         bits = compute(e, OP_OR, bits, part);
         g_hash_table_add(tested, address);
@@ -255,13 +258,17 @@ static void store_partial_results(const struct walk *w, struct state state)
     struct emitter *e = w->e;
     const struct accumulation *accumulation = &w->nest->accumulation;
     state = to_carry(w, state, w->shape->narrow);
-    if (accumulation->folds_lanes) {
-        e->lanes.step = (struct step){.lanes = w->shape->narrow, .frame = e->frame};
+    e->lanes.step = (struct step){.lanes = w->shape->narrow, .frame = e->frame};
+    state = narrow_state(e, &accumulation->combiner, state, WORD_LANES);
+    if (accumulation->folds_lanes)
         state = fold_lanes(e, &accumulation->combiner, state);
+    bool is_aligned = !accumulation->folds_lanes || w->nest->axes.count == 1;
+    for (int i = 0; i < state.count; i++) {
+        MlirOperation store =
+            store_whole_vector(e, accumulation->results[i].address, state.at[i], is_aligned);
+        if (accumulation->fold)
+            mark_partial_result(e, &accumulation->combiner, i, store);
     }
-    for (int i = 0; i < state.count; i++)
-        store_whole_vector(e, accumulation->results[i].address, state.at[i],
-                           !accumulation->folds_lanes || w->nest->axes.count == 1);
 }
 
 static void walk_row(const struct walk *w)
@@ -301,6 +308,8 @@ static void walk_vectors(const struct walk *w)
     else
         walk_row(w);
     loops_close(e, outer, loops);
+    if (w->nest->accumulation.fold)
+        fold_rows(e, w->nest->accumulation.fold, w->is_careful || e->is_rare);
 }
 
 /* Runs the nest unrepaired, and again with care if it met a value that needs it. */
@@ -322,12 +331,12 @@ static void speculate(struct walk w)
     branch_close(e, &branch, (struct state){0});
 }
 
-void nest_emit(struct emitter *e, const struct nest *nest, int narrow)
+void nest_emit(struct emitter *e, const struct nest *nest)
 {
     frame_open_here(e, FENCE_MEMORY);
     frame_builder(e->frame, nest->source);
     if (nest->is_vector) {
-        struct shape shape = shape_create(e, nest, narrow ? narrow : narrow_lanes(e, nest));
+        struct shape shape = shape_create(e, nest);
         nest_report(e, nest, &shape);
         e->lanes = (struct lanes){nest->lanes, shape.strides, shape.has_runs,
                                   .granule_log = shape.granule_log};

@@ -12,11 +12,12 @@ struct combiner {
 };
 
 /* Combines `inputs` along one axis. When a reduction has that axis on the lanes, each result is a
- * whole vector of partial results, which `fold_rows` finishes. */
+ * whole vector of partial results, which is then folded. */
 struct accumulation {
     struct axis *along; /* NULL if the nest has no accumulation */
     bool is_scan;
-    bool folds_lanes; /* each row's partial results are finished at once, to one element */
+    const struct fold *fold; /* finishes the partial results of all rows; may be NULL */
+    bool folds_lanes;        /* each row's partial results are finished at once, to one element */
     struct combiner combiner;
     struct node **inputs;
     struct node **initial; /* NULL to start from the first input */
@@ -74,10 +75,9 @@ struct shape {
     bool shifts_tail; /* a run's last step moves back over done positions, and needs no masks */
     GArray *streams;  /* struct write: the contiguous accesses, by address and type */
 };
-struct shape shape_create(struct emitter *e, const struct nest *nest, int narrow);
+struct shape shape_create(struct emitter *e, const struct nest *nest);
 void shape_destroy(struct shape *shape);
 bool pairs_steps(const struct nest *nest, const struct shape *shape); /* the narrow ones */
-int narrow_lanes(struct emitter *e, const struct nest *nest);
 
 /* step.c */
 
@@ -107,8 +107,7 @@ void walk_scalars(const struct walk *w);
 
 /* nest.c */
 
-/* `narrow` is the lanes of a narrow step, or 0 to leave that to the nest. */
-void nest_emit(struct emitter *e, const struct nest *nest, int narrow);
+void nest_emit(struct emitter *e, const struct nest *nest);
 void nest_report(struct emitter *e, const struct nest *nest, const struct shape *shape);
 
 /* combine.c */
@@ -126,13 +125,16 @@ struct state narrow_state(struct emitter *e, const struct combiner *combiner, st
 /* hvx.rotate or hvx.spread, of masks too. */
 MlirValue move_lanes(struct emitter *e, const char *name, const char *attribute, int amount,
                      MlirValue vector);
-/* Leaves in lane 0 the combination of all lanes, by a commutative combiner. */
+/* Leaves in lane 0 the combination of 32 lanes, by a commutative combiner. */
 struct state fold_lanes(struct emitter *e, const struct combiner *combiner, struct state state);
 /* The inclusive scan of each vector's lanes. */
 struct state scan_lanes(struct emitter *e, const struct combiner *combiner, struct state state);
 
+/* fold.c */
+
 struct fold {
     struct combiner combiner;
+    bool is_plain;      /* single ops, on rows of 32 whose results have room for 32 more */
     struct axis *axis;  /* that the combiner's leaves have */
     int64_t width;      /* elements in a row, a power of two */
     struct node *valid; /* how many of them count; NULL for all */
@@ -141,7 +143,9 @@ struct fold {
     struct node **sources, **results; /* addresses; the sources are overwritten */
 };
 /* Combines each row's elements, in order, into one. */
-void fold_rows(struct emitter *e, const struct fold *fold);
+void fold_rows(struct emitter *e, const struct fold *fold, bool should_be_small);
+void mark_partial_result(struct emitter *e, const struct combiner *combiner, int index,
+                         MlirOperation access);
 int64_t fold_source_bytes(enum type type, int64_t rows, int64_t width);
 
 #endif

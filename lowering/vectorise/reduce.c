@@ -5,7 +5,7 @@
 #include "lowering/plan/cost.h"
 #include "lowering/vectorise/statements.h"
 
-enum { FEW_ROWS = 8 }; /* up to which folding each by itself beats folding all together */
+enum { FEW_ROWS = 4 }; /* up to which folding each by itself beats folding all together */
 
 struct reduction {
     struct draft draft;
@@ -55,15 +55,16 @@ static void direct_results(struct emitter *e, struct reduction *r)
     }
 }
 
-/* A tile with no padding between its rows, since a fold leaves its results one after another. */
-static struct tile *dense_tile(struct emitter *e, const struct node *result, int overhang)
+/* A tile with no padding between its rows, since a fold leaves its results one after another.
+ * Its last store may run a vector past them. */
+static struct tile *dense_tile(struct emitter *e, const struct node *result)
 {
     struct axis *inner = plan_lanes(e->plan, result->axes);
     struct tile *tile = NEW(e->compilation, struct tile, 1);
     int64_t length = result->axes.count > 1 ? inner->capacity : padded_length(result->type, inner);
     *tile = tile_layout(e->graph, result->type, result->axes, inner, length);
     int64_t bytes = round_up(tile->bytes, (int64_t)WORD_LANES * type_bytes(tile->type)) +
-                    (int64_t)overhang * type_bytes(tile->type);
+                    (int64_t)WORD_LANES * type_bytes(tile->type);
     tile->base = scratch_lease(e->scratch, bytes, last_time(e, result));
     return tile;
 }
@@ -84,11 +85,11 @@ static void reduce_along_lanes(struct emitter *e, struct reduction *r)
     struct accumulation accumulation = nest->accumulation;
     struct axis *along = accumulation.along;
     struct axes kept = r->results.at[0]->axes;
-    int narrow = narrow_lanes(e, nest);
     struct fold fold = {
         .combiner = accumulation.combiner,
+        .is_plain = accumulation.initial != NULL,
         .axis = along,
-        .width = accumulation.initial ? narrow : power_of_two_above(along->capacity),
+        .width = accumulation.initial ? WORD_LANES : power_of_two_above(along->capacity),
         .rows = kept.count == 1 ? kept.at[0]->extent : number(e, axes_capacity(kept)),
         .most_rows = axes_capacity(kept),
         .sources = NEW(e->compilation, struct node *, r->results.count),
@@ -98,7 +99,7 @@ static void reduce_along_lanes(struct emitter *e, struct reduction *r)
         nest->accumulation = (struct accumulation){0};
     }
     for (int i = 0; i < r->results.count; i++) {
-        struct tile *tile = r->tiles[i] = dense_tile(e, r->results.at[i], 0);
+        struct tile *tile = r->tiles[i] = dense_tile(e, r->results.at[i]);
         fold.results[i] = tile->base;
         fold.sources[i] = scratch_lease(
             e->scratch, fold_source_bytes(tile->type, fold.most_rows, fold.width), e->time);
@@ -111,8 +112,14 @@ static void reduce_along_lanes(struct emitter *e, struct reduction *r)
         if (!accumulation.initial)
             g_array_append_val(nest->writes, write);
     }
-    draft_close(e, &r->draft, narrow);
-    fold_rows(e, &fold);
+    /* Partial products have no bound, so their fold is not speculated with the nest. */
+    bool is_apart = !fold.is_plain;
+    for (int i = 0; i < fold.combiner.count; i++)
+        is_apart |= fold.combiner.result[i]->op == OP_FMUL;
+    nest->accumulation.fold = is_apart ? NULL : &fold;
+    draft_close(e, &r->draft);
+    if (is_apart)
+        fold_rows(e, &fold, e->is_rare);
 }
 
 /* Each row's vector is stored one element on from the last, of which only the first lane remains.
@@ -122,10 +129,10 @@ static void reduce_few_rows(struct emitter *e, struct reduction *r)
     struct accumulation *accumulation = &r->draft.nest.accumulation;
     accumulation->folds_lanes = true;
     for (int i = 0; i < r->results.count; i++) {
-        r->tiles[i] = dense_tile(e, r->results.at[i], WORD_LANES);
+        r->tiles[i] = dense_tile(e, r->results.at[i]);
         accumulation->results[i].address = tile_address(e->graph, r->tiles[i], NULL);
     }
-    draft_close(e, &r->draft, 0);
+    draft_close(e, &r->draft);
 }
 
 static void publish(struct emitter *e, const struct reduction *r)
@@ -146,7 +153,7 @@ void lower_reductions(struct emitter *e, struct nodes reductions)
         (has_few ? reduce_few_rows : reduce_along_lanes)(e, &r);
     } else {
         direct_results(e, &r);
-        draft_close(e, &r.draft, 0);
+        draft_close(e, &r.draft);
     }
     publish(e, &r);
 }
@@ -171,6 +178,6 @@ void lower_scan(struct emitter *e, struct node *scan)
             backward(e, accumulation->results[i].address, scan->axis);
     }
     nest_decide(e, &r.draft.nest);
-    draft_close(e, &r.draft, 0);
+    draft_close(e, &r.draft);
     publish(e, &r);
 }

@@ -6,7 +6,7 @@
 enum {
     LEAST_PERIOD = 4,
     SHORT_ROW = 128,        /* lanes; such rows are better walked down their columns */
-    LANES_FOR_A_ROW = 32,   /* and so are longer ones, if there is a row for so many lanes */
+    LANES_FOR_A_ROW = 16,   /* and so are longer ones, if there is a row for so many lanes */
     WIDEST_STEP = 512,      /* bytes, and lanes */
     LIGHT_BODY = 24,        /* costs up to which four registers, or two, are worked at a time */
     MEDIUM_BODY = 110,      /* ... */
@@ -125,7 +125,7 @@ static struct axis *choose_rows(const struct nest *nest, const GPtrArray *cuts)
     return is_long && cuts->len == 0 ? NULL : best;
 }
 
-int narrow_lanes(struct emitter *e, const struct nest *nest)
+static int narrow_lanes(struct emitter *e, const struct nest *nest)
 {
     if (nest->accumulation.is_scan && nest->accumulation.along == nest->lanes)
         return WORD_LANES;
@@ -162,7 +162,10 @@ static int wide_lanes(const struct nest *nest, const struct shape *shape,
 {
     bool scans_lanes = nest->accumulation.is_scan && nest->accumulation.along == nest->lanes;
     int64_t run = usual_run(nest, shape);
-    if (nest->effort == EFFORT_LEAST || survey->vector_cost > HEAVY_BODY || run < shape->narrow)
+    bool is_one_step =
+        run == shape->narrow && nest->axes.count == 1 && nest->lanes->extent->op != OP_CONSTANT;
+    if (nest->effort == EFFORT_LEAST || survey->vector_cost > HEAVY_BODY || run < shape->narrow ||
+        is_one_step)
         return 0;
     int registers = survey->vector_cost <= LIGHT_BODY    ? 4
                     : survey->vector_cost <= MEDIUM_BODY ? 2
@@ -217,12 +220,12 @@ static bool should_shift_tail(const struct nest *nest, const struct shape *shape
     return false;
 }
 
-struct shape shape_create(struct emitter *e, const struct nest *nest, int narrow)
+struct shape shape_create(struct emitter *e, const struct nest *nest)
 {
     const struct accumulation *accumulation = &nest->accumulation;
     bool along_lanes = accumulation->along == nest->lanes;
     struct shape shape = {.inner = along_lanes ? NULL : accumulation->along,
-                          .narrow = narrow,
+                          .narrow = narrow_lanes(e, nest),
                           .granule_log = 30,
                           .streams = g_array_new(false, false, sizeof(struct write))};
     shape.cuts =

@@ -22,8 +22,8 @@ struct node *fuse(struct emitter *e, struct draft *draft, struct node *value);
 struct write tile_write(struct emitter *e, const struct tile *tile, struct node *expression);
 void draft_keep(struct emitter *e, struct draft *draft, const struct tile *tile,
                 struct node *value);
-/* Emits the nest, for which nest_decide has been called; `narrow` is as for nest_emit. */
-void draft_close(struct emitter *e, struct draft *draft, int narrow);
+/* Emits the nest, for which nest_decide has been called. */
+void draft_close(struct emitter *e, struct draft *draft);
 /* Forgets the nest's expressions, when it has been emitted some other way. */
 void draft_release(struct emitter *e, struct draft *draft);
 

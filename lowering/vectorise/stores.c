@@ -20,14 +20,26 @@ static bool reaches(const struct node *from, const struct node *to, GHashTable *
     return false;
 }
 
+/* An i1: whether the write may touch a byte of another access. */
+static struct node *may_meet(struct emitter *e, const struct write *write, struct node *address,
+                             enum type type)
+{
+    struct graph *graph = e->graph;
+    if (!e->is_apart || write->address->is_tile_data || address->is_tile_data)
+        return footprints_meet(graph, footprint_of(graph, write->address, write->value->type),
+                               footprint_of(graph, address, type));
+    struct node *distance = compute(e, OP_SUB, write->address, address);
+    return distance->axes.count ? graph_constant(graph, TYPE_I1, 0)
+                                : graph_compare(graph, EQ, distance, number(e, 0));
+}
+
 /* An i1: whether the write may change what the load has yet to read. */
 static struct node *clobbers(struct emitter *e, struct nest *nest, const struct write *write,
                              struct node *load)
 {
     struct graph *graph = e->graph;
     enum type type = write->value->type;
-    struct node *meets = footprints_meet(graph, footprint_of(graph, write->address, type),
-                                         footprint_of(graph, operand(load, 0), load->type));
+    struct node *meets = may_meet(e, write, operand(load, 0), load->type);
     /* Working in place is safe, unless the nest may have to read its input a second time. */
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     if (nest->is_speculative || type_bytes(load->type) != type_bytes(type) ||
@@ -55,11 +67,8 @@ static struct node *find_hazard(struct emitter *e, struct draft *draft, const st
             hazard = compute(e, OP_OR, hazard,
                              clobbers(e, &draft->nest, &writes[i], draft->loads->pdata[j]));
         for (int j = 0; j < i; j++)
-            hazard =
-                compute(e, OP_OR, hazard,
-                        footprints_meet(
-                            graph, footprint_of(graph, writes[i].address, writes[i].value->type),
-                            footprint_of(graph, writes[j].address, writes[j].value->type)));
+            hazard = compute(e, OP_OR, hazard,
+                             may_meet(e, &writes[i], writes[j].address, writes[j].value->type));
     }
     return hazard;
 }
@@ -121,7 +130,7 @@ static void copy_from(struct emitter *e, const struct node *store, const struct 
     g_array_append_val(draft.nest.writes, write);
     draft.nest.effort = effort;
     nest_decide(e, &draft.nest);
-    draft_close(e, &draft, 0);
+    draft_close(e, &draft);
 }
 
 static void copy_out(struct emitter *e, const struct node *store, struct detour detour,
@@ -184,7 +193,7 @@ static void store_by_nest(struct emitter *e, struct nodes stores)
                            &g_array_index(nest->writes, struct write, kept + i), hazard);
     /* A speculative nest takes the detour whenever it works in place, which is common. */
     enum effort effort = nest->is_speculative ? EFFORT_SOME : EFFORT_LEAST;
-    draft_close(e, &draft, 0);
+    draft_close(e, &draft);
     finish_detours(e, stores, detours, effort);
 }
 

@@ -38,7 +38,7 @@ static const struct tile *loaded_along(struct emitter *e, struct node *load, str
     draft.owner = load;
     draft_keep(e, &draft, staged, load);
     nest_decide(e, &draft.nest);
-    draft_close(e, &draft, 0);
+    draft_close(e, &draft);
     branch_close(e, &branch, (struct state){0});
     return view_or(e, &view, staged);
 }

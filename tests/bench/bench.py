@@ -7,9 +7,10 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 import chart
+import derived
 
 HERE = Path(__file__).resolve().parent
 DOCS = HERE.parent.parent / "docs"
@@ -22,54 +23,96 @@ SETTINGS = {
     "default": [],
     "misaligned": ["--math=fast", "--misalign"],
 }
-CLANG_FLAGS = (
-    "--target=hexagon-unknown-none-elf -mv73 -mhvx -mhvx-length=128b -mhvx-qfloat"
-    " -O3 -fvectorize -ffast-math -G0 -fPIC -fvisibility=hidden -nostdlibinc"
-).split()
+SHAPES = sorted((HERE / "shapes").glob("*.ttir"))
+CASES = HERE.parent / "cases"
 
 
-def run(*command):
-    subprocess.run(command, check=True)
-
-
-def check(trihex, folder, *flags):
+def check(trihex, folder, *flags, accepted=("passed",)):
     command = [trihex, "check", folder, "--json", *flags]
     report = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout)
-    if report["failed"]:
-        sys.exit(f"wrong results from: {' '.join(map(str, command))}")
+    failures = [
+        f"{x['name']}: {x['message']}" for x in report["cases"] if x["status"] not in accepted
+    ]
+    if failures:
+        sys.exit("\n".join([f"wrong results with {flags}", *failures]))
     return {Path(case["name"]).name: case for case in report["cases"]}
 
 
-def plain_c_cases(options, folder):
-    """Copies of the cases whose kernel is plain.c, under the note that describes the arguments."""
-    tools = options.llvm_bin
-    code, linked = folder / "plain.o", folder / "linked.o"
-    run(tools / "clang", *CLANG_FLAGS, "-isystem", options.sysroot / "include",
-        "-c", HERE / "plain.c", "-o", code)  # fmt: skip
-    run(tools / "ld.lld", "-r", code, options.build / "lib/trihex/v73/libtrihex.a", "-o", linked)
-    for name in PEERS:
-        source, case = HERE / "cases" / name, folder / name
-        case.mkdir()
-        for data in source.glob("*.npy"):
-            (case / data.name).symlink_to(data)
-        kernel, note = case / "kernel.o", case / "note"
-        run(options.trihex, "compile", source / "kernel.ttir", "--name", name, "-o", kernel)
-        run(tools / "llvm-objcopy", f"--dump-section=.note.trihex={note}", kernel)
-        run(tools / "llvm-objcopy", f"--add-section=.note.trihex={note}", linked, kernel)
-        description = json.loads((source / "case.json").read_text())
-        (case / "case.json").write_text(json.dumps(description | {"kernel": kernel.name}))
+def check_derived(trihex, write, *flags, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        write(Path(folder))
+        return check(trihex, folder, *flags, **options)
 
 
 def measure(options):
-    runs = {key: check(options.trihex, HERE / "cases", *flags) for key, flags in SETTINGS.items()}
-    with tempfile.TemporaryDirectory() as folder:
-        plain_c_cases(options, Path(folder))
-        runs["plain"] = check(options.trihex, folder)
+    trihex = options.trihex
+    runs = {key: check(trihex, HERE / "cases", *flags) for key, flags in SETTINGS.items()}
+    runs["plain"] = check_derived(
+        trihex,
+        lambda folder: derived.plain_c(options, PEERS, folder),
+        accepted=("passed", "failed"),
+    )
+    threaded = check(trihex, HERE / "cases", "--threads=4")
     return {
         name: {key: cases[name]["packets"] for key, cases in runs.items()}
         | {key: runs["fast"][name][key] for key in ("stalls", "text_bytes")}
+        | {"busiest": threaded[name]["busiest_thread_packets"]}
+        | {"is_plain_right": runs["plain"][name]["status"] == "passed"}
         for name in PEERS
     }
+
+
+def measure_shapes(trihex):
+    cases = check_derived(
+        trihex, lambda to: derived.other_shapes(trihex, SHAPES, to), "--math=fast"
+    )
+    return {name: {"fast": case["packets"]} for name, case in cases.items()}
+
+
+def shapes_text(counts):
+    leads = {}
+    for kernel in SHAPES:
+        name, _, shape = kernel.stem.partition("-")
+        scaled = PEERS[name]["peer"][0] * derived.launch_of(kernel)["work"]
+        leads.setdefault(name, {})[shape] = scaled / counts[kernel.stem]["fast"]
+    rows = [
+        [
+            name,
+            str(len(own)),
+            f"{geometric_mean(own.values()):.2f}",
+            f"{min(own.values()):.2f}",
+            min(own, key=own.get),
+        ]
+        for name, own in leads.items()
+    ]
+    every = [lead for own in leads.values() for lead in own.values()]
+    rows.append(["all", str(len(every)), f"{geometric_mean(every):.2f}", f"{min(every):.2f}", ""])
+    return markdown(["scaled peer / fast", "shapes", "geometric mean", "worst", "at"], rows)
+
+
+def kernels_text(trihex, counts):
+    masked = check_derived(trihex, derived.half_masked_softmax)["softmax_f32"]["packets"]
+    hvx, scalar = check(trihex, CASES), check(trihex, CASES, "--no-hvx")
+    hvx = {name: case for name, case in hvx.items() if "packets" in case}
+    gains = {name: scalar[name]["packets"] / case["packets"] for name, case in hvx.items()}
+    models = [case.name for folder in ("models", "gpu") for case in (CASES / folder).iterdir()]
+    rows = [
+        [
+            f"`--no-hvx` over HVX, geometric mean of all {len(gains)}",
+            f"{geometric_mean(gains.values()):.1f}",
+        ],
+        [
+            f"The same of the {len(models)} in `models` and `gpu`",
+            f"{geometric_mean(gains[name] for name in models):.1f}",
+        ],
+        ["The least", f"{min(gains.values()):.2f}"],
+        ["Median code bytes", f"{median(case['text_bytes'] for case in hvx.values()):.0f}"],
+        [
+            "softmax_f32 with half of each row at `-inf`, over the unmasked",
+            f"{masked / counts['softmax_f32']['default']:.2f}",
+        ],
+    ]
+    return markdown(["default mode", ""], rows)
 
 
 def ratios(counts, setting):
@@ -95,7 +138,9 @@ def case_row(name, count):
         for key in ("fast", "default")
     ]
     figures = [count[key] for key in ("fast", "stalls", "text_bytes", "default", "misaligned")]
-    return [name, *map(str, [*figures, known["floor"], count["plain"]]), *named, *leads]
+    share = f"{count['busiest'] / count['default']:.1%}"
+    plain = f"{count['plain']}{'' if count['is_plain_right'] else ' (wrong)'}"
+    return [name, *map(str, [*figures, share, known["floor"], plain]), *named, *leads]
 
 
 def summary_row(counts, setting):
@@ -111,7 +156,8 @@ def summary_row(counts, setting):
 
 
 def tables(counts):
-    header = ["case", "fast", "stalls", "code bytes", "default", "fast, misaligned", "floor"]
+    header = ["case", "fast", "stalls", "code bytes", "default", "fast, misaligned"]
+    header += ["busiest of 4", "floor"]
     header += ["plain C", "best library", "peer", "peer / fast", "peer / default"]
     means = ["peer / trihex", "geometric mean", "without matmul_f16 and matmul_i8", "worst"]
     stalled = geometric_mean(1 + count["stalls"] / count["fast"] for count in counts.values())
@@ -126,12 +172,16 @@ def tables(counts):
     )
 
 
-def record(counts):
-    lines = [f" {json.dumps(name)}: {json.dumps(count)}" for name, count in counts.items()]
+def record(counts, shapes, sections):
+    lines = [
+        f" {json.dumps(name)}: {json.dumps(count)}" for name, count in (counts | shapes).items()
+    ]
     RECORD.write_text("{\n" + ",\n".join(lines) + "\n}\n")
     page = DOCS / "benchmarks.md"
-    between_marks = r"(?s)(?<=<!-- figures -->\n).*(?=<!-- end of figures -->)"
-    page.write_text(re.sub(between_marks, tables(counts), page.read_text()))
+    text = page.read_text()
+    for mark, section in sections.items():
+        text = re.sub(rf"(?s)(?<=<!-- {mark} -->\n).*(?=<!-- end of {mark} -->)", section, text)
+    page.write_text(text)
     leads = {setting: ratios(counts, setting) for setting in ("fast", "default")}
     (DOCS / "benchmarks.svg").write_text(chart.bars(leads))
 
@@ -142,7 +192,7 @@ def regressions(counts):
         f"{name} ({setting}) takes {count[setting]} packets; {recorded[name][setting]} are recorded"
         for name, count in counts.items()
         for setting in SETTINGS
-        if count[setting] > recorded[name][setting] * ALLOWED_GROWTH
+        if setting in count and count[setting] > recorded[name][setting] * ALLOWED_GROWTH
     ]
 
 
@@ -153,11 +203,16 @@ def main():
     parser.add_argument("--record", action="store_true", help="rewrite the record and the docs")
     options = parser.parse_args()
     options.trihex = options.build / "bin/trihex"
-    counts = measure(options)
-    print(tables(counts))
+    counts, shapes = measure(options), measure_shapes(options.trihex)
+    sections = {
+        "figures": tables(counts),
+        "shapes": shapes_text(shapes),
+        "kernels": kernels_text(options.trihex, counts),
+    }
+    print("\n".join(sections.values()))
     if options.record:
-        record(counts)
-    sys.exit("\n".join(regressions(counts)) or None)
+        record(counts, shapes, sections)
+    sys.exit("\n".join(regressions(counts | shapes)) or None)
 
 
 if __name__ == "__main__":

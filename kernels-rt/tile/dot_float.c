@@ -272,7 +272,7 @@ HELPER void multiply(struct panel all, int32_t n, int size, vector *work)
             int32_t second = size == 4 || is_wide ? LINE : 0;
             multiply_rows(&panel, 4, 2, size, second, 2);
             multiply_rows(&panel, 1, 2, size, second, 0);
-        } else if (n - column <= LINE_WORDS / 2 && all.m >= 6 && all.k >= 8 &&
+        } else if (n - column <= LINE_WORDS / 2 && all.m >= 3 && all.k >= 8 &&
                    place_in_line(all.a) % 8 == 0) {
             multiply_in_pairs(&panel, work);
         } else {

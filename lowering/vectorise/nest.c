@@ -66,9 +66,11 @@ static bool is_unrolled(const struct walk *w, const struct stretch *stretch)
     if (stretch->from->op != OP_CONSTANT || stretch->to->op != OP_CONSTANT)
         return false;
     int64_t length = stretch->to->value - stretch->from->value;
-    bool is_remainder = length < MAX(w->shape->wide, 2 * w->shape->narrow);
+    bool is_remainder = length < (w->shape->inner ? MOST_STEPS * w->shape->narrow
+                                                  : MAX(w->shape->wide, 2 * w->shape->narrow));
     return length <= stretch->lanes ||
-           (is_cheap(w, length) && (accumulates_lanes(w) || is_remainder));
+           (is_cheap(w, length) &&
+            (accumulates_lanes(w) || (is_remainder && stretch->lanes == w->shape->narrow)));
 }
 
 static struct state walk_unrolled(const struct walk *w, struct stretch stretch, struct state state)
@@ -271,8 +273,47 @@ static void store_partial_results(const struct walk *w, struct state state)
     }
 }
 
+/* Whether a row is usually one run, as when an index wraps only past the end of its matrix. */
+static bool is_rarely_cut(const struct walk *w)
+{
+    for (guint i = 0; i < w->shape->cuts->len; i++)
+        if (((const struct cut *)w->shape->cuts->pdata[i])->period < 2 * w->nest->lanes->capacity)
+            return false;
+    return w->shape->cuts->len > 0 && w->shape->inner && is_cheap(w, w->shape->narrow);
+}
+
+/* A run that is the whole row starts on a line in scratch, and has room for its last step. */
+static void walk_rarely_cut(const struct walk *w)
+{
+    struct emitter *e = w->e;
+    struct node *extent = w->nest->lanes->extent;
+    struct shape uncut = *w->shape;
+    struct walk whole = *w, cut = *w;
+    uncut.has_runs = false;
+    whole.shape = &uncut;
+    cut.is_careful = true;
+    frame_open_here(e, FENCE_NONE);
+    frame_bind(e->frame, graph_iota(e->graph, w->nest->lanes), 0, scalar(e, number(e, 0)));
+    struct node *is_whole = compute(e, OP_AND, graph_compare(e->graph, EQ, run_length(w), extent),
+                                    graph_compare(e->graph, SGT, extent, number(e, 0)));
+    MlirValue condition = scalar(e, is_whole);
+    frame_close(e);
+    struct branch branch = branch_open(e, condition, FENCE_MEMORY);
+    frame_bind(e->frame, graph_iota(e->graph, w->nest->lanes), 0, scalar(e, number(e, 0)));
+    e->lanes.has_runs = false;
+    walk_run(&whole, extent, extent->facts.zero_bits, (struct state){0});
+    e->lanes.has_runs = true;
+    branch_otherwise(e, &branch, (struct state){0});
+    walk_runs(&cut);
+    branch_close(e, &branch, (struct state){0});
+}
+
 static void walk_row(const struct walk *w)
 {
+    if (is_rarely_cut(w)) {
+        walk_rarely_cut(w);
+        return;
+    }
     struct node *extent = w->nest->lanes->extent;
     struct state state = w->shape->has_runs
                              ? walk_runs(w)

@@ -173,6 +173,11 @@ static int wide_lanes(const struct nest *nest, const struct shape *shape,
     if (scans_lanes || survey->gathers || nest->accumulation.combiner.count > 2)
         registers = 1;
     int lanes = MAX(registers * VECTOR_BYTES / survey->most_bytes, shape->narrow);
+    /* A short ragged row is best taken whole, by one loop over the rows. */
+    if (shape->inner && shape->shifts_tail && nest->lanes->extent->op == OP_CONSTANT &&
+        nest->effort == EFFORT_FULL && survey->vector_cost <= LIGHT_BODY && run % shape->narrow &&
+        run < (int64_t)MOST_STEPS * shape->narrow)
+        return 0;
     /* What the wide loop leaves over goes through the slower narrow one. */
     bool has_quick_rest = shape->shifts_tail && nest->lanes->extent->op == OP_CONSTANT;
     while (lanes > shape->narrow &&

@@ -90,7 +90,8 @@ bool lower(struct compilation *compilation, const char *text, size_t length, enu
     for (enum stage stage = first; stage <= last; stage++) {
         if (!stages[stage].step(compilation)) {
             /* Once TTIR has been checked, it must compile. */
-            compilation->internal_error |= first == STAGE_TTIR && stage > STAGE_LINALG;
+            compilation->internal_error |=
+                first == STAGE_TTIR && stage > STAGE_LINALG && !compilation->is_past_limit;
             return false;
         }
         if (stages[stage].name)

@@ -7,9 +7,10 @@
 
 /* In LLVM instructions. Inductor's largest kernels have about half as many. */
 enum { LARGE_FUNCTION = 10000, LARGE_BLOCK = 2000 };
+enum { MANY_BLOCKS = 1500 };
 
 struct sizes {
-    int function, block;
+    int function, block, block_count;
 };
 
 static struct sizes largest_parts(LLVMModuleRef module)
@@ -28,6 +29,7 @@ static struct sizes largest_parts(LLVMModuleRef module)
             total += count;
         }
         largest.function = MAX(largest.function, total);
+        largest.block_count = MAX(largest.block_count, (int)LLVMCountBasicBlocks(function));
     }
     return largest;
 }
@@ -43,6 +45,7 @@ void limit_effort(LLVMModuleRef module)
         is_large ? "-hexagon-loop-resched=false" : "-hexagon-loop-resched=true",
         is_large ? "-hexagon-opt-spill=false" : "-hexagon-opt-spill=true",
         is_large ? "-rdf-opt=false" : "-rdf-opt=true",
+        sizes.block_count > MANY_BLOCKS ? "-enable-misched=false" : "-enable-misched=true",
         sizes.block > LARGE_BLOCK ? "-enable-pipeliner=false" : "-enable-pipeliner=true",
     };
     LLVMParseCommandLineOptions(G_N_ELEMENTS(options), options, "");

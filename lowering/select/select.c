@@ -22,7 +22,8 @@ bool select_hvx(struct compilation *compilation)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(structured_passes); i++)
         run_on_functions(compilation, structured_passes[i]);
-    if (compilation->errors->len > 0 || !run_passes(compilation, "convert-scf-to-cf"))
+    if (compilation->errors->len > 0 ||
+        !run_passes(compilation, "convert-scf-to-cf{allow-pattern-rollback=false}"))
         return false;
     run_on_functions(compilation, lower_exits);
     return run_passes(compilation, "convert-to-llvm,reconcile-unrealized-casts");

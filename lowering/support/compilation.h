@@ -45,6 +45,7 @@ struct compilation {
     GString *errors;     /* "file:line:col: error: ..." lines */
     GString *report;     /* what --report prints */
     bool internal_error; /* the error is a fault of trihex, not of its input */
+    bool is_past_limit;  /* the error is that a valid kernel is too large */
     struct arena *arena;
 };
 

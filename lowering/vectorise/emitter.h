@@ -66,7 +66,8 @@ struct emitter {
     struct block *leaves; /* owns the nodes that stand for loop counters and the like */
     struct lanes lanes;
     int time;
-    bool is_rare;          /* the code hardly ever runs, so it should be small */
+    bool is_rare; /* the code hardly ever runs, so it should be small */
+    int nest_count;
     bool is_apart;         /* as in the second body of a BRANCH_ON_OVERLAP */
     int serial_depth;      /* how many bodies that run once an element are open */
     struct tile **tiles;   /* by id: where each value that is in scratch lies */

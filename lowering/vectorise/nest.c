@@ -7,6 +7,9 @@
 
 /* A row whose steps cost no more than this in all is written out with no loop. */
 enum { UNROLLED_COST = 200 };
+/* LLVM's time grows with the square of a function's loops, so nests past these get one form only.
+ */
+enum { TUNED_NESTS = 100 };
 
 static struct state to_carry(const struct walk *w, struct state state, int lanes)
 {
@@ -376,13 +379,14 @@ void nest_emit(struct emitter *e, const struct nest *nest)
 {
     frame_open_here(e, FENCE_MEMORY);
     frame_builder(e->frame, nest->source);
+    bool is_plain = ++e->nest_count > TUNED_NESTS;
     if (nest->is_vector) {
         struct shape shape = shape_create(e, nest);
         nest_report(e, nest, &shape);
         e->lanes = (struct lanes){nest->lanes, shape.strides, shape.has_runs,
                                   .granule_log = shape.granule_log};
-        struct walk walk = {e, nest, .shape = &shape};
-        if (nest->is_speculative)
+        struct walk walk = {e, nest, .shape = &shape, .is_careful = is_plain};
+        if (nest->is_speculative && !is_plain)
             speculate(walk);
         else
             walk_vectors(&walk);

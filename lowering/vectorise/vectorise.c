@@ -6,6 +6,8 @@
 
 /* Offsets into scratch are positive 32-bit numbers. */
 enum { MOST_SCRATCH_BYTES = 1 << 30 };
+/* LLVM's time and memory grow with the square of a function's loops. */
+enum { MOST_NESTS = 800 };
 
 static void emit_row_function(struct emitter *e)
 {
@@ -28,7 +30,7 @@ static void emit_row_function(struct emitter *e)
           .bodies = BODIES(body));
 }
 
-static MlirModule emit_module(struct graph *graph, int64_t *scratch_bytes)
+static MlirModule emit_module(struct graph *graph, int64_t *scratch_bytes, int *nest_count)
 {
     struct compilation *compilation = graph->compilation;
     graph->location = mlirOperationGetLocation(mlirModuleGetOperation(compilation->module));
@@ -43,6 +45,7 @@ static MlirModule emit_module(struct graph *graph, int64_t *scratch_bytes)
     e.targets = NEW(compilation, struct tile *, e.plan->node_count);
     emit_row_function(&e);
     *scratch_bytes = MAX(e.scratch->bytes + e.scratch_overhang, e.least_scratch);
+    *nest_count = e.nest_count;
     scratch_destroy(e.scratch);
     plan_destroy(e.plan);
     g_hash_table_unref(e.tile_rows);
@@ -54,21 +57,36 @@ int64_t scratch_needed(struct graph *graph)
 {
     gsize reported = graph->compilation->report->len;
     int64_t bytes;
-    mlirModuleDestroy(emit_module(graph, &bytes));
+    int nest_count;
+    mlirModuleDestroy(emit_module(graph, &bytes, &nest_count));
     g_string_truncate(graph->compilation->report, reported);
     return bytes;
+}
+
+static bool is_within_limits(struct compilation *compilation, int nest_count)
+{
+    MlirLocation where = mlirOperationGetLocation(mlirModuleGetOperation(compilation->module));
+    if (nest_count > MOST_NESTS)
+        return fail(compilation, where,
+                    "the kernel needs %d loop nests, more than the limit of %d; split it, or roll "
+                    "its repeated steps into a loop",
+                    nest_count, MOST_NESTS);
+    if (compilation->interface.scratch_bytes > MOST_SCRATCH_BYTES)
+        return fail(compilation, where,
+                    "the kernel needs %" PRId64 " bytes of scratch, more than the limit of %d",
+                    compilation->interface.scratch_bytes, MOST_SCRATCH_BYTES);
+    return true;
 }
 
 bool vectorise(struct graph *graph)
 {
     struct compilation *compilation = graph->compilation;
     int64_t *bytes = &compilation->interface.scratch_bytes;
-    MlirModule module = emit_module(graph, bytes);
+    int nest_count;
+    MlirModule module = emit_module(graph, bytes, &nest_count);
     mlirModuleDestroy(compilation->module);
     compilation->module = module;
-    if (*bytes > MOST_SCRATCH_BYTES)
-        return fail(compilation, mlirOperationGetLocation(mlirModuleGetOperation(module)),
-                    "the kernel needs %" PRId64 " bytes of scratch; the limit is %d", *bytes,
-                    MOST_SCRATCH_BYTES);
-    return !compilation->internal_error && run_passes(compilation, "cse,canonicalize,cse");
+    compilation->is_past_limit = !is_within_limits(compilation, nest_count);
+    return !compilation->is_past_limit && !compilation->internal_error &&
+           run_passes(compilation, "cse,canonicalize,cse");
 }

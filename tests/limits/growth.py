@@ -53,12 +53,10 @@ def measure(text):
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-is_quick = "--quick" in sys.argv
-SIZES = (
-    [(1024, 30), (2**20, 3)] if is_quick else [(1024, 10), (1024, 100), (10240, 10), (2**20, 10)]
-)
+QUICK = [(1024, 30), (2**20, 3)]
+FULL = [(1024, 10), (10240, 10), (2**20, 10), (1024, 100), (1024, 390)]
 for name, step in STEPS.items():
-    for size, steps in SIZES + [(1024, 1000)] * ("--large" in sys.argv):
+    for size, steps in QUICK if "--quick" in sys.argv else FULL:
         seconds, megabytes = measure(kernel(size, steps, step))
         print(f"| {name} | {steps} | {size} | {seconds:.2f} | {megabytes:.0f} |", flush=True)
-        assert megabytes < MEMORY_LIMIT_MB or "--large" in sys.argv
+        assert megabytes < MEMORY_LIMIT_MB

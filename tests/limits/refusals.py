@@ -58,8 +58,25 @@ def switch(count):
     )
 
 
-def read(text):
-    command = ["trihex", "compile", "--emit=ttir", "-"]
+def tiles(size, steps):
+    """Loads `steps` tiles, then stores them all: each is a loop nest, and is held in scratch."""
+    lines = [
+        f"%r = tt.make_range {{start = 0 : i32, end = {size} : i32}} : tensor<{size}xi32>",
+        "%s = tt.splat %p : !tt.ptr<i32> -> !p",
+        f"%q0 = tt.addptr %s, %r : !p, tensor<{size}xi32>",
+    ]
+    for i in range(steps):
+        lines += [
+            f"%v{i} = tt.load %q{i} : !p",
+            f"%q{i + 1} = tt.addptr %s, %v{i} : !p, tensor<{size}xi32>",
+            STORE,
+        ]
+    lines += [f"tt.store %q0, %v{i} : !p" for i in range(steps)]
+    return kernel("\n".join(lines), f"!p = tensor<{size}x!tt.ptr<i32>>")
+
+
+def read(text, stage="ttir"):
+    command = ["trihex", "compile", f"--emit={stage}", "-"]
     return subprocess.run(command, input=text, capture_output=True, text=True, check=False)
 
 
@@ -84,3 +101,9 @@ for make, limit in [
 doubling = function(0, STORE) + "".join(function(i, call(i - 1) * 2) for i in range(1, 61))
 assert "more ops than the limit" in read(kernel(call(60), doubling)).stderr
 assert "more elements than the limit" in read(splat([2**32, 2**32])).stderr
+
+# These two are known only once the loops are planned.
+for text, limit in [(tiles(64, 500), 800), (tiles(2**22, 70), 2**30)]:
+    past = read(text, "vector")
+    assert past.returncode == 1 and f"limit of {limit}" in past.stderr, (limit, past.stderr)
+    assert f"| {limit}" in page, limit

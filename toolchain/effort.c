@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 /* In LLVM instructions. Inductor's largest kernels have about half as many. */
-enum { LARGE_FUNCTION = 10000, LARGE_BLOCK = 2000 };
+enum { LARGE_FUNCTION = 10000, LARGE_BLOCK = 2000, HUGE_BLOCK = 8000 };
 enum { MANY_BLOCKS = 1500 };
 
 struct sizes {
@@ -39,13 +39,15 @@ void limit_effort(LLVMModuleRef module)
 {
     struct sizes sizes = largest_parts(module);
     bool is_large = sizes.function > LARGE_FUNCTION;
+    bool schedules = sizes.block <= HUGE_BLOCK && sizes.block_count <= MANY_BLOCKS;
     const char *options[] = {
         "trihex",
         is_large ? "-hexagon-bit=false" : "-hexagon-bit=true",
         is_large ? "-hexagon-loop-resched=false" : "-hexagon-loop-resched=true",
         is_large ? "-hexagon-opt-spill=false" : "-hexagon-opt-spill=true",
         is_large ? "-rdf-opt=false" : "-rdf-opt=true",
-        sizes.block_count > MANY_BLOCKS ? "-enable-misched=false" : "-enable-misched=true",
+        schedules ? "-enable-misched=true" : "-enable-misched=false",
+        sizes.block > HUGE_BLOCK ? "-disable-post-ra=true" : "-disable-post-ra=false",
         sizes.block > LARGE_BLOCK ? "-enable-pipeliner=false" : "-enable-pipeliner=true",
     };
     LLVMParseCommandLineOptions(G_N_ELEMENTS(options), options, "");

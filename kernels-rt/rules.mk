@@ -16,7 +16,8 @@ RT_FLAGS := --target=hexagon-unknown-none-elf -std=c17 -O2 -G0 -fPIC -fvisibilit
 RT_SCALAR_FLAGS := -fno-unroll-loops -isystem $(SYSROOT)/include
 # LLVM's vector combiner miscompiles, and its qfloat optimiser deletes conversions that round.
 RT_VECTOR_FLAGS := -mhvx -mhvx-length=128b -fno-vectorize -fno-slp-vectorize \
-    -mllvm -hexagon-vector-combine=false -mllvm -disable-qfp-opt -mllvm -pipeliner-max-mii=100
+    -mllvm -hexagon-vector-combine=false -mllvm -disable-qfp-opt -mllvm -rdf-opt=false \
+    -mllvm -pipeliner-max-mii=100
 rt_vector_flags = $(RT_FLAGS) $(call arch_flags,$(1)) $(RT_VECTOR_FLAGS) $(if $(filter 66,$(1)),,-mhvx-qfloat)
 
 RT_SCALAR_SOURCES := $(wildcard kernels-rt/builtins/*.c kernels-rt/scalar/*.c)

@@ -14,6 +14,8 @@ static const char *const back_end_options[] = {
     "-disable-qfp-opt",
     /* It crashes on a predicated unaligned store. */
     "-disable-hexagon-amodeopt",
+    /* It drops a register pair from the live-ins of a block that the pair only passes through. */
+    "-rdf-opt=false",
     /* Each can take most of the compile time, and saves next to no packets. */
     "-hexagon-insert=false",
     "-window-sched=off",

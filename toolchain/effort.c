@@ -45,7 +45,6 @@ void limit_effort(LLVMModuleRef module)
         is_large ? "-hexagon-bit=false" : "-hexagon-bit=true",
         is_large ? "-hexagon-loop-resched=false" : "-hexagon-loop-resched=true",
         is_large ? "-hexagon-opt-spill=false" : "-hexagon-opt-spill=true",
-        is_large ? "-rdf-opt=false" : "-rdf-opt=true",
         schedules ? "-enable-misched=true" : "-enable-misched=false",
         sizes.block > HUGE_BLOCK ? "-disable-post-ra=true" : "-disable-post-ra=false",
         sizes.block > LARGE_BLOCK ? "-enable-pipeliner=false" : "-enable-pipeliner=true",

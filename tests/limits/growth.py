@@ -55,8 +55,10 @@ def measure(text):
 
 QUICK = [(1024, 30), (2**20, 3)]
 FULL = [(1024, 10), (10240, 10), (2**20, 10), (1024, 100), (1024, 390)]
-for name, step in STEPS.items():
-    for size, steps in QUICK if "--quick" in sys.argv else FULL:
-        seconds, megabytes = measure(kernel(size, steps, step))
-        print(f"| {name} | {steps} | {size} | {seconds:.2f} | {megabytes:.0f} |", flush=True)
-        assert megabytes < MEMORY_LIMIT_MB
+
+if __name__ == "__main__":
+    for name, step in STEPS.items():
+        for size, steps in QUICK if "--quick" in sys.argv else FULL:
+            seconds, megabytes = measure(kernel(size, steps, step))
+            print(f"| {name} | {steps} | {size} | {seconds:.2f} | {megabytes:.0f} |", flush=True)
+            assert megabytes < MEMORY_LIMIT_MB

@@ -73,9 +73,9 @@ static void add_target_flags(struct image *image, GStrvBuilder *flags)
         g_strv_builder_add_many(flags, "-mllvm", "-slot1-store-slot0-load=false", NULL);
     if (!target->hvx)
         return;
-    /* The vector combiner miscompiles; see codegen.c. */
+    /* These two passes miscompile; see codegen.c. */
     g_strv_builder_add_many(flags, "-mhvx", "-mhvx-length=128b", "-mllvm",
-                            "-hexagon-vector-combine=false", NULL);
+                            "-hexagon-vector-combine=false", "-mllvm", "-rdf-opt=false", NULL);
     if (target->board.arch >= 68)
         g_strv_builder_add(flags, "-mhvx-qfloat");
 }

@@ -58,6 +58,9 @@ for arch in 66, 68:
             x, y = (
                 random.permutation(integers(bits)).view(f"{sign or 'i'}{bits // 8}") for _ in "xy"
             )
+            # Small divisors have a path of their own, which is least exact at its largest dividends.
+            tops, small = np.meshgrid(np.arange(2**25 - 70, 2**25 + 70), np.arange(66))
+            x, y = np.append(x, tops.astype(x.dtype)), np.append(y, small.astype(y.dtype))
             results = list(map(divided, x.tolist(), y.tolist()))
             for i, op in enumerate(("div", "mod")):
                 name = f"__hexagon_{sign}{op}{mode}3"

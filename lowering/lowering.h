@@ -13,7 +13,7 @@ enum stage { STAGE_TTIR, STAGE_LINALG, STAGE_VECTOR, STAGE_LLVM };
 bool lower(struct compilation *compilation, const char *text, size_t length, enum stage last);
 
 /* The module that STAGE_LLVM left. It defines `trihex_row` and calls into kernels-rt; the caller
- * owns it. Returns NULL once an error has been reported. */
+ * owns it. Ends the compilation's use of MLIR. Returns NULL once an error has been reported. */
 LLVMModuleRef lower_to_llvm(struct compilation *compilation, LLVMContextRef context);
 
 #endif

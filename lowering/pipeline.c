@@ -88,7 +88,9 @@ bool lower(struct compilation *compilation, const char *text, size_t length, enu
     if (!read_module(compilation, text, length) || !resume(compilation, last, &first))
         return false;
     for (enum stage stage = first; stage <= last; stage++) {
-        if (!stages[stage].step(compilation)) {
+        /* Only the first step makes anything but a module: the interface. */
+        if (!(stage == STAGE_TTIR ? stages[stage].step(compilation)
+                                  : with_own_memory(compilation, stages[stage].step))) {
             /* Once TTIR has been checked, it must compile. */
             compilation->internal_error |=
                 first == STAGE_TTIR && stage > STAGE_LINALG && !compilation->is_past_limit;
@@ -106,5 +108,6 @@ LLVMModuleRef lower_to_llvm(struct compilation *compilation, LLVMContextRef cont
     LLVMModuleRef module = mlirTranslateModuleToLLVMIR(module_op(compilation), context);
     if (!module)
         fail_internal(compilation, NOWHERE, "cannot translate the module to LLVM IR");
+    compilation_end_mlir(compilation);
     return module;
 }

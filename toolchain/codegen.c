@@ -1,6 +1,7 @@
 #include "toolchain/codegen.h"
 
 #include "lowering/schedule/schedule.h"
+#include "toolchain/effort.h"
 
 #include <llvm-c/Support.h>
 #include <llvm-c/Transforms/PassBuilder.h>
@@ -84,6 +85,7 @@ static bool run_llvm_passes(struct compilation *compilation, LLVMModuleRef modul
 bool codegen_optimise(struct compilation *compilation, LLVMModuleRef module,
                       LLVMTargetMachineRef machine, bool schedules_loops)
 {
+    limit_inlining(compilation, module);
     if (!run_llvm_passes(compilation, module, machine, inlining))
         return false;
     simplify_intrinsics(module);

@@ -257,20 +257,6 @@ static bool build_from_llvm(struct job *job)
     return ok;
 }
 
-/* LLVM cannot always allocate registers around the loops that we have scheduled. */
-static bool build_unscheduled(struct job *job, gsize reported)
-{
-    struct compilation *compilation = job->compilation;
-    compilation->internal_error = false;
-    g_string_truncate(compilation->errors, 0);
-    g_string_truncate(compilation->report, reported);
-    report(compilation, NOWHERE,
-           "all loops are left to LLVM's scheduler, since it ran out of registers");
-    replace_output(job->kernel, NULL);
-    job->is_unscheduled = true;
-    return build_from_llvm(job);
-}
-
 static bool build(struct job *job)
 {
     static const enum stage last_stage[] = {
@@ -285,9 +271,10 @@ static bool build(struct job *job)
     describe_kernel(job);
     if (last_stage[emit] != STAGE_LLVM)
         return print_mlir(job);
-    gsize reported = job->compilation->report->len;
-    return check_memory(job->request, job->kernel, &job->error) &&
-           (build_from_llvm(job) || (job->lacks_registers && build_unscheduled(job, reported)));
+    if (job->is_unscheduled)
+        report(job->compilation, NOWHERE,
+               "all loops are left to LLVM's scheduler, since it ran out of registers");
+    return check_memory(job->request, job->kernel, &job->error) && build_from_llvm(job);
 }
 
 static void run_job(void *context)
@@ -320,20 +307,34 @@ GBytes *read_source(const char *path, GError **error)
     return read_file_up_to(path, (size_t)MAX_FILE_MIB << 20, error);
 }
 
+static struct job attempt(const struct compile_request *request, GBytes *text, bool is_unscheduled)
+{
+    struct job job = {.request = request,
+                      .text = text,
+                      .kernel = kernel_create(),
+                      .is_unscheduled = is_unscheduled};
+    if (!call_on_big_stack(run_job, &job))
+        set_error(&job.error, STATUS_FAILED, NULL, "cannot start a thread to compile on");
+    if (!job.ok)
+        g_clear_pointer(&job.kernel, kernel_free);
+    return job;
+}
+
 struct kernel *compile(const struct compile_request *request, GError **error)
 {
     g_autoptr(GBytes) text =
         request->text ? g_bytes_ref(request->text) : read_source(request->path, error);
     if (!text)
         return NULL;
-    struct job job = {.request = request, .text = text, .kernel = kernel_create()};
-    if (!call_on_big_stack(run_job, &job))
-        set_error(&job.error, STATUS_FAILED, NULL, "cannot start a thread to compile on");
-    if (job.ok)
-        return job.kernel;
-    g_propagate_error(error, job.error);
-    kernel_free(job.kernel);
-    return NULL;
+    struct job job = attempt(request, text, false);
+    /* LLVM cannot always allocate registers around the loops that we have scheduled. */
+    if (job.lacks_registers) {
+        g_clear_error(&job.error);
+        job = attempt(request, text, true);
+    }
+    if (!job.ok)
+        g_propagate_error(error, job.error);
+    return job.kernel;
 }
 
 static bool check_object(const struct compile_request *request, const struct kernel *kernel,

@@ -1,37 +1,80 @@
 #include "toolchain/effort.h"
 
-#include <glib.h>
+#include "toolchain/runtime.h"
+
 #include <llvm-c/Core.h>
 #include <llvm-c/Support.h>
-#include <stdbool.h>
+#include <string.h>
 
 /* In LLVM instructions. Inductor's largest kernels have about half as many. */
 enum { LARGE_FUNCTION = 10000, LARGE_BLOCK = 2000, HUGE_BLOCK = 8000 };
 enum { MANY_BLOCKS = 1500 };
 
+enum { MOST_INLINED = 30000 };
+
 struct sizes {
     int function, block, block_count;
 };
 
+static struct sizes sizes_of(LLVMValueRef function)
+{
+    struct sizes sizes = {.block_count = (int)LLVMCountBasicBlocks(function)};
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+         block = LLVMGetNextBasicBlock(block)) {
+        int count = 0;
+        for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))
+            count++;
+        sizes.block = MAX(sizes.block, count);
+        sizes.function += count;
+    }
+    return sizes;
+}
+
 static struct sizes largest_parts(LLVMModuleRef module)
 {
     struct sizes largest = {0};
-    for (LLVMValueRef function = LLVMGetFirstFunction(module); function;
-         function = LLVMGetNextFunction(function)) {
-        int total = 0;
-        for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
-             block = LLVMGetNextBasicBlock(block)) {
-            int count = 0;
-            for (LLVMValueRef at = LLVMGetFirstInstruction(block); at;
-                 at = LLVMGetNextInstruction(at))
-                count++;
-            largest.block = MAX(largest.block, count);
-            total += count;
-        }
-        largest.function = MAX(largest.function, total);
-        largest.block_count = MAX(largest.block_count, (int)LLVMCountBasicBlocks(function));
+    EACH_FUNCTION (function, module) {
+        struct sizes sizes = sizes_of(function);
+        largest.function = MAX(largest.function, sizes.function);
+        largest.block = MAX(largest.block, sizes.block);
+        largest.block_count = MAX(largest.block_count, sizes.block_count);
     }
     return largest;
+}
+
+static unsigned always_inline(void)
+{
+    return LLVMGetEnumAttributeKindForName("alwaysinline", strlen("alwaysinline"));
+}
+
+static int64_t growth_by_inlining(LLVMValueRef function)
+{
+    if (!LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, always_inline()))
+        return 0;
+    int64_t calls = 0;
+    for (LLVMUseRef use = LLVMGetFirstUse(function); use; use = LLVMGetNextUse(use))
+        calls++;
+    return calls * sizes_of(function).function;
+}
+
+void limit_inlining(struct compilation *compilation, LLVMModuleRef module)
+{
+    for (;;) {
+        LLVMValueRef worst = NULL;
+        int64_t total = 0, most = 0;
+        EACH_FUNCTION (function, module) {
+            int64_t growth = growth_by_inlining(function);
+            total += growth;
+            worst = growth > most ? function : worst;
+            most = MAX(most, growth);
+        }
+        if (total <= MOST_INLINED)
+            return;
+        LLVMRemoveEnumAttributeAtIndex(worst, LLVMAttributeFunctionIndex, always_inline());
+        report(compilation, NOWHERE,
+               "%s is called, since inlining it would make the code too large",
+               LLVMGetValueName2(worst, &(size_t){0}));
+    }
 }
 
 /* Each of these passes takes time that grows with the square of a function's or a loop's size. */

@@ -9,9 +9,6 @@
 #include <llvm-c/Linker.h>
 #include <string.h>
 
-#define EACH_FUNCTION(function, module)                                                            \
-    for (LLVMValueRef function = LLVMGetFirstFunction(module); function;                           \
-         (function) = LLVMGetNextFunction(function))
 #define EACH_GLOBAL(global, module)                                                                \
     for (LLVMValueRef global = LLVMGetFirstGlobal(module); global;                                 \
          (global) = LLVMGetNextGlobal(global))

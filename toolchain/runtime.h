@@ -4,7 +4,11 @@
 
 #include "lowering/support/compilation.h"
 
-#include <llvm-c/Types.h>
+#include <llvm-c/Core.h>
+
+#define EACH_FUNCTION(function, module)                                                            \
+    for (LLVMValueRef function = LLVMGetFirstFunction(module); function;                           \
+         (function) = LLVMGetNextFunction(function))
 
 /* Links in the bitcode that the module calls, and the grid launch, which becomes the module's only
  * global symbol, under the name `run`. */

@@ -41,6 +41,29 @@ void *compilation_alloc(struct compilation *compilation, size_t count, size_t si
     return memory;
 }
 
+static struct arena *arena_create(void)
+{
+    struct arena *arena = g_new0(struct arena, 1);
+    arena->chunks = g_ptr_array_new_with_free_func(g_free);
+    return arena;
+}
+
+static void arena_destroy(struct arena *arena)
+{
+    g_ptr_array_unref(arena->chunks);
+    g_free(arena);
+}
+
+bool with_own_memory(struct compilation *compilation, bool (*step)(struct compilation *))
+{
+    struct arena *lasting = compilation->arena;
+    compilation->arena = arena_create();
+    bool ok = step(compilation);
+    arena_destroy(compilation->arena);
+    compilation->arena = lasting;
+    return ok;
+}
+
 char *compilation_format(struct compilation *compilation, const char *format, ...)
 {
     va_list arguments;
@@ -203,23 +226,29 @@ struct compilation *compilation_create(const struct options *options)
     compilation->options = *options;
     compilation->errors = g_string_new(NULL);
     compilation->report = g_string_new(NULL);
-    compilation->arena = g_new0(struct arena, 1);
-    compilation->arena->chunks = g_ptr_array_new_with_free_func(g_free);
+    compilation->arena = arena_create();
     compilation->context = create_context();
     mlirContextAttachDiagnosticHandler(compilation->context, take_diagnostic, compilation, NULL);
     return compilation;
+}
+
+void compilation_end_mlir(struct compilation *compilation)
+{
+    if (!mlirModuleIsNull(compilation->module))
+        mlirModuleDestroy(compilation->module);
+    if (!mlirContextIsNull(compilation->context))
+        mlirContextDestroy(compilation->context);
+    compilation->module = (MlirModule){NULL};
+    compilation->context = (MlirContext){NULL};
 }
 
 void compilation_destroy(struct compilation *compilation)
 {
     if (!compilation)
         return;
-    if (!mlirModuleIsNull(compilation->module))
-        mlirModuleDestroy(compilation->module);
-    mlirContextDestroy(compilation->context);
+    compilation_end_mlir(compilation);
     g_string_free(compilation->errors, true);
     g_string_free(compilation->report, true);
-    g_ptr_array_unref(compilation->arena->chunks);
-    g_free(compilation->arena);
+    arena_destroy(compilation->arena);
     g_free(compilation);
 }

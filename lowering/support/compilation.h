@@ -50,13 +50,16 @@ struct compilation {
 };
 
 struct compilation *compilation_create(const struct options *options);
+/* Frees the module and its context, so that LLVM's back end can reuse their memory. */
+void compilation_end_mlir(struct compilation *compilation);
 void compilation_destroy(struct compilation *compilation);
 
-/* Zeroed memory that lasts as long as the compilation. */
+/* Zeroed memory that lasts as long as the compilation, or the step given to with_own_memory. */
 void *compilation_alloc(struct compilation *compilation, size_t count, size_t size);
 #define NEW(compilation, type, count) ((type *)compilation_alloc(compilation, count, sizeof(type)))
 char *compilation_format(struct compilation *compilation, const char *format, ...)
     G_GNUC_PRINTF(2, 3);
+bool with_own_memory(struct compilation *compilation, bool (*step)(struct compilation *));
 
 #define NOWHERE ((MlirLocation){NULL}) /* a message then names only the file */
 

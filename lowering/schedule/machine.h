@@ -22,6 +22,7 @@ enum units {
 };
 
 enum slots {
+    SLOTS_NONE = 0,
     SLOTS_STORE = 0x1,
     SLOTS_LOAD = 0x3,
     SLOTS_MULTIPLY = 0xc,

@@ -127,11 +127,20 @@ def is_tensor(node: object) -> bool:
     return isinstance(node, Node) and isinstance(node.meta.get("val"), torch.Tensor)
 
 
+def exported(module: torch.nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Plain tracing takes more models than Dynamo, but only Dynamo sees a `@triton.jit` launch."""
+    try:
+        return torch.export.export(module, args, kwargs)
+    except RuntimeError as error:
+        if "Raw Triton kernel" not in str(error):
+            raise
+    return torch.export.export(module, args, kwargs, strict=True)
+
+
 def capture(model: Model, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     module = model if isinstance(model, torch.nn.Module) else Function(model)
     try:
-        program = torch.export.export(module, args, kwargs)
-        program = program.run_decompositions(inductor.decompositions())
+        program = exported(module, args, kwargs).run_decompositions(inductor.decompositions())
     except Error:
         raise
     except Exception as error:

@@ -19,6 +19,7 @@ ARCHITECTURES = [68, 73]  # the others run the same code
 LEAST_NORMAL = 2.0**-126
 OVERFLOW = 2.0**128
 WATCHED = 2.0**96
+QUICK = 1 << 16
 
 REFERENCES = {
     "reciprocal": lambda x: 1 / x,
@@ -79,10 +80,11 @@ def binary_operands(name, count, random):
         in_range = power / np.log2(np.abs(x.astype(float)))
         in_range = np.where(x < 0, np.round(in_range), in_range)
     left, right = np.meshgrid(special_values(), special_values())
-    return [
-        np.concatenate([x, x, left.ravel()]),
-        np.concatenate([random.permutation(x), in_range, right.ravel()], dtype=np.float32),
-    ]
+    pairs = [(x, random.permutation(x)), (x, in_range), (left.ravel(), right.ravel())]
+    if name == "divide":
+        # A relative error is the most ULP just under a power of two.
+        pairs.append((x * random.uniform(0.99, 1, len(x)), x))
+    return [np.concatenate(side, dtype=np.float32) for side in zip(*pairs, strict=True)]
 
 
 def distance(got, wanted):
@@ -159,9 +161,15 @@ def documented_bounds():
     return bounds
 
 
-def operands_for(name, count):
+def drawn(name, count):
     random = np.random.default_rng(1)
     return binary_operands(name, count, random) if name in BINARY else unary_operands(count, random)
+
+
+def operands_for(name, count):
+    """A long sweep holds the quick one, so that its worst errors are bounds for that."""
+    sweeps = [drawn(name, size) for size in sorted({QUICK, count})]
+    return [np.concatenate(side) for side in zip(*sweeps, strict=True)]
 
 
 def measure_kernels(options, arch, name, operands):
@@ -191,7 +199,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build")
     parser.add_argument("functions", nargs="*", default=list(REFERENCES))
-    parser.add_argument("--count", type=int, default=1 << 16, help="f32 operands for each function")
+    parser.add_argument("--count", type=int, default=QUICK, help="f32 operands for each function")
     parser.add_argument("--strict-step", type=int, default=1, help="thins them for strict mode")
     parser.add_argument(
         "--kernels",

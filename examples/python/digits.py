@@ -1,7 +1,7 @@
 """From a model to firmware. main.c calls the library that this writes:
 
 python digits.py
-trihex image main.c out/libdigits.a --board sm8550 --kind sim -o app.elf
+trihex image main.c out/libdigits.a -I out --board sm8550 --kind sim -o app.elf
 trihex sim app.elf
 """
 

@@ -1,5 +1,5 @@
 /* Runs the model that digits.py exports. */
-#include "out/digits.h"
+#include "digits.h"
 
 #include <stdio.h>
 

@@ -156,11 +156,14 @@ def test_refusals_name_the_cause_and_write_nothing(model, options, words, tmp_pa
     assert not (tmp_path / "out").exists()
 
 
-def test_the_example_firmware(tmp_path, monkeypatch):
-    examples = Path(__file__).parents[2] / "examples" / "python"
+def test_the_readme_from_model_to_firmware(tmp_path, monkeypatch):
+    root = Path(__file__).parents[2]
+    readme, digits = (root / "README.md").read_text(), root / "examples/python/digits.py"
+    assert digits.read_text().partition("import trihex\n")[2] in readme
     monkeypatch.chdir(tmp_path)
-    model = runpy.run_path(str(examples / "digits.py"))["model"]
-    shutil.copy(examples / "main.c", tmp_path)
-    command.run(["image", "main.c", "out/libdigits.a", "--kind=sim", "-o", "app.elf"])
+    shutil.copytree(root / "examples/python", "examples/python")
+    model = runpy.run_path(str(digits))["model"]
+    link = next(line for line in readme.splitlines() if "examples/python/main.c" in line)
+    command.run(link.split()[1:])
     scores = [float(line.split()[1]) for line in command.run(["sim", "app.elf"]).splitlines()]
     assert scores == pytest.approx(model(torch.zeros(1, 1, 28, 28))[0].tolist(), abs=1e-6)

@@ -29,7 +29,7 @@ def compile_all(launches: list[Launch], target: Target, name: str, progress: boo
     symbols = [f"{name}_k{index}" for index in range(len(sources))]
     kernels: dict[str, Kernel] = {}
     with (
-        stage(f"compiling {len(sources)} kernels", progress, len(sources)) as advance,
+        stage("compiling the kernels", progress, len(sources)) as advance,
         ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool,
     ):
         compiled = pool.map(compile_ttir, sources, [target] * len(sources), symbols)
@@ -90,7 +90,7 @@ def export(
             files = firmware.build_library(program, name, target, work)
         if check:
             steps = len(program.steps)
-            with stage(f"simulating {steps} launches", progress, steps) as advance:
+            with stage("simulating the launches", progress, steps) as advance:
                 values, counts = trial.run_library(program, name, target, work, advance)
             outputs = compare(values, frozen.expected, tolerance)
         files = deliver(files, Path(folder))

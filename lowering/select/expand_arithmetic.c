@@ -37,7 +37,8 @@ static MlirValue fuse_widening(const struct builder *b, MlirOperation op)
     MlirType type = mlirValueGetType(ir_result(op, 0));
     if (ir_has(op, "has_low_operand"))
         return KEEP;
-    if (ir_is(op, "arith.mulf")) {
+    bool is_product = ir_is(op, "arith.mulf");
+    if (is_product) {
         MlirValue x = as_f16(b, ir_operand(op, 0));
         MlirValue y = as_f16(b, ir_operand(op, 1));
         if (x.ptr && y.ptr)
@@ -46,13 +47,16 @@ static MlirValue fuse_widening(const struct builder *b, MlirOperation op)
     MlirValue fused = KEEP;
     for (int i = 0; i < 2; i++) {
         MlirValue half = widened_f16(ir_operand(op, i));
-        if (!half.ptr)
+        if (!half.ptr || (is_product && ir_has(ir_definition(ir_operand(op, i)), "finite")))
             continue;
         if (!fused.ptr)
             fused = unrepaired(b, ir_name(op).data, ir_operand(op, 0), ir_operand(op, 1));
         struct builder before = ir_before(ir_definition(fused));
-        mlirOperationSetOperand(ir_definition(fused), i,
-                                in_qf32(cast(&before, "arith.extf", half, TYPE_F32)));
+        MlirValue wide = cast(&before, "arith.extf", half, TYPE_F32);
+        /* A multiply takes no qf32, and would add the error of converting one to its own. */
+        if (is_product)
+            set_flag(ir_definition(wide), "finite");
+        mlirOperationSetOperand(ir_definition(fused), i, is_product ? wide : in_qf32(wide));
     }
     return fused;
 }

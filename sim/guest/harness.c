@@ -112,7 +112,8 @@ static _Noreturn void launch_grid(void)
 
 static bool protect(uint32_t address, uint32_t bytes, uint32_t protection)
 {
-    return linux_call(LINUX_MPROTECT, address, bytes, protection, 0, 0) == 0;
+    /* QEMU 7.2 refuses an empty range. */
+    return !bytes || linux_call(LINUX_MPROTECT, address, bytes, protection, 0, 0) == 0;
 }
 
 static bool map_memory(void)

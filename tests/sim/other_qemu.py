@@ -11,6 +11,7 @@ OPTIONS = ["--board=v66", "--qemu=qemu-hexagon"]
 expect_messages(
     {
         copy_case("fine"): None,
+        probe_case("empty", programs=0): None,
         copy_case("stray", to=128): "of 'out', past the end",
         probe_case("spin", SPIN): "stopped at the limit of 1 s of CPU time",
     },

@@ -14,8 +14,9 @@ test-differential: all
 	@$(PYTHON) -B tests/differential/run.py --trihex $(BUILD)/bin/trihex -j $(shell nproc) \
 	    --out $(BUILD)/differential $(SEEDS)
 
+# The memory limit is left to `make test`, since a sanitizer's own memory would count.
 test-sanitized:
-	@+$(MAKE_SANITIZED) test
+	@+LIT_FILTER_OUT=limits/growth $(MAKE_SANITIZED) test
 
 test-fuzz:
 	@+$(MAKE_SANITIZED) run-fuzzers

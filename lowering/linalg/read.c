@@ -270,7 +270,7 @@ static bool read_text(struct reader *r, MlirOperation op, struct node *pattern)
     if (!is_of_kind(attribute, mlirAttributeIsAString))
         return refuse(r, op, "needs a string attribute '%s'", name);
     MlirStringRef text = mlirStringAttrGetValue(attribute);
-    pattern->text = memcpy(NEW(r->compilation, char, text.length + 1), text.data, text.length);
+    pattern->text = compilation_copy(r->compilation, text);
     if (pattern->op == OP_DATA)
         pattern->value = (int64_t)text.length;
     return true;

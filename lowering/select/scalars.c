@@ -71,8 +71,7 @@ static MlirAttribute parse_attribute(const struct builder *b, const char *text)
 static void define_data(struct compilation *compilation, const struct builder *b, const char *name,
                         MlirStringRef bytes)
 {
-    char *copy = NEW(compilation, char, bytes.length + 1);
-    memcpy(copy, bytes.data, bytes.length);
+    char *copy = compilation_copy(compilation, bytes);
     MlirAttribute value =
         mlirStringAttrGet(b->context, mlirStringRefCreate(copy, bytes.length + 1));
     const char *type = compilation_format(compilation, "!llvm.array<%zu x i8>", bytes.length + 1);

@@ -64,6 +64,13 @@ bool with_own_memory(struct compilation *compilation, bool (*step)(struct compil
     return ok;
 }
 
+char *compilation_copy(struct compilation *compilation, MlirStringRef bytes)
+{
+    char *copy = NEW(compilation, char, bytes.length + 1);
+    /* MLIR's empty string may be a null pointer. */
+    return bytes.length ? memcpy(copy, bytes.data, bytes.length) : copy;
+}
+
 char *compilation_format(struct compilation *compilation, const char *format, ...)
 {
     va_list arguments;

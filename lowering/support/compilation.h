@@ -57,6 +57,8 @@ void compilation_destroy(struct compilation *compilation);
 /* Zeroed memory that lasts as long as the compilation, or the step given to with_own_memory. */
 void *compilation_alloc(struct compilation *compilation, size_t count, size_t size);
 #define NEW(compilation, type, count) ((type *)compilation_alloc(compilation, count, sizeof(type)))
+/* The bytes, and a zero byte after them. */
+char *compilation_copy(struct compilation *compilation, MlirStringRef bytes);
 char *compilation_format(struct compilation *compilation, const char *format, ...)
     G_GNUC_PRINTF(2, 3);
 bool with_own_memory(struct compilation *compilation, bool (*step)(struct compilation *));

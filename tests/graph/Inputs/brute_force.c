@@ -49,7 +49,7 @@ static bool holds(enum predicate predicate, wide a, wide b)
 static wide apply(struct trial *t, const struct node *node, const int64_t *in)
 {
     enum type type = operand(node, 0)->type;
-    wide a = type == TYPE_I1 ? -in[0] : in[0], b = type == TYPE_I1 ? -in[1] : in[1];
+    wide a = type == TYPE_I1 ? -(wide)in[0] : in[0], b = type == TYPE_I1 ? -(wide)in[1] : in[1];
     wide ua = low_bits(type, in[0]), ub = low_bits(type, in[1]);
     bool divides = node->op >= OP_DIV_S && node->op <= OP_REM_U;
     bool shifts = node->op >= OP_SHL && node->op <= OP_SHR_U;

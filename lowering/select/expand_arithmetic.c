@@ -31,6 +31,28 @@ static MlirValue in_qf32(MlirValue x)
     return x;
 }
 
+static bool is_addition(MlirOperation op)
+{
+    return IS_ANY(op, "arith.addf", "arith.subf");
+}
+
+/* A term that a multiply has widened is up to 1 ULP off. That is lost in the error of a longer sum,
+ * or when two f16 terms give an f16; but it would double the error of a lone addition. */
+static bool hides_widening(const struct builder *b, MlirOperation op)
+{
+    MlirValue x = ir_operand(op, 0), y = ir_operand(op, 1);
+    if (mlirValueIsABlockArgument(x) || mlirValueIsABlockArgument(y) ||
+        is_addition(ir_definition(x)) || is_addition(ir_definition(y)))
+        return true;
+    EACH_USE (use, ir_result(op, 0)) {
+        MlirOperation user = mlirOpOperandGetOwner(use);
+        bool gives_f16 = ir_is(user, "arith.truncf") && as_f16(b, x).ptr && as_f16(b, y).ptr;
+        if (!gives_f16 && !is_addition(user) && !ir_is(user, "hvx.watch"))
+            return false;
+    }
+    return true;
+}
+
 /* Next to bare arithmetic, a widening multiply stands in for the exact cast from f16. */
 static MlirValue fuse_widening(const struct builder *b, MlirOperation op)
 {
@@ -44,19 +66,22 @@ static MlirValue fuse_widening(const struct builder *b, MlirOperation op)
         if (x.ptr && y.ptr)
             return in_qf32(ir_value(b, "hvx.widening_multiply", type, VALUES(x, y)));
     }
+    if (!widened_f16(ir_operand(op, 0)).ptr && !widened_f16(ir_operand(op, 1)).ptr)
+        return KEEP;
+    /* A multiply takes no qf32, and would add the error of converting one to its own. */
+    bool is_exact_cast = is_product || !hides_widening(b, op);
     MlirValue fused = KEEP;
     for (int i = 0; i < 2; i++) {
         MlirValue half = widened_f16(ir_operand(op, i));
-        if (!half.ptr || (is_product && ir_has(ir_definition(ir_operand(op, i)), "finite")))
+        if (!half.ptr || (is_exact_cast && ir_has(ir_definition(ir_operand(op, i)), "finite")))
             continue;
         if (!fused.ptr)
             fused = unrepaired(b, ir_name(op).data, ir_operand(op, 0), ir_operand(op, 1));
         struct builder before = ir_before(ir_definition(fused));
         MlirValue wide = cast(&before, "arith.extf", half, TYPE_F32);
-        /* A multiply takes no qf32, and would add the error of converting one to its own. */
-        if (is_product)
+        if (is_exact_cast)
             set_flag(ir_definition(wide), "finite");
-        mlirOperationSetOperand(ir_definition(fused), i, is_product ? wide : in_qf32(wide));
+        mlirOperationSetOperand(ir_definition(fused), i, is_exact_cast ? wide : in_qf32(wide));
     }
     return fused;
 }

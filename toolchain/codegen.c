@@ -1,6 +1,7 @@
 #include "toolchain/codegen.h"
 
 #include "lowering/schedule/schedule.h"
+#include "lowering/support/budget.h"
 #include "toolchain/effort.h"
 
 #include <llvm-c/Support.h>
@@ -64,8 +65,10 @@ LLVMTargetMachineRef codegen_machine(const struct options *options)
     if (options->hvx)
         g_string_append_printf(features, ",+hvxv%d,+hvx-length128b%s", options->arch,
                                options->arch >= 68 ? ",+hvx-qfloat" : "");
-    return LLVMCreateTargetMachine(target, HEXAGON_TRIPLE, cpu, features->str,
-                                   LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault);
+    LLVMCodeGenOptLevel level =
+        options->thrift == THRIFT_NONE ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone;
+    return LLVMCreateTargetMachine(target, HEXAGON_TRIPLE, cpu, features->str, level, LLVMRelocPIC,
+                                   LLVMCodeModelDefault);
 }
 
 static bool run_llvm_passes(struct compilation *compilation, LLVMModuleRef module,
@@ -88,8 +91,11 @@ bool codegen_optimise(struct compilation *compilation, LLVMModuleRef module,
     limit_inlining(compilation, module);
     if (!run_llvm_passes(compilation, module, machine, inlining))
         return false;
+    if (compilation->options.thrift != THRIFT_NONE)
+        return true;
     simplify_intrinsics(module);
-    if (!run_llvm_passes(compilation, module, machine, hoisting))
+    if (!run_llvm_passes(compilation, module, machine, hoisting) ||
+        exceeds_budget(compilation, largest_function(module), BUDGET_INSTRUCTIONS))
         return false;
     if (schedules_loops)
         schedule_loops(compilation, module);

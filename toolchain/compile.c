@@ -29,6 +29,8 @@ struct job {
     GHashTable *frames;
     bool prints;
     bool is_unscheduled, lacks_registers;
+    enum thrift thrift;
+    bool gave_up;
     GError *error; /* from outside the compilation */
     bool ok;
 };
@@ -73,10 +75,11 @@ static void describe_kernel(struct job *job)
     kernel->arch = compilation->options.arch;
     kernel->hvx = compilation->options.hvx;
     kernel->math = compilation->options.math;
+    kernel->is_unoptimised = job->thrift != THRIFT_NONE;
     job->run = compilation_format(job->compilation, "%s_run", symbol);
 }
 
-static const char *shown_path(const struct compile_request *request)
+const char *shown_path(const struct compile_request *request)
 {
     return g_str_equal(request->path, "-") ? "<stdin>" : request->path;
 }
@@ -257,19 +260,33 @@ static bool build_from_llvm(struct job *job)
     return ok;
 }
 
-static bool build(struct job *job)
+static void run_lowering(void *context)
 {
     static const enum stage last_stage[] = {
         [EMIT_TTIR] = STAGE_TTIR, [EMIT_LINALG] = STAGE_LINALG, [EMIT_VECTOR] = STAGE_VECTOR,
         [EMIT_LLVM] = STAGE_LLVM, [EMIT_ASM] = STAGE_LLVM,      [EMIT_OBJ] = STAGE_LLVM,
     };
-    enum emit emit = job->request->emit;
+    struct job *job = context;
+    const struct compile_request *request = job->request;
+    job->compilation = compilation_create(&(struct options){
+        .path = shown_path(request),
+        .entry = request->entry,
+        .arch = request->target->board.arch,
+        .hvx = request->target->hvx,
+        .math = request->target->math,
+        .scratch_limit = request->target->board.scratch_limit,
+        .thrift = job->thrift,
+    });
     size_t length = 0;
     const char *text = g_bytes_get_data(job->text, &length);
-    if (!lower(job->compilation, text, length, last_stage[emit]))
-        return false;
+    job->ok = lower(job->compilation, text, length, last_stage[request->emit]);
+}
+
+static bool write_output(struct job *job)
+{
+    enum emit emit = job->request->emit;
     describe_kernel(job);
-    if (last_stage[emit] != STAGE_LLVM)
+    if (emit == EMIT_TTIR || emit == EMIT_LINALG || emit == EMIT_VECTOR)
         return print_mlir(job);
     if (job->is_unscheduled)
         report(job->compilation, NOWHERE,
@@ -277,21 +294,13 @@ static bool build(struct job *job)
     return check_memory(job->request, job->kernel, &job->error) && build_from_llvm(job);
 }
 
-static void run_job(void *context)
+static void finish_job(void *context)
 {
     struct job *job = context;
-    const struct compile_request *request = job->request;
-    struct compilation *compilation = compilation_create(&(struct options){
-        .path = shown_path(request),
-        .entry = request->entry,
-        .arch = request->target->board.arch,
-        .hvx = request->target->hvx,
-        .math = request->target->math,
-        .scratch_limit = request->target->board.scratch_limit,
-    });
-    job->compilation = compilation;
-    job->ok = build(job);
-    if (!job->ok && !job->error) {
+    struct compilation *compilation = job->compilation;
+    job->ok = job->ok && write_output(job);
+    job->gave_up = compilation->gave_up;
+    if (!job->ok && !job->error && !job->gave_up) {
         if (compilation->errors->len == 0)
             fail_internal(compilation, NOWHERE, "a pass failed and gave no reason");
         job->error = g_error_new_literal(
@@ -307,14 +316,12 @@ GBytes *read_source(const char *path, GError **error)
     return read_file_up_to(path, (size_t)MAX_FILE_MIB << 20, error);
 }
 
-static struct job attempt(const struct compile_request *request, GBytes *text, bool is_unscheduled)
+static struct job attempt(struct job job)
 {
-    struct job job = {.request = request,
-                      .text = text,
-                      .kernel = kernel_create(),
-                      .is_unscheduled = is_unscheduled};
-    if (!call_on_big_stack(run_job, &job))
-        set_error(&job.error, STATUS_FAILED, NULL, "cannot start a thread to compile on");
+    job.kernel = kernel_create();
+    /* Two calls, so that the stack that lowering has filled is freed before LLVM runs. */
+    if (!call_on_big_stack(run_lowering, &job) || !call_on_big_stack(finish_job, &job))
+        job.ok = set_error(&job.error, STATUS_FAILED, NULL, "cannot start a thread to compile on");
     if (!job.ok)
         g_clear_pointer(&job.kernel, kernel_free);
     return job;
@@ -326,11 +333,14 @@ struct kernel *compile(const struct compile_request *request, GError **error)
         request->text ? g_bytes_ref(request->text) : read_source(request->path, error);
     if (!text)
         return NULL;
-    struct job job = attempt(request, text, false);
+    struct job way = {.request = request, .text = text};
+    struct job job = attempt(way);
     /* LLVM cannot always allocate registers around the loops that we have scheduled. */
-    if (job.lacks_registers) {
+    while (job.gave_up || (job.lacks_registers && !way.is_unscheduled)) {
         g_clear_error(&job.error);
-        job = attempt(request, text, true);
+        way.thrift += job.gave_up;
+        way.is_unscheduled = job.lacks_registers;
+        job = attempt(way);
     }
     if (!job.ok)
         g_propagate_error(error, job.error);

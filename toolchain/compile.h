@@ -24,6 +24,7 @@ struct kernel {
     int arch;
     bool hvx;
     enum math_mode math;
+    bool is_unoptimised; /* it is too large to compile otherwise */
     int64_t text_bytes;  /* code and constants */
     int64_t stack_bytes; /* an upper bound, but for the print callback's own use */
     GBytes *output;      /* the object, or the text of an earlier stage */
@@ -31,6 +32,7 @@ struct kernel {
     GStringChunk *strings;
 };
 
+const char *shown_path(const struct compile_request *request); /* for messages */
 GBytes *read_source(const char *path, GError **error);
 
 /* Returns NULL with a TRIHEX_ERROR. A crash inside LLVM or MLIR ends the process with

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* In LLVM instructions. Inductor's largest kernels have about half as many. */
-enum { LARGE_FUNCTION = 10000, LARGE_BLOCK = 2000, HUGE_BLOCK = 8000 };
+enum { LARGE_FUNCTION = 10000, LARGE_BLOCK = 2000, HUGE_BLOCK = 6000 };
 enum { MANY_BLOCKS = 1500 };
 
 enum { MOST_INLINED = 30000 };
@@ -40,6 +40,11 @@ static struct sizes largest_parts(LLVMModuleRef module)
         largest.block_count = MAX(largest.block_count, sizes.block_count);
     }
     return largest;
+}
+
+int largest_function(LLVMModuleRef module)
+{
+    return largest_parts(module).function;
 }
 
 static unsigned always_inline(void)
@@ -81,11 +86,12 @@ void limit_inlining(struct compilation *compilation, LLVMModuleRef module)
 void limit_effort(LLVMModuleRef module)
 {
     struct sizes sizes = largest_parts(module);
-    bool is_large = sizes.function > LARGE_FUNCTION;
+    bool is_large = sizes.function > LARGE_FUNCTION || sizes.block > HUGE_BLOCK;
     bool schedules = sizes.block <= HUGE_BLOCK && sizes.block_count <= MANY_BLOCKS;
     const char *options[] = {
         "trihex",
         is_large ? "-hexagon-bit=false" : "-hexagon-bit=true",
+        is_large ? "-hexagon-cext=false" : "-hexagon-cext=true",
         is_large ? "-hexagon-loop-resched=false" : "-hexagon-loop-resched=true",
         is_large ? "-hexagon-opt-spill=false" : "-hexagon-opt-spill=true",
         schedules ? "-enable-misched=true" : "-enable-misched=false",

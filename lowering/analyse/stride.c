@@ -417,13 +417,12 @@ struct node *stride_throughout(struct graph *graph, struct node *value, struct a
     return stride;
 }
 
-const char *stride_describe(struct graph *graph, struct node *address, struct axis *axis)
+const char *stride_describe(struct strides *strides, struct node *address)
 {
-    struct strides *strides = strides_create(graph, axis, (struct cut_policy){.least_period = 2});
+    struct graph *graph = strides->graph;
     g_autoptr(GPtrArray) cuts = g_ptr_array_new();
     struct node *stride = stride_of(strides, address);
     stride_cuts(strides, address, cuts);
-    strides_destroy(strides);
     if (!stride)
         return "irregular";
     const char *runs = cuts->len ? " in runs" : "";

@@ -50,6 +50,6 @@ bool stride_stretch(struct strides *strides, struct node *mask, struct stretch_m
 struct node *stride_throughout(struct graph *graph, struct node *value, struct axis *axis);
 
 /* The stride of an address in bytes, in words for people. */
-const char *stride_describe(struct graph *graph, struct node *address, struct axis *axis);
+const char *stride_describe(struct strides *strides, struct node *address);
 
 #endif

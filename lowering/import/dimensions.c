@@ -59,7 +59,7 @@ struct shadow *statement_shadow(struct importer *importer, MlirOperation op)
 
 static struct shadow *cast_shadow(struct namer *n, const void *key, struct shape shape)
 {
-    struct shadow *shadow = NEW(n->importer->compilation, struct shadow, 1);
+    struct shadow *shadow = g_new0(struct shadow, 1);
     shadow->shape = shape;
     shadow->dimensions = NEW(n->importer->compilation, struct dimension *, shape.rank + 1);
     g_hash_table_insert(n->importer->shadows, (void *)key, shadow);

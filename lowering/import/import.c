@@ -350,7 +350,7 @@ struct graph *graph_from_ttir(struct compilation *compilation)
     MlirOperation kernel = kernel_of(compilation);
     MlirBlock body = ir_body(kernel, 0);
     struct graph *graph = graph_create(compilation);
-    g_autoptr(GHashTable) shadows = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) shadows = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     struct importer importer = {.compilation = compilation, .graph = graph, .shadows = shadows};
     graph->location = mlirOperationGetLocation(kernel);
     name_dimensions(&importer, body);

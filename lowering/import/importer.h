@@ -28,7 +28,7 @@ struct position {
 struct importer {
     struct compilation *compilation;
     struct graph *graph;
-    GHashTable *shadows;
+    GHashTable *shadows; /* it owns them */
     struct block *block;
     struct node *program_x;
 };

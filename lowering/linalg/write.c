@@ -24,6 +24,7 @@ struct writer {
     MlirValue *elements;     /* by id, inside the linalg.generic being made */
     MlirValue *axis_extents; /* by axis id */
     GHashTable *scopes;
+    GHashTable *strides; /* by axis */
 };
 
 static void write_block(struct writer *w, const struct block *block, MlirBlock into);
@@ -251,6 +252,14 @@ static struct attribute rigour_attribute(const struct builder *b, const struct n
                               ir_flag_attribute(b, node->rigour != RIGOUR_MODE)};
 }
 
+static struct strides *strides_along(struct writer *w, struct axis *axis)
+{
+    if (!g_hash_table_contains(w->strides, axis))
+        g_hash_table_insert(w->strides, axis,
+                            strides_create(w->graph, axis, (struct cut_policy){.least_period = 2}));
+    return g_hash_table_lookup(w->strides, axis);
+}
+
 static MlirAttribute strides_attribute(struct writer *w, const struct builder *b,
                                        const struct node *node)
 {
@@ -258,8 +267,8 @@ static MlirAttribute strides_attribute(struct writer *w, const struct builder *b
         return mlirAttributeGetNull();
     g_autofree MlirAttribute *strides = g_new(MlirAttribute, node->axes.count);
     for (int i = 0; i < node->axes.count; i++)
-        strides[i] =
-            ir_text_attribute(b, stride_describe(w->graph, operand(node, 0), node->axes.at[i]));
+        strides[i] = ir_text_attribute(
+            b, stride_describe(strides_along(w, node->axes.at[i]), operand(node, 0)));
     return mlirArrayAttrGet(w->context, node->axes.count, strides);
 }
 
@@ -562,6 +571,8 @@ bool graph_to_linalg(struct graph *graph)
     struct compilation *compilation = graph->compilation;
     int count = graph->node_count;
     g_autoptr(GHashTable) scopes = g_hash_table_new_full(NULL, NULL, NULL, scope_free);
+    g_autoptr(GHashTable) strides =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)strides_destroy);
     struct writer w = {.graph = graph,
                        .context = compilation->context,
                        .node_count = count,
@@ -570,12 +581,13 @@ bool graph_to_linalg(struct graph *graph)
                        .values = NEW(compilation, MlirValue, count),
                        .elements = NEW(compilation, MlirValue, count),
                        .axis_extents = NEW(compilation, MlirValue, graph->axis_count),
-                       .scopes = scopes};
+                       .scopes = scopes,
+                       .strides = strides};
     find_live_nodes(&w);
 
     MlirLocation location = mlirOperationGetLocation(mlirModuleGetOperation(compilation->module));
-    MlirModule module = mlirModuleCreateEmpty(location);
-    struct builder top = {w.context, mlirModuleGetBody(module), {NULL}, location};
+    compilation_clear_module(compilation);
+    struct builder top = {w.context, mlirModuleGetBody(compilation->module), {NULL}, location};
     struct builder inside = ir_inside(&top, ir_block(&top, (struct types){0}));
     write_block(&w, graph->body, inside.block);
     IR_OP(&inside, "func.return", .operands = {0});
@@ -583,7 +595,5 @@ bool graph_to_linalg(struct graph *graph)
     IR_OP(&top, "func.func", .bodies = BODIES(inside.block),
           .attributes = ATTRIBUTES({"sym_name", ir_text_attribute(&top, "trihex_row")},
                                    {"function_type", mlirTypeAttrGet(type)}));
-    mlirModuleDestroy(compilation->module);
-    compilation->module = module;
     return true;
 }

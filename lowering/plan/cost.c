@@ -93,7 +93,7 @@ int scalar_cost(const struct node *node)
 
 bool has_vector_floats(const struct options *options)
 {
-    return options->hvx && options->arch >= 68 && options->math != MATH_STRICT;
+    return plans_for_hvx(options) && options->arch >= 68 && options->math != MATH_STRICT;
 }
 
 bool is_qfloat_arithmetic(const struct node *node)

@@ -117,7 +117,7 @@ static bool is_repeatable(struct node *mask)
 
 bool plan_gathers_apart(struct plan *plan, const struct node *load, struct axis *lanes)
 {
-    return load->op == OP_LOAD && plan->graph->compilation->options.hvx && lanes &&
+    return load->op == OP_LOAD && plans_for_hvx(&plan->graph->compilation->options) && lanes &&
            lanes->usual >= SHORTEST_GATHER && type_bytes(load->type) <= 4 &&
            !stride_of(plan_strides(plan, lanes), operand(load, 0)) &&
            is_repeatable(operand(load, 1));
@@ -275,10 +275,10 @@ static enum type routine_type(const struct options *options, const struct node *
                               const struct axis *columns)
 {
     enum type left = operand(dot, 0)->type, right = operand(dot, 1)->type;
-    if (options->hvx && left == TYPE_I8 && right == TYPE_I8 && dot->type == TYPE_I32)
+    if (plans_for_hvx(options) && left == TYPE_I8 && right == TYPE_I8 && dot->type == TYPE_I32)
         return TYPE_I8;
-    if (!options->hvx || !has_vector_floats(options) || dot->type != TYPE_F32 ||
-        dot->rigour != RIGOUR_MODE || left == TYPE_F64 || right == TYPE_F64)
+    if (!has_vector_floats(options) || dot->type != TYPE_F32 || dot->rigour != RIGOUR_MODE ||
+        left == TYPE_F64 || right == TYPE_F64)
         return TYPE_NONE;
     /* A widening multiply of f16 takes as long for 32 columns as for 64. */
     return left == TYPE_F16 && right == TYPE_F16 && columns->capacity > WORD_LANES ? TYPE_F16

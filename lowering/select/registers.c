@@ -209,11 +209,6 @@ static GArray *pass_operands(struct walk *walk, MlirOperation op, MlirOperation 
     return values;
 }
 
-static struct values values_in(const GArray *array)
-{
-    return (struct values){(int)array->len, (const MlirValue *)array->data};
-}
-
 static MlirBlock move_body(struct walk *walk, const struct builder *outer, MlirBlock old)
 {
     g_autoptr(GArray) types = g_array_new(false, false, sizeof(MlirType));
@@ -294,7 +289,8 @@ static void select_op(struct walk *walk, MlirOperation op, MlirOperation old_own
 
 static void select_ops(struct walk *walk, MlirOperation first, MlirOperation old_owner)
 {
-    for (MlirOperation op = first; op.ptr; op = mlirOperationGetNextInBlock(op)) {
+    for (MlirOperation op = first; op.ptr && !is_over_budget(walk->selection.compilation);
+         op = mlirOperationGetNextInBlock(op)) {
         int regions = (int)mlirOperationGetNumRegions(op);
         if (has_vectors(op) && regions > 0)
             select_control_flow(walk, op);
@@ -320,6 +316,8 @@ void select_registers(struct compilation *compilation, MlirOperation function)
                         watches};
     plan_layouts(&walk.selection, ir_body(function, 0));
     select_ops(&walk, mlirBlockGetFirstOperation(ir_body(function, 0)), function);
+    if (is_over_budget(compilation))
+        return;
     for (guint i = 0; i < watches->len; i++) {
         struct site site = site_of(&walk, g_array_index(watches, MlirOperation, i));
         select_watch(&site);

@@ -9,6 +9,8 @@ void visit_ops(struct compilation *compilation, MlirOperation root, op_visitor *
         for (; block.ptr; block = mlirBlockGetNextInRegion(block))
             EACH_OP (op, block) {
                 visit_ops(compilation, op, visit);
+                if (is_over_budget(compilation))
+                    return;
                 visit(compilation, op);
             }
     }
@@ -22,7 +24,7 @@ static void rewrite_block(struct compilation *compilation, MlirBlock block, op_r
     for (;;) {
         MlirOperation op =
             done.ptr ? mlirOperationGetNextInBlock(done) : mlirBlockGetFirstOperation(block);
-        if (!op.ptr)
+        if (!op.ptr || is_over_budget(compilation))
             return;
         struct builder b = ir_before(op);
         bool applies = mlirOperationGetNumRegions(op) == 0 && has_vectors(op);
@@ -147,11 +149,6 @@ bool has_vectors(MlirOperation op)
         if (lane_count(ir_operand(op, i)))
             return true;
     return false;
-}
-
-bool is_unused(MlirValue value)
-{
-    return mlirOpOperandIsNull(mlirValueGetFirstUse(value));
 }
 
 bool has_one_use(MlirValue value)
@@ -321,9 +318,7 @@ bool is_declared(MlirModule module, MlirAttribute name)
 static void declare(struct compilation *compilation, const struct builder *b, MlirAttribute name,
                     MlirType result, struct values operands)
 {
-    MlirType *inputs = NEW(compilation, MlirType, operands.count);
-    for (int i = 0; i < operands.count; i++)
-        inputs[i] = mlirValueGetType(operands.at[i]);
+    const MlirType *inputs = types_of(compilation, operands).at;
     MlirType type =
         mlirFunctionTypeGet(b->context, operands.count, inputs, result.ptr != NULL, &result);
     struct builder top = ir_inside(b, mlirModuleGetBody(compilation->module));
@@ -344,6 +339,32 @@ MlirValue call_function(struct compilation *compilation, const struct builder *b
         IR_OP(b, "func.call", .operands = operands, .results = {result.ptr != NULL, &result},
               .attributes = ATTRIBUTES({"callee", callee}));
     return result.ptr ? ir_result(op, 0) : (MlirValue){NULL};
+}
+
+void define_function(struct compilation *compilation, const struct builder *body, const char *name,
+                     struct values results)
+{
+    IR_OP(body, "func.return", .operands = results);
+    int count = (int)mlirBlockGetNumArguments(body->block);
+    MlirType *inputs = NEW(compilation, MlirType, count);
+    for (int i = 0; i < count; i++)
+        inputs[i] = mlirValueGetType(mlirBlockGetArgument(body->block, i));
+    MlirType type = mlirFunctionTypeGet(body->context, count, inputs, results.count,
+                                        types_of(compilation, results).at);
+    struct builder top = ir_inside(body, mlirModuleGetBody(compilation->module));
+    IR_OP(&top, "func.func", .bodies = BODIES(body->block),
+          .attributes = ATTRIBUTES({"sym_name", ir_text_attribute(body, name)},
+                                   {"function_type", mlirTypeAttrGet(type)}));
+}
+
+struct values values_in(const GArray *array)
+{
+    return (struct values){(int)array->len, (const MlirValue *)array->data};
+}
+
+bool is_row_function(MlirOperation function)
+{
+    return g_str_equal(attribute_text(function, "sym_name"), "trihex_row");
 }
 
 static struct attribute aligned_to(const struct builder *b, int alignment)

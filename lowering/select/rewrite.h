@@ -2,6 +2,8 @@
 #ifndef TRIHEX_SELECT_REWRITE_H
 #define TRIHEX_SELECT_REWRITE_H
 
+#include "lowering/read/ops.h"
+#include "lowering/support/budget.h"
 #include "lowering/support/compilation.h"
 #include "lowering/support/ir.h"
 
@@ -69,7 +71,6 @@ bool is_f32_vector(MlirValue value);
 enum type element_type(MlirValue value);
 int lane_count(MlirValue value); /* 0 for a scalar */
 bool has_vectors(MlirOperation op);
-bool is_unused(MlirValue value);
 bool has_one_use(MlirValue value);
 MlirOperation defined_by(MlirValue value, const char *name); /* null if by anything else */
 MlirValue uniform_scalar(MlirValue value);                   /* what it broadcasts, or null */
@@ -101,6 +102,11 @@ bool is_declared(MlirModule module, MlirAttribute name);
 /* Declares the function if the module has not yet. */
 MlirValue call_function(struct compilation *compilation, const struct builder *b, const char *name,
                         MlirType result, struct values operands);
+/* Adds a function to the module, of the builder's block, which is to return `results`. */
+void define_function(struct compilation *compilation, const struct builder *body, const char *name,
+                     struct values results);
+struct values values_in(const GArray *array);
+bool is_row_function(MlirOperation function);
 /* The function's one buffer for moving lanes between vector and scalar code, grown to hold `bytes`.
  * `stack_sink` is a line before it, where the accesses of dead lanes go. */
 MlirValue stack_buffer(const struct builder *b, int bytes);

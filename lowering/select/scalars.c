@@ -5,15 +5,6 @@
 
 #include <string.h>
 
-static struct values operands_of(struct compilation *compilation, MlirOperation op)
-{
-    int count = (int)mlirOperationGetNumOperands(op);
-    MlirValue *at = NEW(compilation, MlirValue, count);
-    for (int i = 0; i < count; i++)
-        at[i] = ir_operand(op, i);
-    return (struct values){count, at};
-}
-
 static MlirValue call_libm(struct compilation *compilation, const struct builder *b,
                            const char *stem, struct values operands)
 {

@@ -58,10 +58,18 @@ bool with_own_memory(struct compilation *compilation, bool (*step)(struct compil
 {
     struct arena *lasting = compilation->arena;
     compilation->arena = arena_create();
+    compilation->ops_before_step = ir_ops_made();
     bool ok = step(compilation);
     arena_destroy(compilation->arena);
     compilation->arena = lasting;
     return ok;
+}
+
+void forget_step_memory(struct compilation *compilation)
+{
+    arena_destroy(compilation->arena);
+    compilation->arena = arena_create();
+    compilation->ops_before_step = ir_ops_made();
 }
 
 char *compilation_copy(struct compilation *compilation, MlirStringRef bytes)
@@ -237,6 +245,13 @@ struct compilation *compilation_create(const struct options *options)
     compilation->context = create_context();
     mlirContextAttachDiagnosticHandler(compilation->context, take_diagnostic, compilation, NULL);
     return compilation;
+}
+
+void compilation_clear_module(struct compilation *compilation)
+{
+    MlirLocation location = mlirOperationGetLocation(mlirModuleGetOperation(compilation->module));
+    mlirModuleDestroy(compilation->module);
+    compilation->module = mlirModuleCreateEmpty(location);
 }
 
 void compilation_end_mlir(struct compilation *compilation)

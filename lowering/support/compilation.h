@@ -9,6 +9,13 @@
 
 enum math_mode { MATH_STRICT, MATH_DEFAULT, MATH_FAST };
 
+/* What a compile does without, to stay within its memory. Each is tried if the last gave up. */
+enum thrift {
+    THRIFT_NONE,
+    THRIFT_SCALAR_BLOCKS, /* scalar loops over the blocks as written, and no optimisation */
+    THRIFT_SCALAR_TILES,  /* the same over smaller tiles, as the blocks need too much scratch */
+};
+
 struct options {
     const char *path;  /* names the input in messages */
     const char *entry; /* NULL picks the only public function */
@@ -16,7 +23,13 @@ struct options {
     bool hvx;
     enum math_mode math;
     int64_t scratch_limit; /* the board's, which tile sizes aim under; negative if it has none */
+    enum thrift thrift;
 };
+
+static inline bool plans_for_hvx(const struct options *options)
+{
+    return options->hvx && options->thrift == THRIFT_NONE;
+}
 
 struct argument {
     const char *name; /* as in the kernel, so not always a C identifier */
@@ -46,10 +59,15 @@ struct compilation {
     GString *report;     /* what --report prints */
     bool internal_error; /* the error is a fault of trihex, not of its input */
     bool is_past_limit;  /* the error is that a valid kernel is too large */
+    bool has_budget;     /* see budget.h */
+    bool gave_up;        /* with no error, as the kernel needs more thrift */
+    int64_t ops_before_step;
     struct arena *arena;
 };
 
 struct compilation *compilation_create(const struct options *options);
+/* Puts an empty module in place of one that is needed no more. */
+void compilation_clear_module(struct compilation *compilation);
 /* Frees the module and its context, so that LLVM's back end can reuse their memory. */
 void compilation_end_mlir(struct compilation *compilation);
 void compilation_destroy(struct compilation *compilation);
@@ -62,6 +80,8 @@ char *compilation_copy(struct compilation *compilation, MlirStringRef bytes);
 char *compilation_format(struct compilation *compilation, const char *format, ...)
     G_GNUC_PRINTF(2, 3);
 bool with_own_memory(struct compilation *compilation, bool (*step)(struct compilation *));
+/* Frees what that step has allocated so far, for it to start again. */
+void forget_step_memory(struct compilation *compilation);
 
 #define NOWHERE ((MlirLocation){NULL}) /* a message then names only the file */
 

@@ -19,7 +19,7 @@ bool lower_atomic_rows(struct emitter *e, struct node *atomic)
     struct graph *graph = e->graph;
     const struct block *body = atomic->bodies[0];
     struct axis *lanes = contiguous_axis(e, atomic);
-    if (!lanes || body->first || !e->compilation->options.hvx)
+    if (!lanes || body->first || !plans_for_hvx(&e->compilation->options))
         return false;
     struct draft draft = draft_open(e, atomic, "atomic", atomic->axes, lanes);
     struct write write = {fuse(e, &draft, operand(atomic, 0)), fuse(e, &draft, operand(atomic, 1)),

@@ -114,7 +114,7 @@ void set_result(struct emitter *e, struct node *result, struct tile *tile)
 static struct axis *turned_from(struct emitter *e, const struct node *value, struct axis *lanes)
 {
     const struct tile *tile = e->tiles[value->id];
-    if (!e->compilation->options.hvx || !lanes || !axes_have(value->axes, lanes))
+    if (!plans_for_hvx(&e->compilation->options) || !lanes || !axes_have(value->axes, lanes))
         return NULL;
     if (tile)
         return tile->inner != lanes && turning_pays(tile->inner, lanes, tile->type) ? tile->inner

@@ -4,6 +4,7 @@
 
 #include "lowering/analyse/linear.h"
 #include "lowering/plan/cost.h"
+#include "lowering/support/budget.h"
 
 /* A row whose steps cost no more than this in all is written out with no loop. */
 enum { UNROLLED_COST = 200 };
@@ -377,9 +378,11 @@ static void speculate(struct walk w)
 
 void nest_emit(struct emitter *e, const struct nest *nest)
 {
+    if (++e->nest_count > MOST_NESTS || is_over_budget(e->compilation))
+        return;
     frame_open_here(e, FENCE_MEMORY);
     frame_builder(e->frame, nest->source);
-    bool is_plain = ++e->nest_count > TUNED_NESTS;
+    bool is_plain = e->nest_count > TUNED_NESTS;
     if (nest->is_vector) {
         struct shape shape = shape_create(e, nest);
         nest_report(e, nest, &shape);

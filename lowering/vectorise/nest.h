@@ -107,6 +107,10 @@ void walk_scalars(const struct walk *w);
 
 /* nest.c */
 
+/* LLVM's time and memory grow with the square of a function's loops. */
+enum { MOST_NESTS = 800 };
+
+/* Only counts the nest once the compile is sure to be refused or to give up. */
 void nest_emit(struct emitter *e, const struct nest *nest);
 void nest_report(struct emitter *e, const struct nest *nest, const struct shape *shape);
 

@@ -146,8 +146,10 @@ void nest_decide(struct emitter *e, struct nest *nest)
     nest->is_vector = nest->is_speculative = false;
     if (e->is_rare)
         nest->effort = EFFORT_LEAST;
-    if (!options->hvx || !nest->lanes || nest->lanes->capacity < 2) {
-        nest->why_scalar = options->hvx ? "it has too few elements" : "HVX is off";
+    if (!plans_for_hvx(options) || !nest->lanes || nest->lanes->capacity < 2) {
+        nest->why_scalar = !options->hvx     ? "HVX is off"
+                           : options->thrift ? "the kernel is too large"
+                                             : "it has too few elements";
         return;
     }
     struct survey survey = survey_nest(e, nest, plan_strides(e->plan, nest->lanes));

@@ -53,7 +53,7 @@ void fill_by_turning(struct emitter *e, const struct tile *target, struct node *
 struct node *turn_between_accesses(struct emitter *e, const struct node *store)
 {
     struct node *load = operand(store, 2), *never = graph_constant(e->graph, TYPE_I1, 0);
-    if (!e->compilation->options.hvx || load->op != OP_LOAD || store->axes.count < 2 ||
+    if (!plans_for_hvx(&e->compilation->options) || load->op != OP_LOAD || store->axes.count < 2 ||
         !axes_equal(load->axes, store->axes) || plan_usage(e->plan, load)->is_kept)
         return never;
     struct axis *lanes = plan_lanes(e->plan, store->axes);

@@ -16,6 +16,17 @@ struct sizes {
     int function, block, block_count;
 };
 
+/* Scalar library calls, divisions and f64 products become several machine instructions. */
+static int weight_of(LLVMValueRef instruction)
+{
+    LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+    LLVMTypeKind type = LLVMGetTypeKind(LLVMTypeOf(instruction));
+    bool is_call = opcode == LLVMCall && !LLVMIsAIntrinsicInst(instruction);
+    bool is_long =
+        is_call || opcode == LLVMFDiv || (opcode == LLVMFMul && type == LLVMDoubleTypeKind);
+    return is_long && (type == LLVMFloatTypeKind || type == LLVMDoubleTypeKind) ? 8 : 1;
+}
+
 static struct sizes sizes_of(LLVMValueRef function)
 {
     struct sizes sizes = {.block_count = (int)LLVMCountBasicBlocks(function)};
@@ -23,7 +34,7 @@ static struct sizes sizes_of(LLVMValueRef function)
          block = LLVMGetNextBasicBlock(block)) {
         int count = 0;
         for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at))
-            count++;
+            count += weight_of(at);
         sizes.block = MAX(sizes.block, count);
         sizes.function += count;
     }

@@ -140,8 +140,8 @@ struct node {
     const char *text;
     struct axis *axis;
     enum rigour rigour;
+    bool is_tile_data; /* it depends on a tile that is not worked out from iotas and scalars */
     struct facts facts;
-    bool is_tile_data;     /* it depends on a tile that is not worked out from iotas and scalars */
     struct node *low_word; /* an i64's truncation to i32, once the folder has needed it */
     MlirLocation location;
     struct node *copied; /* of a read from scratch: a load that it equals, for stride analysis */

@@ -2,6 +2,7 @@
 
 #include "lowering/support/ir.h"
 
+#include <malloc.h>
 #include <mlir-c/Diagnostics.h>
 #include <mlir-c/Pass.h>
 #include <mlir-c/RegisterEverything.h>
@@ -252,6 +253,7 @@ void compilation_clear_module(struct compilation *compilation)
     MlirLocation location = mlirOperationGetLocation(mlirModuleGetOperation(compilation->module));
     mlirModuleDestroy(compilation->module);
     compilation->module = mlirModuleCreateEmpty(location);
+    malloc_trim(0); /* or its pages stay resident while the stack grows */
 }
 
 void compilation_end_mlir(struct compilation *compilation)

@@ -44,6 +44,19 @@ STEPS = {
         %x@ = arith.subf %x$, %s$ : !v""",
 }
 
+# These need only one loop nest, and so can reach the limit on ops.
+FUSED_STEPS = {
+    "arithmetic": STEPS["arithmetic"],
+    "math": STEPS["math"],
+    "casts": """%h$ = arith.truncf %x$ : !v to tensor<1024xf16>
+        %e$ = arith.extf %h$ : tensor<1024xf16> to !v
+        %x@ = arith.mulf %e$, %x0 : !v""",
+    "loads": """%c$ = arith.constant dense<@0> : !i
+        %p$ = tt.addptr %from, %c$ : !p, !i
+        %l$ = tt.load %p$ : !p
+        %x@ = arith.addf %l$, %x$ : !v""",
+}
+
 
 def measure(text):
     """Seconds of processor time, and the peak of resident memory in MB."""
@@ -56,12 +69,20 @@ def measure(text):
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
+def show(name, step, size, steps):
+    seconds, megabytes = measure(kernel(size, steps, step))
+    print(f"| {name} | {steps} | {size} | {seconds:.2f} | {megabytes:.0f} |", flush=True)
+    assert megabytes < MEMORY_LIMIT_MB
+
+
 QUICK = [(1024, 30), (2**20, 3)]
 FULL = [(1024, 10), (10240, 10), (2**20, 10), (1024, 100), (1024, 390)]
 
 if __name__ == "__main__":
+    is_quick = "--quick" in sys.argv
     for name, step in STEPS.items():
-        for size, steps in QUICK if "--quick" in sys.argv else FULL:
-            seconds, megabytes = measure(kernel(size, steps, step))
-            print(f"| {name} | {steps} | {size} | {seconds:.2f} | {megabytes:.0f} |", flush=True)
-            assert megabytes < MEMORY_LIMIT_MB
+        for size, steps in QUICK if is_quick else FULL:
+            show(name, step, size, steps)
+    for name, step in FUSED_STEPS.items():
+        for ops in [30000] if is_quick else [9900, 99000]:
+            show(name, step, 1024, ops // len(step.splitlines()))

@@ -131,7 +131,8 @@ struct nodes {
 struct node {
     enum op op;
     enum type type;
-    int id; /* dense, and above the ids of the node's operands */
+    int id;     /* dense, and above the ids of the node's operands */
+    int height; /* of the longest chain of operands under it */
     /* A statement's are all those it runs over; but a dot's leave out `axis`, and control flow has
      * none. A reduction's results leave out `axis`. */
     struct axes axes;

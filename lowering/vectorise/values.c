@@ -72,9 +72,20 @@ static struct placed place_leaf(struct emitter *e, const struct node *node)
     }
 }
 
+/* Working it out first keeps the other operands from staying live meanwhile. */
+static struct node *highest_operand(const struct node *node)
+{
+    struct node *highest = operand(node, 0);
+    for (int i = 1; i < node->operands.count; i++)
+        highest = operand(node, i)->height > highest->height ? operand(node, i) : highest;
+    return highest;
+}
+
 static struct placed place_elementwise(struct emitter *e, struct node *node, int lanes)
 {
     struct frame *frame = lanes ? e->frame->memory_floor : e->frame->scalar_floor;
+    if (e->compilation->options.thrift != THRIFT_NONE && node->operands.count > 1)
+        place_scalar(e, highest_operand(node));
     struct state operands = state_create(e, node->operands.count);
     for (int i = 0; i < operands.count; i++) {
         struct node *input = operand(node, i);

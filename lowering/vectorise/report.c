@@ -4,12 +4,14 @@
 #include <inttypes.h>
 
 static const char *describe_access(struct emitter *e, struct strides *strides,
-                                   enum access_kind kind, struct node *address,
+                                   enum access_kind kind, struct node *address, enum type type,
                                    const char *irregular)
 {
     const struct node *stride = stride_of(strides, address);
     switch (kind) {
     case ACCESS_BOUNDED:
+        if (stride->value == type_bytes(type))
+            return "contiguous vectors, between the bounds of its mask";
         return compilation_format(e->compilation,
                                   "strided, by %" PRId64 " bytes, between the bounds of its mask",
                                   stride->value);
@@ -55,7 +57,7 @@ void nest_report(struct emitter *e, const struct nest *nest, const struct shape 
         if (load->value == 0)
             report(e->compilation, load->location, "load: %s",
                    shape ? describe_access(e, shape->strides, load_kind(shape->strides, load),
-                                           operand(load, 0), "gather")
+                                           operand(load, 0), load->type, "gather")
                          : "scalar");
     }
     for (guint i = 0; i < nest->writes->len; i++) {
@@ -63,7 +65,7 @@ void nest_report(struct emitter *e, const struct nest *nest, const struct shape 
         if (write->store)
             report(e->compilation, write->store->location, "store: %s",
                    shape ? describe_access(e, shape->strides, write_kind(shape->strides, write),
-                                           write->address, "scatter")
+                                           write->address, write->value->type, "scatter")
                          : "scalar");
     }
     survey_clear(&survey);

@@ -148,16 +148,35 @@ static struct node *take_in(struct emitter *e, struct draft *draft, struct node 
         return fuse_extract(e, draft, value);
     if (!e->is_rare && plan_gathers_apart(e->plan, value, draft->nest.lanes))
         return gather_apart(e, draft, value);
-    struct nodes operands = graph_nodes(e->graph, value->operands.count, value->operands.at);
+    g_autofree struct node **fused = g_new(struct node *, value->operands.count);
+    struct nodes operands = {value->operands.count, fused};
     bool changed = value->op == OP_LOAD;
     for (int i = 0; i < operands.count; i++) {
-        operands.at[i] = fuse(e, draft, operands.at[i]);
+        operands.at[i] = fuse(e, draft, operand(value, i));
         changed |= operands.at[i] != operand(value, i);
     }
     struct node *expression = changed ? with_operands(e->graph, value, operands) : value;
     if (value->op == OP_LOAD)
         g_ptr_array_add(draft->loads, expression);
     return expression;
+}
+
+struct fusing {
+    struct emitter *e;
+    struct draft *draft;
+};
+
+static bool is_unfused(void *context, struct node *value)
+{
+    const struct fusing *f = context;
+    return (node_is(value, IS_ELEMENTWISE) || value->op == OP_LOAD) && value->axes.count > 0 &&
+           !f->e->tiles[value->id] && !g_hash_table_contains(f->draft->expressions, value);
+}
+
+static void fuse_only(void *context, struct node *value)
+{
+    const struct fusing *f = context;
+    fuse(f->e, f->draft, value);
 }
 
 struct node *fuse(struct emitter *e, struct draft *draft, struct node *value)
@@ -167,6 +186,7 @@ struct node *fuse(struct emitter *e, struct draft *draft, struct node *value)
     struct node *expression = g_hash_table_lookup(draft->expressions, value);
     if (expression)
         return expression;
+    work_upward(e, value, is_unfused, fuse_only, &(struct fusing){e, draft});
     expression = take_in(e, draft, value);
     g_hash_table_insert(draft->expressions, value, expression);
     if (plan_usage(e->plan, value)->is_fused && !e->tiles[value->id] && value != draft->owner &&

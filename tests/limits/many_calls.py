@@ -1,7 +1,10 @@
 # A kernel with so much math that the runtime's routines are called, not inlined, is still right.
-# RUN: %python %s %t && trihex check %t && trihex check %t --board=v68 --misalign
+# RUN: %python %s %t 1000 && trihex check %t && trihex check %t --board=v68 --misalign
 # RUN: trihex compile %t/kernel.ttir --report --emit=llvm -o %t.ll 2>&1 | FileCheck %s
 # CHECK: trihex_tanh{{.*}} is called, since inlining it would make the code too large
+#
+# So is one whose chain of steps is too long to optimise.
+# RUN: %python %s %t.long 6000 && trihex check %t.long
 import json
 import sys
 from pathlib import Path
@@ -9,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from growth import kernel
 
-SIZE, COUNT = 128, 1000
+SIZE, COUNT = 128, int(sys.argv[2])
 # Each step halves the error of those before it.
 STEP = """%c$ = arith.constant dense<0.5> : !v
     %m$ = arith.mulf %x$, %c$ : !v

@@ -2,11 +2,6 @@
 #include "lowering/graph/mlir_ops.h"
 #include "lowering/import/importer.h"
 
-bool is_narrow_float(enum type type)
-{
-    return type_is_float(type) && type_bits(type) < 32;
-}
-
 struct node *convert_float(struct graph *graph, struct node *value, enum type type)
 {
     if (value->type != type && type_bits(value->type) == type_bits(type))

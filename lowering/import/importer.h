@@ -64,7 +64,6 @@ struct node *import_elementwise(struct importer *importer, MlirOperation op, str
 struct node *widened_pure(struct graph *graph, struct node pattern);
 struct node *convert_float(struct graph *graph, struct node *value, enum type type);
 struct node *to_word(struct graph *graph, struct node *value);
-bool is_narrow_float(enum type type);
 
 /* memory.c */
 

@@ -49,12 +49,6 @@ static void add_fallback(struct regrid *regrid, const struct block *as_written)
            "grid: keeps its blocks if a test at run time finds that arguments overlap");
 }
 
-struct graph *keep_blocks(struct graph *graph)
-{
-    mark_rigour(graph);
-    return graph;
-}
-
 struct graph *optimise_graph(struct graph *graph)
 {
     struct regrid regrid = {.graph = graph, .hazard = graph_constant(graph, TYPE_I1, 0)};

@@ -8,7 +8,4 @@
 /* Rewrites the graph in place, and returns it. A pass that cannot prove its step declines. */
 struct graph *optimise_graph(struct graph *graph);
 
-/* Does only what must be done, in place of optimise_graph. */
-struct graph *keep_blocks(struct graph *graph);
-
 #endif

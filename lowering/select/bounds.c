@@ -179,8 +179,7 @@ static bool is_exponential(MlirOperation op)
 /* Then -inf need not stay exactly that, since exp gives 0 for anything so low. */
 static bool ends_in_exponentials(MlirValue x, int steps)
 {
-    EACH_USE(use, x)
-    {
+    EACH_USE (use, x) {
         MlirOperation user = mlirOpOperandGetOwner(use);
         if (!is_exponential(user) &&
             !(steps > 1 && keeps_low(user, mlirOpOperandGetOperandNumber(use)) &&
@@ -194,8 +193,7 @@ static bool ends_in_exponentials(MlirValue x, int steps)
 static bool reaches_maximum(MlirValue x, int steps)
 {
     uint64_t bits;
-    EACH_USE(use, x)
-    {
+    EACH_USE (use, x) {
         MlirOperation user = mlirOpOperandGetOwner(use);
         if (IS_ANY(user, "arith.maximumf", "arith.maxnumf") &&
             !constant_bits(ir_operand(user, 1), &bits))

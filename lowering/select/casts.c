@@ -17,11 +17,6 @@ static const struct format formats[] = {
     [TYPE_BF16] = {7, 127, 0x7f7f, 0x7f80, 0x7fc0},
 };
 
-static bool is_narrow(enum type type)
-{
-    return type_is_float(type) && type_bits(type) < 32;
-}
-
 static uint32_t sign_bit(enum type type)
 {
     return 1U << (type_bits(type) - 1);
@@ -185,15 +180,15 @@ static MlirValue to_f32(const struct conversion *c, MlirValue x)
 {
     if (is_selected(c, element_type(x)))
         return cast(c->b, "arith.extf", x, TYPE_F32);
-    return is_narrow(element_type(x)) ? widen(c->b, x) : x;
+    return is_narrow_float(element_type(x)) ? widen(c->b, x) : x;
 }
 
 static MlirValue from_f32(const struct conversion *c, MlirValue x, enum type type)
 {
     if (is_selected(c, type) && !c->toward_zero)
         return cast(c->b, "arith.truncf", x, type);
-    return is_narrow(type) ? narrow(c->b, x, type, c->toward_zero)
-                           : cast(c->b, "arith.extf", x, type);
+    return is_narrow_float(type) ? narrow(c->b, x, type, c->toward_zero)
+                                 : cast(c->b, "arith.extf", x, type);
 }
 
 /* Null if the op needs no expansion. */
@@ -202,7 +197,7 @@ static MlirValue convert(const struct conversion *c, MlirOperation op)
     MlirValue x = ir_operand(op, 0);
     enum type from = element_type(x);
     enum type to = element_type(ir_result(op, 0));
-    if (!is_narrow(from) && !is_narrow(to) && !c->toward_zero)
+    if (!is_narrow_float(from) && !is_narrow_float(to) && !c->toward_zero)
         return (MlirValue){NULL};
     if (ir_is(op, "arith.fptosi"))
         return cast(c->b, "arith.fptosi", to_f32(c, x), to);
@@ -210,7 +205,8 @@ static MlirValue convert(const struct conversion *c, MlirOperation op)
         return cast(c->b, "arith.fptoui", to_f32(c, x), to);
     if (!type_is_float(from))
         return from_f32(c, integer_to_f32(c->b, x, to, ir_is(op, "arith.sitofp")), to);
-    return from_f32(c, from == TYPE_F64 ? chop_f64(c->b, x, is_narrow(to)) : to_f32(c, x), to);
+    return from_f32(c, from == TYPE_F64 ? chop_f64(c->b, x, is_narrow_float(to)) : to_f32(c, x),
+                    to);
 }
 
 static void expand_cast(struct compilation *compilation, MlirOperation op)

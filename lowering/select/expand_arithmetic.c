@@ -44,8 +44,7 @@ static bool hides_widening(const struct builder *b, MlirOperation op)
     if (mlirValueIsABlockArgument(x) || mlirValueIsABlockArgument(y) ||
         is_addition(ir_definition(x)) || is_addition(ir_definition(y)))
         return true;
-    EACH_USE(use, ir_result(op, 0))
-    {
+    EACH_USE (use, ir_result(op, 0)) {
         MlirOperation user = mlirOpOperandGetOwner(use);
         bool gives_f16 = ir_is(user, "arith.truncf") && as_f16(b, x).ptr && as_f16(b, y).ptr;
         if (!gives_f16 && !is_addition(user) && !ir_is(user, "hvx.watch"))

@@ -1,11 +1,6 @@
 /* Makes a function of each kind of scalar op that takes many steps. */
 #include "lowering/select/passes.h"
 
-static bool is_narrow_float(MlirValue value)
-{
-    return type_is_float(element_type(value)) && type_bits(element_type(value)) < 32;
-}
-
 static bool takes_many_steps(MlirOperation op)
 {
     uint64_t bits;
@@ -17,20 +12,20 @@ static bool takes_many_steps(MlirOperation op)
         return true;
     return IS_ANY(op, "arith.extf", "arith.truncf", "arith.sitofp", "arith.uitofp", "arith.fptosi",
                   "arith.fptoui") &&
-           (is_narrow_float(ir_operand(op, 0)) || is_narrow_float(ir_result(op, 0)) ||
-            ir_has(op, "roundingmode"));
+           (is_narrow_float(element_type(ir_operand(op, 0))) ||
+            is_narrow_float(element_type(ir_result(op, 0))) || ir_has(op, "roundingmode"));
 }
 
 /* Narrow floats cross a call as integers. */
 static MlirType passed_type(const struct builder *b, MlirValue value)
 {
     enum type type = element_type(value);
-    return ir_scalar_type(b, is_narrow_float(value) ? type_integer(type_bits(type)) : type);
+    return ir_scalar_type(b, is_narrow_float(type) ? type_integer(type_bits(type)) : type);
 }
 
 static MlirValue as_passed(const struct builder *b, MlirValue value)
 {
-    return is_narrow_float(value) ? as_bits(b, value) : value;
+    return is_narrow_float(element_type(value)) ? as_bits(b, value) : value;
 }
 
 static void define_like(struct compilation *compilation, MlirOperation op, const char *name)

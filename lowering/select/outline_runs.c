@@ -38,9 +38,9 @@ static MlirValue bring_in(struct run *run, MlirValue outer)
 
 static bool is_used_outside(const struct run *run, MlirValue value)
 {
-    EACH_USE(use, value)
-    if (!g_hash_table_contains(run->ops, mlirOpOperandGetOwner(use).ptr))
-        return true;
+    EACH_USE (use, value)
+        if (!g_hash_table_contains(run->ops, mlirOpOperandGetOwner(use).ptr))
+            return true;
     return false;
 }
 

@@ -186,7 +186,7 @@ static void lower_scalar(struct compilation *compilation, MlirOperation op)
 static bool retype_as_bits(const struct builder *b, MlirValue value)
 {
     enum type type = element_type(value);
-    if (!type_is_float(type) || type_bits(type) >= 32)
+    if (!is_narrow_float(type))
         return false;
     mlirValueSetType(value, ir_scalar_type(b, type_integer(type_bits(type))));
     return true;

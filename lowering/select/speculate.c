@@ -54,8 +54,7 @@ static struct liveness liveness_in(MlirOpOperand use, MlirBlock block, int depth
 static struct liveness liveness_of(MlirValue x, MlirBlock block, int depth)
 {
     struct liveness agreed = all_live;
-    EACH_USE(use, x)
-    {
+    EACH_USE (use, x) {
         struct liveness live = liveness_in(use, block, depth);
         if (!live.by.ptr || (agreed.by.ptr && (live.by.ptr != agreed.by.ptr ||
                                                live.is_inverted != agreed.is_inverted)))

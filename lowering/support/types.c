@@ -48,6 +48,11 @@ bool type_is_float(enum type type)
     return table[type].is_float != NULL;
 }
 
+bool is_narrow_float(enum type type)
+{
+    return type_is_float(type) && type_bits(type) < 32;
+}
+
 enum type type_integer(int bits)
 {
     for (enum type type = TYPE_I1; type <= TYPE_I64; type++)

@@ -27,6 +27,7 @@ const char *type_name(enum type type); /* as MLIR spells it */
 int type_bits(enum type type);
 int type_bytes(enum type type); /* in memory, where i1 takes a byte */
 bool type_is_float(enum type type);
+bool is_narrow_float(enum type type); /* narrower than f32 */
 enum type type_integer(int bits);
 enum type type_named(const char *name, size_t length); /* TYPE_NONE if there is none */
 enum type type_from_mlir(MlirType type); /* of a scalar, or the elements of a tensor or vector */

@@ -2,7 +2,7 @@
 #include "lowering/graph/mlir_ops.h"
 #include "lowering/vectorise/emitter.h"
 
-enum { DEEPEST_RECURSION = 1021 }; /* a prime, so that no repeated step always skips it */
+enum { DEEPEST_RECURSION = 1021 };
 
 static MlirValue row_parameter(struct emitter *e, enum row_parameter parameter)
 {

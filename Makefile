@@ -2,6 +2,8 @@
 
 VERSION := 0.1.0
 
+MAKEFLAGS += --no-builtin-rules
+
 BUILD ?= build
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/trihex
 PREFIX ?= /usr/local
@@ -58,12 +60,14 @@ HOST_LIBS := -L$(LLVM_LIB) -Wl,-rpath,$(LLVM_LIB) -lMLIRCAPIIR -lMLIRCAPITransfo
     -lMLIRCAPIRegisterEverything -lMLIRCAPITarget -lMLIRCAPILLVM -lMLIR -lLLVM -lstdc++ -lm \
     $(shell pkg-config --libs glib-2.0 jansson)
 
+# What clang needs to compile for an architecture, such as 68.
+LLVM_FLAGS := lowering/target/llvm_flags
+arch_flags = -mv$(1) $(shell sed -En 's/^(v$(1) )?(-.*)/-mllvm \2/p' $(LLVM_FLAGS))
+
 # newlib's headers and libraries, in the cache under a key of what they are built from.
 SYSROOT := $(CACHE)/sysroot-$(shell { cat $(sort $(wildcard toolchain/libc/*)); \
-    echo '$(NEWLIB_SOURCE)'; $(LLVM_CONFIG) --version; } | sha256sum | cut -c-16)
-
-# Stock QEMU, which runs v66 code, lets the load of a :mem_noshuf packet miss its store.
-V66_FLAGS := -mv66 -mllvm -slot1-store-slot0-load=false
+    echo '$(NEWLIB_SOURCE) $(call arch_flags,66) $(call arch_flags,68)'; \
+    $(LLVM_CONFIG) --version; } | sha256sum | cut -c-16)
 
 # Each folder's rules.mk adds to HOST_SOURCES, and to `all`.
 HOST_SOURCES := $(wildcard lowering/*.c lowering/*/*.c toolchain/*.c toolchain/image/*.c)

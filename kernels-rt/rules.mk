@@ -8,16 +8,11 @@ ARCHITECTURES := 66 68 69 73 75
 vector_build = $(patsubst 69,68,$(patsubst 75,73,$(1)))
 scalar_build = $(if $(filter 66,$(1)),66,68)
 
-arch_flags = $(if $(filter 66,$(1)),$(V66_FLAGS),-mv$(1))
-
 RT_FLAGS := --target=hexagon-unknown-none-elf -std=c17 -O2 -G0 -fPIC -fvisibility=hidden \
     -ffreestanding -fno-math-errno -ffp-contract=off -ffunction-sections -fdata-sections -fno-ident \
     -nostdlibinc -Wall -Wextra -I. -Iinclude -MMD -MP
 RT_SCALAR_FLAGS := -fno-unroll-loops -isystem $(SYSROOT)/include
-# LLVM's vector combiner miscompiles, and its qfloat optimiser deletes conversions that round.
-RT_VECTOR_FLAGS := -mhvx -mhvx-length=128b -fno-vectorize -fno-slp-vectorize \
-    -mllvm -hexagon-vector-combine=false -mllvm -disable-qfp-opt -mllvm -rdf-opt=false \
-    -mllvm -pipeliner-max-mii=100
+RT_VECTOR_FLAGS := -mhvx -mhvx-length=128b -fno-vectorize -fno-slp-vectorize
 rt_vector_flags = $(RT_FLAGS) $(call arch_flags,$(1)) $(RT_VECTOR_FLAGS) $(if $(filter 66,$(1)),,-mhvx-qfloat)
 
 RT_SCALAR_SOURCES := $(wildcard kernels-rt/builtins/*.c kernels-rt/scalar/*.c)
@@ -26,17 +21,17 @@ rt_inline_sources = $(wildcard kernels-rt/inline/*.c kernels-rt/math/$(if $(filt
 rt_outputs = $(patsubst kernels-rt/%.c,$(BUILD)/obj/rt/v$(1)/%.$(2),$(3))
 
 define RT_RULES
-$(call rt_outputs,$(1),o,$(RT_SCALAR_SOURCES)): $(BUILD)/obj/rt/v$(1)/%.o: kernels-rt/%.c kernels-rt/rules.mk | $(SYSROOT)/lib/libm.a
+$(call rt_outputs,$(1),o,$(RT_SCALAR_SOURCES)): $(BUILD)/obj/rt/v$(1)/%.o: kernels-rt/%.c kernels-rt/rules.mk $(LLVM_FLAGS) | $(SYSROOT)/lib/libm.a
 	@mkdir -p $$(@D)
 	@echo "CC $$< (v$(1))"
 	@$(LLVM_BIN)/clang $(RT_FLAGS) $(call arch_flags,$(1)) $(RT_SCALAR_FLAGS) -c $$< -o $$@
 
-$(BUILD)/obj/rt/v$(1)/tile/%.o: kernels-rt/tile/%.c kernels-rt/rules.mk
+$(BUILD)/obj/rt/v$(1)/tile/%.o: kernels-rt/tile/%.c kernels-rt/rules.mk $(LLVM_FLAGS)
 	@mkdir -p $$(@D)
 	@echo "CC $$< (v$(1))"
 	@$(LLVM_BIN)/clang $(call rt_vector_flags,$(1)) -c $$< -o $$@
 
-$(BUILD)/obj/rt/v$(1)/%.bc: kernels-rt/%.c kernels-rt/rules.mk
+$(BUILD)/obj/rt/v$(1)/%.bc: kernels-rt/%.c kernels-rt/rules.mk $(LLVM_FLAGS)
 	@mkdir -p $$(@D)
 	@echo "CC $$< (v$(1))"
 	@$(LLVM_BIN)/clang $(call rt_vector_flags,$(1)) -emit-llvm -c $$< -o $$@

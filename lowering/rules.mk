@@ -7,3 +7,9 @@ $(BUILD)/generated/opcodes.inc: lowering/schedule/opcodes.py
 	@mkdir -p $(@D)
 	@$(PYTHON) $< "$$($(LLVM_BIN)/clang -print-resource-dir)/include/hvx_hexagon_protos.h" > $@.new
 	@mv $@.new $@
+
+$(BUILD)/obj/lowering/target/llvm_flags.o: $(BUILD)/generated/llvm_flags.inc
+
+$(BUILD)/generated/llvm_flags.inc: $(LLVM_FLAGS)
+	@mkdir -p $(@D)
+	@sed -En 's/^-.*/{"&", 0},/p; s/^v([0-9]+) (-.*)/{"\2", \1},/p' $< >$@

@@ -38,11 +38,11 @@ $(BUILD)/share/trihex/qemu/COPYING: $(shell find sim/qemu -type f) $(LIBEXEC)/qe
 all: $(LIBEXEC)/qemu-hexagon $(LIBEXEC)/packets.so $(BUILD)/share/trihex/qemu/COPYING
 
 # Guest code is scalar and for the oldest architecture, so that one build serves every board.
-GUEST_FLAGS := --target=hexagon-unknown-none-elf $(V66_FLAGS) -std=c17 -O2 -G0 -fPIC -fvisibility=hidden \
-    -ffreestanding -ffunction-sections -fno-unroll-loops -Wall -Wextra -I. -Iinclude
+GUEST_FLAGS := --target=hexagon-unknown-none-elf $(call arch_flags,66) -std=c17 -O2 -G0 -fPIC \
+    -fvisibility=hidden -ffreestanding -ffunction-sections -fno-unroll-loops -Wall -Wextra -I. -Iinclude
 THREAD_OBJECTS := $(BUILD)/obj/guest/kernels-rt/threads.o $(BUILD)/obj/guest/sim/guest/linux_threads.o
 
-$(BUILD)/obj/guest/%.o: %.c sim/rules.mk $(wildcard sim/guest/*.h include/trihex/*.h)
+$(BUILD)/obj/guest/%.o: %.c sim/rules.mk $(LLVM_FLAGS) $(wildcard sim/guest/*.h include/trihex/*.h)
 	@mkdir -p $(@D)
 	$(LLVM_BIN)/clang $(GUEST_FLAGS) -c $< -o $@
 

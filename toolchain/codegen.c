@@ -2,32 +2,11 @@
 
 #include "lowering/schedule/schedule.h"
 #include "lowering/support/budget.h"
+#include "lowering/target/llvm_flags.h"
 #include "toolchain/effort.h"
 
 #include <llvm-c/Support.h>
 #include <llvm-c/Transforms/PassBuilder.h>
-#include <string.h>
-
-static const char *const back_end_options[] = {
-    "trihex",
-    /* It takes the high bits of a 32-bit product that wraps from the 64-bit one. */
-    "-hexagon-vector-combine=false",
-    /* It deletes explicit conversions from qf32, and with them roundings that the code needs. */
-    "-disable-qfp-opt",
-    /* It crashes on a predicated unaligned store. */
-    "-disable-hexagon-amodeopt",
-    /* It drops a register pair from the live-ins of a block that the pair only passes through. */
-    "-rdf-opt=false",
-    /* Each can take most of the compile time, and saves next to no packets. */
-    "-hexagon-insert=false",
-    "-window-sched=off",
-    /* The distance of a backward jump is reckoned without the assembly in its own block. So there
-     * are no jumps of short range, and the others get a margin. */
-    "-disable-nvjump",
-    "-branch-relax-safety-buffer=24000",
-    /* Unrolled vector math is longer than the software pipeliner would look at. */
-    "-pipeliner-max-mii=100",
-};
 
 /* No instcombine, and so no default<O2>: it rewrites vector code into forms that the back end gets
  * wrong, scalarises or cannot select. */
@@ -45,13 +24,11 @@ static gpointer start_llvm(gpointer first)
     LLVMInitializeHexagonTargetMC();
     LLVMInitializeHexagonAsmPrinter();
     LLVMInitializeHexagonAsmParser();
-    const char *words[G_N_ELEMENTS(back_end_options) + 1];
-    int count = G_N_ELEMENTS(back_end_options);
-    memcpy(words, back_end_options, sizeof back_end_options);
-    /* Stock QEMU, which runs v66 code, lets the load of a :mem_noshuf packet miss its store. */
-    if (((const struct options *)first)->arch == 66)
-        words[count++] = "-slot1-store-slot0-load=false";
-    LLVMParseCommandLineOptions(count, words, "");
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, "trihex");
+    add_llvm_flags(builder, ((const struct options *)first)->arch, NULL);
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    LLVMParseCommandLineOptions((int)g_strv_length(words), (const char *const *)words, "");
     return LLVMGetTargetFromName("hexagon");
 }
 

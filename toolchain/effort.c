@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* In LLVM instructions. Inductor's largest kernels have about half as many. */
-enum { LARGE_FUNCTION = 10000, LARGE_BLOCK = 2000, HUGE_BLOCK = 6000 };
+enum { LARGE_FUNCTION = 10000, HUGE_BLOCK = 6000 };
 enum { MANY_BLOCKS = 1500 };
 
 enum { MOST_INLINED = 30000 };
@@ -101,13 +101,13 @@ void limit_effort(LLVMModuleRef module)
     bool schedules = sizes.block <= HUGE_BLOCK && sizes.block_count <= MANY_BLOCKS;
     const char *options[] = {
         "trihex",
+        "-hexagon-insert=false", /* at any size, it saves next to no packets */
         is_large ? "-hexagon-bit=false" : "-hexagon-bit=true",
         is_large ? "-hexagon-cext=false" : "-hexagon-cext=true",
         is_large ? "-hexagon-loop-resched=false" : "-hexagon-loop-resched=true",
         is_large ? "-hexagon-opt-spill=false" : "-hexagon-opt-spill=true",
         schedules ? "-enable-misched=true" : "-enable-misched=false",
         sizes.block > HUGE_BLOCK ? "-disable-post-ra=true" : "-disable-post-ra=false",
-        sizes.block > LARGE_BLOCK ? "-enable-pipeliner=false" : "-enable-pipeliner=true",
     };
     LLVMParseCommandLineOptions(G_N_ELEMENTS(options), options, "");
 }

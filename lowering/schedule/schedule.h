@@ -1,8 +1,7 @@
 /* Software pipelining of the innermost vector loops, on LLVM IR.
  *
- * LLVM's own pipeliner knows too little of which accesses are independent, spends slots on
- * addresses, and gives up on long bodies. A loop that this one takes becomes one inline assembly
- * statement; any other is left for LLVM. */
+ * LLVM's own pipeliner miscompiles, and is off. A loop that this one takes becomes one inline
+ * assembly statement; any other is left to LLVM, which does not overlap its iterations. */
 #ifndef TRIHEX_SCHEDULE_H
 #define TRIHEX_SCHEDULE_H
 

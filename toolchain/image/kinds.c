@@ -1,4 +1,5 @@
 /* Links each kind of image. */
+#include "lowering/target/llvm_flags.h"
 #include "toolchain/files.h"
 #include "toolchain/image/image.h"
 #include "toolchain/link.h"
@@ -46,6 +47,8 @@ static bool run_linker(struct image *image, GStrvBuilder *arguments, GError **er
     const char *map_path = image_format(image, "%simage.map", image->folder);
     g_strv_builder_add_many(arguments, "--threads=1", "-Map", map_path, "-o", linked_path(image),
                             NULL);
+    /* The linker generates code itself for an archive's members that are bitcode. */
+    add_llvm_flags(arguments, image->request->target->board.arch, "-mllvm");
     g_autoptr(GBytes) map =
         run_tool("ld.lld", arguments, error) ? read_file(map_path, error) : NULL;
     if (!map)

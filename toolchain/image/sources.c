@@ -1,4 +1,5 @@
 /* The image's header, and the C that is compiled against it. */
+#include "lowering/target/llvm_flags.h"
 #include "toolchain/codegen.h"
 #include "toolchain/files.h"
 #include "toolchain/header.h"
@@ -69,13 +70,10 @@ static void add_target_flags(struct image *image, GStrvBuilder *flags)
                             image_format(image, "-mv%d", target->board.arch), "-O2", "-G0", "-fPIC",
                             "-ffunction-sections", "-fdata-sections", "-fno-ident", "-Wall",
                             "-fuse-init-array", "-Qunused-arguments", NULL);
-    if (target->board.arch == 66) /* see codegen.c */
-        g_strv_builder_add_many(flags, "-mllvm", "-slot1-store-slot0-load=false", NULL);
+    add_llvm_flags(flags, target->board.arch, "-mllvm");
     if (!target->hvx)
         return;
-    /* These two passes miscompile; see codegen.c. */
-    g_strv_builder_add_many(flags, "-mhvx", "-mhvx-length=128b", "-mllvm",
-                            "-hexagon-vector-combine=false", "-mllvm", "-rdf-opt=false", NULL);
+    g_strv_builder_add_many(flags, "-mhvx", "-mhvx-length=128b", NULL);
     if (target->board.arch >= 68)
         g_strv_builder_add(flags, "-mhvx-qfloat");
 }

@@ -8,13 +8,15 @@
 #
 # The first two libraries are scalar v66 code, which every board runs.
 #
-#     build.sh NEWLIB_SOURCE LLVM_BIN DESTINATION
+#     build.sh NEWLIB_SOURCE LLVM_BIN DESTINATION V66_FLAGS V68_FLAGS
 set -eu
 export LC_ALL=C
 
 here=$(cd "$(dirname "$0")" && pwd)
 source=$(realpath "$1")
 llvm=$2
+v66=$4
+v68=$5
 mkdir -p "$(dirname "$3")"
 destination=$(realpath "$3")
 
@@ -42,9 +44,6 @@ cp "$here/newlib.h" ../result/include
     echo '#include <newlib.h>'
     cat $libc/include/machine/ieeefp.h
 } >../result/include/machine/ieeefp.h
-
-# Stock QEMU, which runs v66 code, lets the load of a :mem_noshuf packet miss its store.
-v66='-mv66 -mllvm -slot1-store-slot0-load=false'
 
 compile() {
     xargs -n 16 -P "$(nproc)" "$llvm/clang" --target=hexagon-unknown-none-elf -std=gnu11 -O2 -G0 \
@@ -103,5 +102,5 @@ sources stdio vfprintf | compile_libc -DSTRING_ONLY -o svfprintf.o
 sources stdio vfprintf | compile_libc -DSTRING_ONLY -DINTEGER_ONLY -o svfiprintf.o
 archive libc.a
 build_libm "$v66" libm.a
-build_libm -mv68 v68/libm.a
+build_libm "$v68" v68/libm.a
 mv ../result "$destination"

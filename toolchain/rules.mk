@@ -58,7 +58,11 @@ all: $(addprefix $(BUILD)/lib/trihex/,sysroot/sources.txt selftest.o) \
 $(BUILD)/lib/cmake/trihex/%: toolchain/package/%
 	@install -D -m 644 $< $@
 
-all: $(BUILD)/lib/cmake/trihex/trihexConfig.cmake
+$(BUILD)/lib/cmake/trihex/trihexConfigVersion.cmake: toolchain/package/trihexConfigVersion.cmake.in Makefile
+	@mkdir -p $(@D)
+	@sed 's/@VERSION@/$(VERSION)/' $< >$@
+
+all: $(addprefix $(BUILD)/lib/cmake/trihex/,trihexConfig.cmake trihexConfigVersion.cmake)
 
 .PHONY: install dist
 install: all

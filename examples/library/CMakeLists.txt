@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.21)
 project(app C)
 
-find_package(trihex REQUIRED)
+find_package(trihex 0.1 REQUIRED)
 trihex_add_library(kernels BOARD v73
     KERNELS softmax=../cases/softmax/kernel.ttir gelu=../cases/gelu/kernel.ttir)
 

@@ -26,6 +26,8 @@ static const struct number {
     {"vtcm_bytes", offsetof(struct board, vtcm.bytes), 0, UINT32_MAX},
     {"ram_address", offsetof(struct board, ram.address), 0, UINT32_MAX},
     {"ram_bytes", offsetof(struct board, ram.bytes), 1, UINT32_MAX},
+    {"buffer_address", offsetof(struct board, buffer.address), 0, UINT32_MAX},
+    {"buffer_bytes", offsetof(struct board, buffer.bytes), 0, UINT32_MAX},
     {"uart_address", offsetof(struct board, uart_address), 0, UINT32_MAX},
 };
 
@@ -135,6 +137,7 @@ static bool read_board(struct board *board, json_t *root, const char *path, GErr
     board->arch = arch_number(json_string_value(json_object_get(root, "arch")));
     return check_arch(board->arch, STATUS_FAILED, path, error) &&
            check_range(&board->ram, "RAM", path, error) &&
+           check_range(&board->buffer, "the buffer", path, error) &&
            check_range(&board->vtcm, "VTCM", path, error);
 }
 

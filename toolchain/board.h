@@ -20,7 +20,8 @@ struct board {
     int64_t hvx_contexts, threads, l2_bytes;
     int64_t stack_limit, scratch_limit;
     struct memory_range vtcm, ram;
-    int64_t uart_address; /* of a PL011 */
+    struct memory_range buffer; /* more RAM, in which nothing is linked */
+    int64_t uart_address;       /* of a PL011 */
 };
 
 /* `name` is one that `trihex boards` lists, or the path of a file. */

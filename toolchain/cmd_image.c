@@ -182,6 +182,11 @@ static bool check_outputs(const struct image *image, const struct output *output
     return true;
 }
 
+static bool is_stream(const char *path)
+{
+    return g_str_equal(path, "-") || g_str_has_prefix(path, "/dev/");
+}
+
 static bool write_outputs(const struct command *command, struct image *image, GError **error)
 {
     const char *out = command->output;
@@ -199,7 +204,7 @@ static bool write_outputs(const struct command *command, struct image *image, GE
     if (header)
         outputs[count++] = (struct output){header, image->header, false};
     /* A stream has nothing beside it. */
-    if (!g_str_equal(out, "-") && !g_str_has_prefix(out, "/dev/")) {
+    if (!is_stream(out)) {
         outputs[count++] = (struct output){image_format(image, "%s.map", out), image->map, false};
         outputs[count++] = (struct output){image_format(image, "%s.notices", out), notices, false};
         int stem = (int)(strlen(out) - (g_str_has_suffix(out, ".elf") ? strlen(".elf") : 0));
@@ -277,6 +282,10 @@ int cmd_image(int argc, char **argv)
     g_autofree char *name = default_name(&command);
     if (!command.request.name)
         command.request.name = name;
+    g_autofree char *soname = is_stream(command.output)
+                                  ? g_strdup_printf("lib%s.so", command.request.name)
+                                  : g_path_get_basename(command.output);
+    command.request.soname = soname;
     g_autoptr(GError) error = NULL;
     bool ok = target_load(&command.target, &error) && fit_board(&command, &error) &&
               build(&command, &error);

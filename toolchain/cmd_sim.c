@@ -1,3 +1,4 @@
+#include "toolchain/architecture.h"
 #include "toolchain/case_runner.h"
 #include "toolchain/commands.h"
 #include "toolchain/files.h"
@@ -13,7 +14,7 @@ static const char help[] =
     "\n"
     "  --counts FILE      write the packet counts, in all and by function, as JSON\n"
     "  --profile          show on standard error where the packets go\n"
-    "  --board NAME|FILE  refuse HVX instructions that the board lacks (default v73)\n"
+    "  --board NAME|FILE  refuse code that the board cannot run (default v75)\n"
     "  --packet-limit N   stop a thread after N packets (default: no limit)\n"
     "  --qemu PATH        use another qemu-hexagon; packets are then not counted\n";
 
@@ -50,10 +51,10 @@ static bool take_option(struct command *command, int option, char **argv)
 }
 
 /* QEMU's own complaints name no cause, and it wants the file to be executable. */
-static char *runnable_copy(const char *path, GError **error)
+static char *runnable_copy(const char *path, const struct board *board, GError **error)
 {
     g_autoptr(GBytes) file = case_file(path, error);
-    if (!file)
+    if (!file || !check_architecture(file, path, board, error))
         return NULL;
     const Elf32_Ehdr *header = g_bytes_get_region(file, sizeof *header, 0, 1);
     if (!header || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_machine != EM_QDSP6) {
@@ -101,8 +102,10 @@ static bool present(const struct command *command, const char *path, const struc
 static bool run(struct command *command, char **argv, struct ending *ending, GError **error)
 {
     struct runner *runner = &command->runner;
-    g_autofree char *copy = runnable_copy(argv[0], error);
-    if (!copy || !runner_load(runner, error))
+    if (!runner_load(runner, error))
+        return adopt_sim_error(error);
+    g_autofree char *copy = runnable_copy(argv[0], &runner->target.board, error);
+    if (!copy)
         return adopt_sim_error(error);
     if (!command->counts && !command->profile && !runner->packet_limit)
         runner->simulator.plugin = NULL;
@@ -119,6 +122,7 @@ static bool run(struct command *command, char **argv, struct ending *ending, GEr
 int cmd_sim(int argc, char **argv)
 {
     struct command command = {.runner.target = TARGET_DEFAULTS};
+    command.runner.target.board_name = "v75"; /* it runs the programs of every board */
     for (int option; (option = getopt_long(argc, argv, "+:h", long_options, NULL)) != -1;)
         if (!take_option(&command, option, argv))
             return STATUS_USAGE;

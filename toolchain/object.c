@@ -7,6 +7,8 @@
 #define EM_HEXAGON EM_QDSP6
 #endif
 
+enum { SHT_HEXAGON_ATTRIBUTES = SHT_LOPROC + 3, TAG_ARCH = 4, TAG_HVX_ARCH = 5 };
+
 G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
 /* A pointer to the range, or NULL if it is not all within the file. */
@@ -42,6 +44,7 @@ static bool read_sections(struct elf *elf, GBytes *file, const Elf32_Ehdr *heade
     for (int i = 0; i < header->e_shnum; i++) {
         bool has_data = raw[i].sh_type != SHT_NOBITS;
         struct elf_section section = {
+            .name = "",
             .type = raw[i].sh_type,
             .flags = raw[i].sh_flags,
             .address = raw[i].sh_addr,
@@ -95,8 +98,10 @@ bool elf_read(struct elf *elf, GBytes *file)
     };
     Elf32_Ehdr header;
     if (!elf_has_magic(file) || !copy_from(file, 0, &header, sizeof header) ||
-        header.e_ident[EI_CLASS] != ELFCLASS32 || header.e_machine != EM_HEXAGON ||
-        !read_sections(elf, file, &header))
+        header.e_ident[EI_CLASS] != ELFCLASS32 || header.e_machine != EM_HEXAGON)
+        return false;
+    elf->flags = header.e_flags;
+    if (!read_sections(elf, file, &header))
         return false;
     elf->is_relocatable = header.e_type == ET_REL;
     const struct elf_section *table = elf_section(elf, ".symtab");
@@ -139,6 +144,54 @@ const char *elf_first_undefined(const struct elf *elf)
     return NULL;
 }
 
+static uint32_t take_uleb128(const uint8_t **next, const uint8_t *end)
+{
+    uint32_t number = 0;
+    for (int shift = 0; *next < end && shift < 32; shift += 7) {
+        uint8_t byte = *(*next)++;
+        number |= (uint32_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            break;
+    }
+    return number;
+}
+
+/* After the vendor's name come the tag for the whole file, a length that counts both, and pairs of
+ * a tag and a number. */
+static int arch_in_attributes(const struct elf_section *section)
+{
+    static const char vendor[] = "hexagon\0\1";
+    const uint8_t *end = section->data + section->size;
+    const uint8_t *found = memmem(section->data, section->size, vendor, sizeof vendor - 1);
+    uint32_t length = 0;
+    if (!found || (size_t)(end - found) < sizeof vendor - 1 + sizeof length)
+        return 0;
+    const uint8_t *file_tag = found + sizeof "hexagon";
+    memcpy(&length, file_tag + 1, sizeof length);
+    end = file_tag + MIN(length, end - file_tag);
+    int arch = 0;
+    for (const uint8_t *next = file_tag + 1 + sizeof length; next < end;) {
+        uint32_t tag = take_uleb128(&next, end);
+        int value = (int)take_uleb128(&next, end);
+        if (tag == TAG_ARCH || tag == TAG_HVX_ARCH)
+            arch = MAX(arch, value);
+    }
+    return arch;
+}
+
+/* The flags alone can hide later code: they leave out HVX's version, and lld keeps the largest of
+ * its inputs' flags, which for a v67t is 0x8067. */
+int elf_arch(const struct elf *elf)
+{
+    int arch = (int)((elf->flags >> 4 & 15) * 10 + (elf->flags & 15));
+    for (guint i = 0; i < elf->sections->len; i++) {
+        const struct elf_section *section = &g_array_index(elf->sections, struct elf_section, i);
+        if (section->type == SHT_HEXAGON_ATTRIBUTES)
+            arch = MAX(arch, arch_in_attributes(section));
+    }
+    return arch;
+}
+
 struct elf_sizes elf_sizes(const struct elf *elf)
 {
     struct elf_sizes sizes = {0};
@@ -170,4 +223,16 @@ GBytes *elf_patched(GBytes *file, const char *section, size_t offset, const void
     memcpy(copy + (found->data - start) + offset, bytes, length);
     elf_clear(&elf);
     return g_bytes_new_take(copy, size);
+}
+
+GBytes *elf_with_dynamic_entry(GBytes *file, int32_t old_tag, int32_t tag, uint32_t value)
+{
+    struct elf elf;
+    const struct elf_section *table = elf_read(&elf, file) ? elf_section(&elf, ".dynamic") : NULL;
+    g_assert(table);
+    size_t offset = 0;
+    while (offset < table->size && memcmp(table->data + offset, &old_tag, sizeof old_tag) != 0)
+        offset += sizeof(Elf32_Dyn);
+    elf_clear(&elf);
+    return elf_patched(file, ".dynamic", offset, &(Elf32_Dyn){tag, {value}}, sizeof(Elf32_Dyn));
 }

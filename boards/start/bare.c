@@ -12,6 +12,8 @@ enum { UART_DATA = 0, UART_FLAGS = 6, UART_FULL = 0x20 };
 
 extern char trihex_bss_start[], trihex_bss_end[];
 
+void trihex_enable_hvx(void); /* reset.S; for the calling thread */
+
 void *const *trihex_worker_stack_ends; /* for reset.S */
 
 static struct {
@@ -87,9 +89,16 @@ _Noreturn void trihex_fault(uint32_t ssr, uint32_t pc, uint32_t address)
     _exit(FAULTED);
 }
 
+/* For a board whose loader leaves HVX and VTCM running. */
+void trihex_default_power_on(void)
+{
+}
+
 _Noreturn void trihex_boot(void)
 {
     memset(trihex_bss_start, 0, trihex_bss_end - trihex_bss_start);
+    trihex_board_power_on();
+    trihex_enable_hvx();
     trihex_call_main(0, (char *[]){NULL});
 }
 

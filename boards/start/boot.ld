@@ -1,9 +1,18 @@
 /* The sections of a boot image. `trihex image` puts the board's memory map ahead of this: the
  * regions RAM and SCRATCH, and STACK_BYTES for the first thread. */
 ENTRY(_start)
+
+/* Unlike a weak definition, this gives way to one in an archive. */
+PROVIDE(trihex_board_power_on = trihex_default_power_on);
+
 SECTIONS
 {
-    .text : { KEEP(*(.text.reset)) *(.text .text.*) } > RAM
+    .text : {
+        KEEP(*(.text.reset))
+        *(.text.mmu)
+        ASSERT(. - _start <= 4096, "the TLB miss handlers must lie in the first page");
+        *(.text .text.*)
+    } > RAM
     .rodata : { *(.rodata .rodata.*) } > RAM
     .init_array : {
         __init_array_start = .;

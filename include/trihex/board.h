@@ -15,6 +15,11 @@ const struct trihex_threads *trihex_board_threads(void);
  * on all those threads; there is one such area, so run one launch at a time. */
 struct trihex_launch trihex_board_launch(uint32_t x, uint32_t y, uint32_t z);
 
+/* Define this to power and clock HVX and VTCM, and to set up the console. A boot image calls it
+ * once, before constructors and before it uses either. The MMU and caches are on and .bss is clear,
+ * but HVX is off, so it must call no kernel. `--kind=sim` does not call it. */
+void trihex_board_power_on(void);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,22 +1,11 @@
 # Boot images start under qemu-system-hexagon, run kernels on hardware threads and report by UART.
 # RUN: %python %s %t
-import os
-import subprocess
 from pathlib import Path
 
-from support import CALLER, CALLER_SAYS, COUNT, ROOT, SCALE, WAVE, npy, scale_case, trihex
+from machine import boot
+from support import CALLER, CALLER_SAYS, COUNT, ROOT, SCALE, WAVE, npy, scale_case
 
-MACHINE = "-M virt -cpu v73 -m 128M -display none -monitor none -nic none -serial stdio".split()
 EXAMPLES = ROOT / "examples"
-
-
-def boot(*inputs, status=0, load=("-kernel", "firmware.elf")):
-    trihex("image", *map(str, inputs), "--board=qemu-virt", "--kind=boot", "-o", "firmware.elf")
-    command = [os.environ["QEMU_SYSTEM"], *MACHINE, *load]
-    result = subprocess.run(command, input="", capture_output=True, text=True, timeout=300)
-    assert result.returncode == status, result
-    return result.stdout
-
 
 softmax = f"softmax={EXAMPLES}/cases/softmax/kernel.ttir"
 console = boot(EXAMPLES / "firmware/main.c", softmax, "--cases", EXAMPLES / "cases")

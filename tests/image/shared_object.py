@@ -1,6 +1,7 @@
 # A shared object has the layout that QuRT's loader wants, and runs wherever it is put.
 # RUN: %python %s %t
 import re
+import subprocess
 from pathlib import Path
 
 from support import IMAGE_INPUTS, ROOT, SCALE, scale_case, symbols, tool, trihex, wave_case
@@ -16,7 +17,16 @@ loads = re.findall(r"LOAD +(0x\w+) (0x\w+) \S+ \S+ \S+ (R E|RW ) 0x1000\n", layo
 assert [flags for _, _, flags in loads] == ["R E", "RW "] and layout.count("LOAD") == 2, layout
 assert all(int(offset, 16) % 4096 == int(address, 16) % 4096 == 0 for offset, address, _ in loads)
 assert "(HASH)" in layout and "SYMBOLIC" in layout
-assert not re.search("GNU_HASH|RELRO|TEXTREL|NEEDED", layout), layout
+assert not re.search("GNU_HASH|RELRO|TEXTREL|NEEDED|FLAGS_1", layout), layout
+assert re.search(r"\(HEXAGON_VER\) +3\n", layout) and "soname: [libkernels.so]" in layout, layout
+
+# The SONAME is what a skel that links with the library asks the loader for, so it has no folder.
+for output, soname in ("cases/@other.so.1", "@other.so.1"), ("-", "libpiped.so"):
+    with open("piped", "wb") as piped:
+        command = ["trihex", "image", SCALE, "--kind=so", "--name=piped", "-o", output]
+        subprocess.run(command, stdout=piped, check=True)
+    dynamic = tool("llvm-readelf", "--dynamic", "piped" if output == "-" else output)
+    assert f"soname: [{soname}]" in dynamic, dynamic
 
 loader = [str(IMAGE_INPUTS / "loader.c"), f"-I{ROOT}"]
 trihex("image", *loader, "--kind=sim", "--threads=4", "-o", "loader.elf")

@@ -1,6 +1,6 @@
 # Instructions that a board cannot run stop the program with a message.
 # RUN: %python %s %t
-from support import program, trihex
+from support import program, tool, trihex
 
 SIGILL = 128 + 4
 
@@ -23,7 +23,10 @@ for instruction, lacks, has in (
     ("v0.uh = vmpy(v1.uh, v2.uh):>>16", "v68", "v69"),
     ("v0.sf = v1.w", "v69", "v73"),
 ):
+    # The file claims the older architecture, so that it is the simulator that refuses.
     program("later", instruction)
+    tool("llvm-objcopy", "-O", "binary", "-j", ".text", "later.o", "code")
+    program("later", '.incbin "code"', arch=int(lacks[1:]), features="-hvx-qfloat")
     trihex("sim", "--board", lacks, "later", status=SIGILL, err="later architecture")
     trihex("sim", "--board", has, "later")
 trihex("sim", "--board", "v75", program("v75", "v0.sf = v1.w", arch=75))

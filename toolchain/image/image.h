@@ -12,6 +12,7 @@ struct image_request {
     const struct target *target;
     const char *name;   /* an identifier: of the header, its macros and the self-test */
     const char *prefix; /* for the kernels that are named after their functions */
+    const char *soname; /* of a shared object */
     GPtrArray *inputs, *case_paths, *c_flags;
     bool line_tables;
     int threads;          /* of a program */
@@ -65,9 +66,15 @@ const char *image_compile(struct image *image, const char *source, const char *c
 /* selftest.c */
 bool image_add_selftest(struct image *image, GError **error);
 
+/* memory_map.c */
+bool image_scratch_is_in_vtcm(const struct image *image);
+/* Adds the macros that give boards/start the board's addresses. */
+void image_define_memory_map(struct image *image, GStrvBuilder *flags);
+/* Returns the script's path. */
+const char *image_write_linker_script(struct image *image, GError **error);
+
 /* kinds.c */
 bool image_link(struct image *image, GError **error);
-bool image_scratch_is_in_vtcm(const struct image *image);
 
 /* summary.c */
 GBytes *image_notices(const struct image *image, GError **error);

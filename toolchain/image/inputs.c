@@ -1,3 +1,5 @@
+#include "toolchain/architecture.h"
+#include "toolchain/archive.h"
 #include "toolchain/case_runner.h"
 #include "toolchain/files.h"
 #include "toolchain/image/image.h"
@@ -7,8 +9,6 @@
 
 #include <stdio.h>
 #include <string.h>
-
-#define ARCHIVE_MAGIC "!<arch>\n"
 
 enum { LINE_BYTES = 128 };
 
@@ -45,13 +45,15 @@ static bool add_file(struct image *image, const char *path, const char *symbol, 
     if (!bytes)
         return false;
     bool is_source = g_regex_match_simple("\\.[csS]$", path, 0, 0);
-    bool is_archive = g_str_has_prefix(g_bytes_get_data(bytes, NULL), ARCHIVE_MAGIC);
+    bool is_archive = archive_has_magic(bytes);
     if (symbol && (is_source || is_archive || elf_has_magic(bytes)))
         return set_error(error, STATUS_USAGE, path, "only a kernel's TTIR can be given a name");
     if (g_regex_match_simple("\\.(h|cc|cpp|cxx|py|json)$", path, 0, 0))
         return set_error(error, STATUS_FAILED, path,
                          "an image is made of TTIR, C, assembly, objects and archives%s",
                          g_str_has_suffix(path, ".json") ? "; cases go after --cases" : "");
+    if (!check_architecture(bytes, path, &image->request->target->board, error))
+        return false;
     if (elf_has_magic(bytes))
         return add_object(image, path, bytes, error);
     if (is_source || is_archive)

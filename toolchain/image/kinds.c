@@ -4,7 +4,10 @@
 #include "toolchain/image/image.h"
 #include "toolchain/link.h"
 
+#include <elf.h>
 #include <inttypes.h>
+
+enum { DT_HEXAGON_VER = DT_LOPROC + 1, HEXAGON_ABI_VERSION = 3 };
 
 static void add_all(GStrvBuilder *arguments, const GPtrArray *paths)
 {
@@ -76,16 +79,22 @@ static bool link_library(struct image *image, GError **error)
 }
 
 /* QuRT's loader wants code and constants in one segment, data on pages of its own, and the System V
- * hash table. */
+ * hash table. The ABI asks for DT_HEXAGON_VER, which lld cannot write, so it takes the place of the
+ * DT_FLAGS_1 that `-z nodelete` adds. */
 static bool link_shared_object(struct image *image, GError **error)
 {
     g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
     g_strv_builder_add_many(arguments, "-shared", "-Bsymbolic", "--gc-sections", "--no-rosegment",
                             "-z", "separate-loadable-segments", "-z", "max-page-size=4096", "-z",
                             "norelro", "--hash-style=sysv", "-u", "trihex_run_grid", NULL);
+    g_strv_builder_add_many(arguments, "-z", "nodelete",
+                            image_format(image, "--soname=%s", image->request->soname), NULL);
     add_members(image, arguments);
     add_runtime(image, arguments);
-    return run_linker(image, arguments, error);
+    if (run_linker(image, arguments, error))
+        image->output =
+            elf_with_dynamic_entry(image->linked, DT_FLAGS_1, DT_HEXAGON_VER, HEXAGON_ABI_VERSION);
+    return image->output != NULL;
 }
 
 /* Compiles a file of boards/start for this image. */
@@ -93,18 +102,17 @@ static bool add_start_file(struct image *image, const char *name, GStrvBuilder *
                            GError **error)
 {
     const struct image_request *request = image->request;
-    int64_t uart = request->target->board.uart_address;
-    const char *flags[] = {
-        image_format(image, "-DTHREADS=%d", request->threads),
-        image_format(image, "-DSCRATCH_BYTES=%" PRId64, image->scratch_bytes),
-        image_format(image, "-DSTACK_BYTES=%" PRIu64, request->stack_bytes),
-        image_format(image, "-DSELFTEST=%s_selftest", request->name),
-        image_format(image, "-DUSES_HVX=%d", request->target->board.has_hvx),
-        uart == BOARD_UNKNOWN ? NULL : image_format(image, "-DUART_ADDRESS=0x%" PRIx64, uart),
-        NULL,
-    };
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, image_format(image, "-DTHREADS=%d", request->threads),
+                            image_format(image, "-DSCRATCH_BYTES=%" PRId64, image->scratch_bytes),
+                            image_format(image, "-DSTACK_BYTES=%" PRIu64, request->stack_bytes),
+                            image_format(image, "-DSELFTEST=%s_selftest", request->name),
+                            image_format(image, "-DUSES_HVX=%d", request->target->board.has_hvx),
+                            NULL);
+    image_define_memory_map(image, builder);
+    g_auto(GStrv) flags = g_strv_builder_end(builder);
     const char *source = image_tree_path(image, image_format(image, "share/trihex/start/%s", name));
-    const char *object = image_compile(image, source, flags, error);
+    const char *object = image_compile(image, source, (const char *const *)flags, error);
     if (object)
         g_strv_builder_add(arguments, object);
     return object != NULL;
@@ -129,42 +137,9 @@ static bool link_linux_program(struct image *image, GError **error)
            link_with_newlib(image, arguments, error);
 }
 
-bool image_scratch_is_in_vtcm(const struct image *image)
-{
-    const struct image_request *request = image->request;
-    const struct memory_range *vtcm = &request->target->board.vtcm;
-    return request->kind == IMAGE_BOOT && vtcm->address != BOARD_UNKNOWN &&
-           request->threads * image->scratch_bytes <= vtcm->bytes;
-}
-
-static void write_region(GString *script, const char *name, const struct memory_range *range)
-{
-    g_string_append_printf(script, "MEMORY { %s : ORIGIN = 0x%" PRIx64 ", LENGTH = %" PRId64 " }\n",
-                           name, range->address, range->bytes);
-}
-
-static const char *write_linker_script(struct image *image, GError **error)
-{
-    const struct board *board = &image->request->target->board;
-    g_autoptr(GBytes) sections =
-        read_file(image_tree_path(image, "share/trihex/start/boot.ld"), error);
-    if (!sections)
-        return NULL;
-    GString *script = g_string_new(NULL);
-    write_region(script, "RAM", &board->ram);
-    if (image_scratch_is_in_vtcm(image))
-        write_region(script, "SCRATCH", &board->vtcm);
-    else
-        g_string_append(script, "REGION_ALIAS(\"SCRATCH\", RAM)\n");
-    g_string_append_printf(script, "STACK_BYTES = %" PRIu64 ";\n%s", image->request->stack_bytes,
-                           (const char *)g_bytes_get_data(sections, NULL));
-    g_autoptr(GBytes) text = g_string_free_to_bytes(script);
-    return image_put(image, "boot.ld", text, error);
-}
-
 static bool link_firmware(struct image *image, GError **error)
 {
-    const char *script = write_linker_script(image, error);
+    const char *script = image_write_linker_script(image, error);
     if (!script)
         return false;
     g_autoptr(GStrvBuilder) arguments = g_strv_builder_new();
@@ -172,6 +147,7 @@ static bool link_firmware(struct image *image, GError **error)
     const char *flat = image_format(image, "%simage.bin", image->folder);
     const char *flatten[] = {"-O", "binary", linked_path(image), flat, NULL};
     if (add_start_file(image, "reset.S", arguments, error) &&
+        add_start_file(image, "mmu.S", arguments, error) &&
         add_start_file(image, "bare.c", arguments, error) &&
         link_with_newlib(image, arguments, error) &&
         run_llvm_tool("llvm-objcopy", flatten, STATUS_INTERNAL, error))

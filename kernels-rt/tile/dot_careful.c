@@ -16,16 +16,22 @@ struct dot {
     int32_t m, n, k, out_stride, a_stride, b_stride;
 };
 
-/* The largest magnitude in each lane, as the high 16 bits of an element. */
+/* The largest magnitude in each lane, as the high 16 bits of an element. It is that of the largest
+ * element taken as signed or as unsigned, which needs only one packet for a row. */
 HELPER vector largest(const char *first, int32_t rows, int32_t columns, int32_t stride, int size)
 {
     int32_t start = place_in_line(first), end = start + columns * size;
     vector most = Q6_V_vzero(), magnitude = splat(size == 4 ? 0x7fff0000 : 0x7fff7fff);
     ROLLED_FOR (int32_t offset = 0; offset < end; offset += LINE) {
-        vector live = within(magnitude, offset, start, end);
+        vector as_signed = Q6_V_vzero(), as_unsigned = Q6_V_vzero();
         const char *line = first - start + offset;
-        ROLLED_FOR (int32_t row = 0; row < rows; row++, line += stride)
-            most = Q6_Vuh_vmax_VuhVuh(most, Q6_V_vand_VV(*(const vector *)line, live));
+        ROLLED_FOR (int32_t row = 0; row < rows; row++, line += stride) {
+            as_signed = Q6_Vh_vmax_VhVh(as_signed, *(const vector *)line);
+            as_unsigned = Q6_Vuh_vmax_VuhVuh(as_unsigned, *(const vector *)line);
+        }
+        vector either = Q6_Vuh_vmax_VuhVuh(as_signed, Q6_V_vand_VV(as_unsigned, magnitude));
+        most =
+            Q6_Vuh_vmax_VuhVuh(most, Q6_V_vand_VV(either, within(magnitude, offset, start, end)));
     }
     return most;
 }

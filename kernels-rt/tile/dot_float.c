@@ -131,21 +131,35 @@ HELPER void multiply_halves(struct block *block, int32_t k, int32_t b_stride)
         accumulate_halves(block->sums + 2 * row, spreads[row], b0);
 }
 
-/* A single row has a multiplier to spare. */
+/* One element of a single row, which has a multiplier to spare, times a row of b. */
+HELPER void multiply_element(vector *products, const char *a, const char *b, int width, int size)
+{
+    const vector *columns = (const vector *)b;
+    if (size == 2) {
+        pair both = Q6_Wqf32_vmpy_VhfVhf(Q6_Vh_vsplat_R(*(const uint16_t *)a), columns[0]);
+        products[0] = Q6_V_lo_W(both);
+        products[1] = Q6_V_hi_W(both);
+        return;
+    }
+    UNROLLED_FOR (int j = 0; j < width; j++)
+        products[j] = Q6_Vqf32_vmpy_VsfVsf(splat(*(const uint32_t *)a), columns[j]);
+}
+
+/* Each trip adds the products of the one before. */
 HELPER void multiply_row(struct block *block, int32_t k, int32_t b_stride, int width, int size)
 {
-    const char *b = block->b;
-    ROLLED_FOR (int32_t i = 0; i < k; i++, b += b_stride) {
-        const vector *columns = (const vector *)b;
-        if (size == 2) {
-            vector element = Q6_Vh_vsplat_R(((const uint16_t *)block->a[0])[i]);
-            accumulate_halves(block->sums, element, columns[0]);
-            continue;
-        }
-        vector element = splat(((const uint32_t *)block->a[0])[i]);
+    const char *a = block->a[0], *b = block->b;
+    vector products[2];
+    multiply_element(products, a, b, width, size);
+    ROLLED_FOR (int32_t i = 1; i < k; i++) {
         UNROLLED_FOR (int j = 0; j < width; j++)
-            block->sums[j] = accumulate(block->sums[j], Q6_Vqf32_vmpy_VsfVsf(element, columns[j]));
+            block->sums[j] = accumulate(block->sums[j], products[j]);
+        a += size;
+        b += b_stride;
+        multiply_element(products, a, b, width, size);
     }
+    UNROLLED_FOR (int j = 0; j < width; j++)
+        block->sums[j] = accumulate(block->sums[j], products[j]);
 }
 
 /* Eight rows of 32 columns, which take a ninth packet. Or, with a `size` of 8, of 16 columns and

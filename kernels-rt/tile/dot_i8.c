@@ -13,21 +13,33 @@ HELPER vector add_pairs(vector low, vector high)
     return Q6_Vw_vadd_VwVw(Q6_V_lo_W(dealt), Q6_V_hi_W(dealt));
 }
 
-/* Adds 128 bytes of each row to its eight partial sums, or starts those if `kept` is zero. */
+/* Sums 128 bytes of each row of a group, and leaves two rows in each of `halves`. */
+HELPER void sum_group(vector *halves, const char *a, int32_t first, int32_t m, int32_t stride,
+                      int32_t bytes, bool is_aligned)
+{
+    vector sums[ROWS], weights = Q6_V_vand_QV(Q6_Q_vsetq2_R(bytes), splat(0x80808080));
+    UNROLLED_FOR (int i = 0; i < ROWS; i++) {
+        const char *row = a + least(first + i, m - 1) * stride;
+        vector elements = is_aligned ? *(const vector *)row : load_bytes(row, bytes);
+        sums[i] = Q6_Vw_vrmpy_VbVb(elements, weights);
+    }
+    halves[0] = add_pairs(sums[0], sums[1]);
+    halves[1] = add_pairs(sums[2], sums[3]);
+}
+
+/* Adds 128 bytes of each row to its eight partial sums, or starts those if `kept` is zero. A group
+ * is finished while the next is loaded. */
 HELPER void sum_rows(vector *restrict partials, const char *restrict a, int32_t m, int32_t stride,
                      int32_t bytes, vector kept, bool is_aligned)
 {
-    vector weights = Q6_V_vand_QV(Q6_Q_vsetq2_R(bytes), splat(0x80808080));
-    ROLLED_FOR (uint32_t group = 0; group < (uint32_t)(m + ROWS - 1) / ROWS; group++) {
-        vector sums[ROWS];
-        UNROLLED_FOR (int i = 0; i < ROWS; i++) {
-            const char *row = a + least((int32_t)group * ROWS + i, m - 1) * stride;
-            vector elements = is_aligned ? *(const vector *)row : load_bytes(row, bytes);
-            sums[i] = Q6_Vw_vrmpy_VbVb(elements, weights);
-        }
-        vector four = add_pairs(add_pairs(sums[0], sums[1]), add_pairs(sums[2], sums[3]));
-        partials[group] = add(four, Q6_V_vand_VV(partials[group], kept));
+    vector halves[2];
+    sum_group(halves, a, 0, m, stride, bytes, is_aligned);
+    ROLLED_FOR (uint32_t group = 1; group < (uint32_t)(m + ROWS - 1) / ROWS; group++, partials++) {
+        vector sums = add(add_pairs(halves[0], halves[1]), Q6_V_vand_VV(*partials, kept));
+        sum_group(halves, a, (int32_t)group * ROWS, m, stride, bytes, is_aligned);
+        *partials = sums;
     }
+    *partials = add(add_pairs(halves[0], halves[1]), Q6_V_vand_VV(*partials, kept));
 }
 
 /* Leaves in word i of `offsets` what row i starts from. */
@@ -49,42 +61,64 @@ static __attribute__((noinline)) void find_offsets(vector *restrict offsets, con
     }
 }
 
-HELPER void pack_rows(vector *restrict packed, const vector *rows)
+/* Four rows, with the bytes of each two interleaved. */
+struct group {
+    pair first, last;
+};
+
+HELPER struct group interleave_bytes(const vector *rows)
 {
-    pair first = Q6_W_vshuff_VVR(rows[1], rows[0], -1),
-         last = Q6_W_vshuff_VVR(rows[3], rows[2], -1);
-    pair low = Q6_W_vshuff_VVR(Q6_V_lo_W(last), Q6_V_lo_W(first), -2);
-    pair high = Q6_W_vshuff_VVR(Q6_V_hi_W(last), Q6_V_hi_W(first), -2);
+    return (struct group){Q6_W_vshuff_VVR(rows[1], rows[0], -1),
+                          Q6_W_vshuff_VVR(rows[3], rows[2], -1)};
+}
+
+HELPER void store_group(vector *restrict packed, struct group group)
+{
+    pair low = Q6_W_vshuff_VVR(Q6_V_lo_W(group.last), Q6_V_lo_W(group.first), -2);
+    pair high = Q6_W_vshuff_VVR(Q6_V_hi_W(group.last), Q6_V_hi_W(group.first), -2);
     packed[0] = Q6_V_lo_W(low);
     packed[1] = Q6_V_hi_W(low);
     packed[2] = Q6_V_lo_W(high);
     packed[3] = Q6_V_hi_W(high);
 }
 
+HELPER vector load_biased(const char *row, int32_t columns, bool is_aligned)
+{
+    return Q6_V_vxor_VV(is_aligned ? *(const vector *)row : load_bytes(row, columns),
+                        splat(0x80808080));
+}
+
+/* A group is stored while the next is loaded. */
+HELPER void pack_groups(vector *restrict packed, const char *restrict b, uint32_t groups,
+                        int32_t columns, int32_t stride, bool is_aligned)
+{
+    vector rows[4];
+    UNROLLED_FOR (int i = 0; i < 4; i++, b += stride)
+        rows[i] = load_biased(b, columns, is_aligned);
+    ROLLED_FOR (uint32_t group = 1; group < groups; group++, packed += 4) {
+        struct group loaded = interleave_bytes(rows);
+        UNROLLED_FOR (int i = 0; i < 4; i++, b += stride)
+            rows[i] = load_biased(b, columns, is_aligned);
+        store_group(packed, loaded);
+    }
+    store_group(packed, interleave_bytes(rows));
+}
+
 /* Up to 128 columns of b. The rows that fill the last step are zero. */
 static __attribute__((noinline)) void pack_panel(vector *restrict packed, const char *restrict b,
                                                  int32_t k, int32_t columns, int32_t stride)
 {
-    vector rows[4], bias = splat(0x80808080);
     uint32_t groups = (uint32_t)k / 4, all_groups = TRIHEX_ROUND_UP((uint32_t)k, STEP) / 4;
-    if (rows_are_lines(b, stride))
-        ROLLED_FOR (uint32_t group = 0; group < groups; group++) {
-            UNROLLED_FOR (int i = 0; i < 4; i++, b += stride)
-                rows[i] = Q6_V_vxor_VV(*(const vector *)b, bias);
-            pack_rows(packed + 4 * group, rows);
-        }
-    else
-        ROLLED_FOR (uint32_t group = 0; group < groups; group++) {
-            UNROLLED_FOR (int i = 0; i < 4; i++, b += stride)
-                rows[i] = Q6_V_vxor_VV(load_bytes(b, columns), bias);
-            pack_rows(packed + 4 * group, rows);
-        }
+    if (groups > 0 && rows_are_lines(b, stride))
+        pack_groups(packed, b, groups, columns, stride, true);
+    else if (groups > 0)
+        pack_groups(packed, b, groups, columns, stride, false);
+    b += 4 * (int32_t)groups * stride;
     ROLLED_FOR (uint32_t group = groups; group < all_groups; group++) {
         vector *last = packed + 4 * group;
         ROLLED_FOR (int32_t i = 0; i < 4; i++, b += stride)
-            last[i] = 4 * (int32_t)group + i < k ? Q6_V_vxor_VV(load_bytes(b, columns), bias)
-                                                 : Q6_V_vzero();
-        pack_rows(last, (vector[]){last[0], last[1], last[2], last[3]});
+            last[i] = 4 * (int32_t)group + i < k ? load_biased(b, columns, false) : Q6_V_vzero();
+        store_group(last, interleave_bytes(last));
     }
 }
 
@@ -99,6 +133,30 @@ struct blocks {
     uint32_t count, steps;
     int32_t out_steps[ROWS], a_steps[ROWS];
 };
+
+/* What a step starts with: eight bytes of each row of a, and the first four rows of b. */
+struct step {
+    uint64_t bytes[ROWS];
+    vector columns[PANEL_VECTORS];
+};
+
+/* Unless it is the last, a step loads for the next one, so that no packet waits for a load. */
+HELPER void multiply_step(vector sums[ROWS][PANEL_VECTORS], struct step *step,
+                          const uint64_t *rows[ROWS], const vector *b, int width, bool is_last)
+{
+    UNROLLED_FOR (int i = 0; i < ROWS; i++)
+        UNROLLED_FOR (int j = 0; j < width; j++)
+            sums[i][j] = Q6_Vw_vrmpyacc_VwVubRb(sums[i][j], step->columns[j], (int)step->bytes[i]);
+    UNROLLED_FOR (int i = 0; i < ROWS; i++) {
+        UNROLLED_FOR (int j = 0; j < width; j++)
+            sums[i][j] = Q6_Vw_vrmpyacc_VwVubRb(sums[i][j], b[PANEL_VECTORS + j],
+                                                (int)(step->bytes[i] >> 32));
+        if (!is_last)
+            step->bytes[i] = *rows[i]++;
+    }
+    UNROLLED_FOR (int j = 0; j < width && !is_last; j++)
+        step->columns[j] = b[2 * PANEL_VECTORS + j];
+}
 
 /* Rows may repeat, so every addend is read before any sum is written. */
 HELPER void multiply_blocks(const struct blocks *restrict blocks, int width)
@@ -118,15 +176,14 @@ HELPER void multiply_blocks(const struct blocks *restrict blocks, int width)
             offsets++;
         }
         const vector *b = blocks->packed;
-        ROLLED_FOR (uint32_t step = 0; step < blocks->steps; step++, b += 2 * PANEL_VECTORS)
-            UNROLLED_FOR (int i = 0; i < ROWS; i++) {
-                uint64_t bytes = rows[i][step];
-                UNROLLED_FOR (int j = 0; j < width; j++) {
-                    sums[i][j] = Q6_Vw_vrmpyacc_VwVubRb(sums[i][j], b[j], (int)bytes);
-                    sums[i][j] = Q6_Vw_vrmpyacc_VwVubRb(sums[i][j], b[PANEL_VECTORS + j],
-                                                        (int)(bytes >> 32));
-                }
-            }
+        struct step step;
+        UNROLLED_FOR (int i = 0; i < ROWS; i++)
+            step.bytes[i] = *rows[i]++;
+        UNROLLED_FOR (int j = 0; j < width; j++)
+            step.columns[j] = b[j];
+        ROLLED_FOR (uint32_t i = 1; i < blocks->steps; i++, b += 2 * PANEL_VECTORS)
+            multiply_step(sums, &step, rows, b, width, false);
+        multiply_step(sums, &step, rows, b, width, true);
         if (blocks->has_addend) {
             const char *addend = out + blocks->to_addend;
             UNROLLED_FOR (int i = 0; i < ROWS; addend += blocks->out_steps[i++])

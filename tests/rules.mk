@@ -12,7 +12,7 @@ MAKE_SANITIZED = G_SLICE=always-malloc $(MAKE) --no-print-directory BUILD=$(SANI
 
 test-differential: all
 	@$(PYTHON) -B tests/differential/run.py --trihex $(BUILD)/bin/trihex -j $(shell nproc) \
-	    --out $(BUILD)/differential $(SEEDS)
+	    --out $(BUILD)/differential $(FAMILIES:%=--family=%) $(SEEDS)
 
 # The memory limit is left to `make test`, since a sanitizer's own memory would count.
 test-sanitized:

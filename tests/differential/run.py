@@ -14,7 +14,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from kernels import generate
+from kernels import BY_NAME, generate
 from launch import Launch, write_case
 from oracle import Undefined
 from shrink import shrink
@@ -39,11 +39,11 @@ def options_of(seed: int) -> Options:
     return Options(mode, tuple(flags))
 
 
-def write_seed(seed: int, folder: Path) -> Launch:
+def write_seed(seed: int, families: list[str], folder: Path) -> Launch:
     """Draws kernels until one has an answer that every correct compiler must give."""
     options = options_of(seed)
     for attempt in itertools.count():
-        family, launch = generate(seed, attempt, options.mode)
+        family, launch = generate(seed, attempt, options.mode, families)
         origin = f"tests/differential, seed {seed} ({family}), for {' '.join(options.flags)}"
         try:
             write_case(launch, folder, origin)
@@ -70,9 +70,9 @@ def symptom(message: str) -> str:
     return re.sub(r"\d+", "", error[1]) if error else "a wrong result"
 
 
-def write_smallest(checker: list[str], seed: int, folder: Path) -> None:
+def write_smallest(checker: list[str], seed: int, families: list[str], folder: Path) -> None:
     flags = options_of(seed).flags
-    launch = write_seed(seed, folder)
+    launch = write_seed(seed, families, folder)
     first = check(checker, [folder], flags)
     if not first:
         print(f"seed {seed} passes")
@@ -94,7 +94,7 @@ def write_smallest(checker: list[str], seed: int, folder: Path) -> None:
     print(f"trihex check {' '.join(flags)} {folder}\n{message}")
 
 
-def run(checker: list[str], seeds: list[int], out: Path) -> int:
+def run(checker: list[str], seeds: list[int], families: list[str], out: Path) -> int:
     symptoms: collections.Counter[str] = collections.Counter()
     for batch, group in itertools.groupby(seeds, lambda seed: seed // BATCH):
         flags = options_of(batch * BATCH).flags
@@ -102,7 +102,7 @@ def run(checker: list[str], seeds: list[int], out: Path) -> int:
         for seed in group:
             folders.append(out / str(seed))
             shutil.rmtree(folders[-1], ignore_errors=True)
-            write_seed(seed, folders[-1])
+            write_seed(seed, families, folders[-1])
         failures = check(checker, folders, flags)
         for folder in folders:
             if folder not in failures:
@@ -125,6 +125,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seeds", nargs="+", type=seed_range, help="such as 7 or 0-999")
     parser.add_argument("--out", type=Path, required=True, help="keeps the cases that fail")
+    parser.add_argument(
+        "--family", action="append", default=[], choices=BY_NAME, help="draw only these"
+    )
     parser.add_argument("--trihex", default="trihex")
     parser.add_argument("-j", "--jobs", type=int, default=1)
     parser.add_argument("--shrink", action="store_true", help="cut each failing kernel down")
@@ -134,9 +137,9 @@ def main() -> int:
     checker += ["--no-hvx"] * arguments.no_hvx
     seeds = list(itertools.chain(*arguments.seeds))
     if not arguments.shrink:
-        return run(checker, seeds, arguments.out)
+        return run(checker, seeds, arguments.family, arguments.out)
     for seed in seeds:
-        write_smallest(checker, seed, arguments.out / f"{seed}-shrunk")
+        write_smallest(checker, seed, arguments.family, arguments.out / f"{seed}-shrunk")
     return 0
 
 

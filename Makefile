@@ -60,13 +60,13 @@ HOST_LIBS := -L$(LLVM_LIB) -Wl,-rpath,$(LLVM_LIB) -lMLIRCAPIIR -lMLIRCAPITransfo
     -lMLIRCAPIRegisterEverything -lMLIRCAPITarget -lMLIRCAPILLVM -lMLIR -lLLVM -lstdc++ -lm \
     $(shell pkg-config --libs glib-2.0 jansson)
 
-# What clang needs to compile for an architecture, such as 68.
+# What clang needs to compile for an architecture, such as 68, and for `foreign` code if so told.
 LLVM_FLAGS := lowering/target/llvm_flags
-arch_flags = -mv$(1) $(shell sed -En 's/^(v$(1) )?(-.*)/-mllvm \2/p' $(LLVM_FLAGS))
+arch_flags = -mv$(1) $(shell sed -En 's/^(v$(1) |$(2) )?(-.*)/-mllvm \2/p' $(LLVM_FLAGS))
 
 # newlib's headers and libraries, in the cache under a key of what they are built from.
 SYSROOT := $(CACHE)/sysroot-$(shell { cat $(sort $(wildcard toolchain/libc/*)); \
-    echo '$(NEWLIB_SOURCE) $(call arch_flags,66) $(call arch_flags,68)'; \
+    echo '$(NEWLIB_SOURCE) $(call arch_flags,66,foreign) $(call arch_flags,68,foreign)'; \
     $(LLVM_CONFIG) --version; } | sha256sum | cut -c-16)
 
 # Each folder's rules.mk adds to HOST_SOURCES, and to `all`.

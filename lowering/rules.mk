@@ -12,4 +12,4 @@ $(BUILD)/obj/lowering/target/llvm_flags.o: $(BUILD)/generated/llvm_flags.inc
 
 $(BUILD)/generated/llvm_flags.inc: $(LLVM_FLAGS)
 	@mkdir -p $(@D)
-	@sed -En 's/^-.*/{"&", 0},/p; s/^v([0-9]+) (-.*)/{"\2", \1},/p' $< >$@
+	@sed -En 's/^([a-z0-9]*) ?(-.*)/{"\1", "\2"},/p' $< >$@

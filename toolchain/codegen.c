@@ -4,6 +4,7 @@
 #include "lowering/support/budget.h"
 #include "lowering/target/llvm_flags.h"
 #include "toolchain/effort.h"
+#include "toolchain/loop_counts.h"
 
 #include <llvm-c/Support.h>
 #include <llvm-c/Transforms/PassBuilder.h>
@@ -26,7 +27,7 @@ static gpointer start_llvm(gpointer first)
     LLVMInitializeHexagonAsmParser();
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add(builder, "trihex");
-    add_llvm_flags(builder, ((const struct options *)first)->arch, NULL);
+    add_kernel_llvm_flags(builder, ((const struct options *)first)->arch);
     g_auto(GStrv) words = g_strv_builder_end(builder);
     LLVMParseCommandLineOptions((int)g_strv_length(words), (const char *const *)words, "");
     return LLVMGetTargetFromName("hexagon");
@@ -76,5 +77,8 @@ bool codegen_optimise(struct compilation *compilation, LLVMModuleRef module,
         return false;
     if (schedules_loops)
         schedule_loops(compilation, module);
-    return run_llvm_passes(compilation, module, machine, tidying);
+    if (!run_llvm_passes(compilation, module, machine, tidying))
+        return false;
+    hide_wide_loop_counts(module);
+    return true;
 }

@@ -101,7 +101,6 @@ void limit_effort(LLVMModuleRef module)
     bool schedules = sizes.block <= HUGE_BLOCK && sizes.block_count <= MANY_BLOCKS;
     const char *options[] = {
         "trihex",
-        "-hexagon-insert=false", /* at any size, it saves next to no packets */
         is_large ? "-hexagon-bit=false" : "-hexagon-bit=true",
         is_large ? "-hexagon-cext=false" : "-hexagon-cext=true",
         is_large ? "-hexagon-loop-resched=false" : "-hexagon-loop-resched=true",

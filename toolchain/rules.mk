@@ -22,7 +22,7 @@ all: $(BUILD)/lib/trihex/launch.bc $(addprefix $(BUILD)/,$(wildcard include/trih
 $(SYSROOT)/lib/libm.a:
 	$(if $(NEWLIB_SOURCE),,$(error newlib's source was not found: run `make setup`, or set NEWLIB_SOURCE))
 	@toolchain/libc/build.sh '$(NEWLIB_SOURCE)' $(LLVM_BIN) $(SYSROOT) \
-	    '$(call arch_flags,66)' '$(call arch_flags,68)'
+	    '$(call arch_flags,66,foreign)' '$(call arch_flags,68,foreign)'
 
 $(SYSROOT)/lib/libc.a $(SYSROOT)/lib/v68/libm.a: | $(SYSROOT)/lib/libm.a ;
 

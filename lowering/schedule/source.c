@@ -169,10 +169,11 @@ static LLVMValueRef count_trips(struct source *source, LLVMValueRef test)
     if (!is_number(counter.step, &step) || step <= 0)
         return NULL;
     LLVMBuilderRef builder = source->builder;
-    LLVMValueRef left = LLVMBuildSub(builder, LLVMGetOperand(test, 1), counter.start, "");
-    LLVMValueRef zero = word_constant(source, 0);
-    left = LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntSGT, left, zero, ""), left, zero,
-                           "");
+    LLVMValueRef end = LLVMGetOperand(test, 1);
+    /* The distance is unsigned, since it may be 2^31 or more. */
+    LLVMValueRef left = LLVMBuildSelect(
+        builder, LLVMBuildICmp(builder, LLVMIntSGT, end, counter.start, ""),
+        LLVMBuildSub(builder, end, counter.start, ""), word_constant(source, 0), "");
     left = LLVMBuildAdd(builder, left, word_constant(source, (2 * step) - 1), "");
     return LLVMBuildUDiv(builder, left, counter.step, "");
 }

@@ -1,19 +1,29 @@
 #include "lowering/target/llvm_flags.h"
 
+#include <stdbool.h>
+
 static const struct {
-    const char *option;
-    int only_arch; /* 0 for all */
+    const char *condition, *option;
 } flags[] = {
 #include "llvm_flags.inc"
 };
 
-void add_llvm_flags(GStrvBuilder *arguments, int arch, const char *before)
+static bool holds(const char *condition, int arch)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
-        if (flags[i].only_arch != 0 && flags[i].only_arch != arch)
-            continue;
-        if (before)
-            g_strv_builder_add(arguments, before);
-        g_strv_builder_add(arguments, flags[i].option);
-    }
+    g_autofree char *name = g_strdup_printf("v%d", arch);
+    return !*condition || g_str_equal(condition, name);
+}
+
+void add_kernel_llvm_flags(GStrvBuilder *arguments, int arch)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
+        if (holds(flags[i].condition, arch))
+            g_strv_builder_add(arguments, flags[i].option);
+}
+
+void add_foreign_llvm_flags(GStrvBuilder *arguments, int arch)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
+        if (holds(flags[i].condition, arch) || g_str_equal(flags[i].condition, "foreign"))
+            g_strv_builder_add_many(arguments, "-mllvm", flags[i].option, NULL);
 }

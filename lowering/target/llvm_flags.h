@@ -4,7 +4,10 @@
 
 #include <glib.h>
 
-/* Adds those for an architecture, each after the word `before` unless that is null. */
-void add_llvm_flags(GStrvBuilder *arguments, int arch, const char *before);
+/* Adds those for kernels, as LLVM's own parser takes them. */
+void add_kernel_llvm_flags(GStrvBuilder *arguments, int arch);
+
+/* Adds those for the user's code, as clang and lld take them. */
+void add_foreign_llvm_flags(GStrvBuilder *arguments, int arch);
 
 #endif

@@ -51,7 +51,7 @@ static bool run_linker(struct image *image, GStrvBuilder *arguments, GError **er
     g_strv_builder_add_many(arguments, "--threads=1", "-Map", map_path, "-o", linked_path(image),
                             NULL);
     /* The linker generates code itself for an archive's members that are bitcode. */
-    add_llvm_flags(arguments, image->request->target->board.arch, "-mllvm");
+    add_foreign_llvm_flags(arguments, image->request->target->board.arch);
     g_autoptr(GBytes) map =
         run_tool("ld.lld", arguments, error) ? read_file(map_path, error) : NULL;
     if (!map)

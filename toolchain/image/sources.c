@@ -70,7 +70,7 @@ static void add_target_flags(struct image *image, GStrvBuilder *flags)
                             image_format(image, "-mv%d", target->board.arch), "-O2", "-G0", "-fPIC",
                             "-ffunction-sections", "-fdata-sections", "-fno-ident", "-Wall",
                             "-fuse-init-array", "-Qunused-arguments", NULL);
-    add_llvm_flags(flags, target->board.arch, "-mllvm");
+    add_foreign_llvm_flags(flags, target->board.arch);
     if (!target->hvx)
         return;
     g_strv_builder_add_many(flags, "-mhvx", "-mhvx-length=128b", NULL);

@@ -363,7 +363,8 @@ static bool expand_op(struct compilation *compilation, MlirOperation op)
     if (g_str_has_prefix(op_name(op), "arith.scaling_"))
         return fail(compilation, b.location, "unknown op '%s'; docs/ops.md lists the ops of TTIR",
                     op_name(op));
-    if (ir_is(op, "arith.truncf") && ir_has(op, "roundingmode")) {
+    if (ir_is(op, "arith.truncf") &&
+        (ir_has(op, "roundingmode") || type_bits(element_kind(ir_result(op, 0))) == 8)) {
         int64_t mode = ir_int(op, "roundingmode", ARITH_TO_NEAREST_EVEN);
         if (mode != ARITH_TO_NEAREST_EVEN && mode != ARITH_TOWARD_ZERO)
             return fail(compilation, b.location,

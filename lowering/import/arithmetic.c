@@ -1,6 +1,9 @@
 /* Elementwise ops. Pointers become addresses, and narrow floats are worked on as f32. */
+#include "lowering/graph/fold.h"
 #include "lowering/graph/mlir_ops.h"
 #include "lowering/import/importer.h"
+
+#include <math.h>
 
 struct node *convert_float(struct graph *graph, struct node *value, enum type type)
 {
@@ -56,6 +59,24 @@ static bool triton_pattern(struct importer *importer, MlirOperation op, struct n
     return false;
 }
 
+/* MLIR would fold the cast of an infinity to f8E5M2 as IEEE has it, where Triton saturates. */
+static struct node *finite_for_f8e5m2(struct graph *graph, struct node *x)
+{
+    enum { FLOAT_EQUAL = 1 }; /* arith.cmpf's oeq */
+    if (is_narrow_float(x->type))
+        x = convert_float(graph, x, TYPE_F32);
+    for (int sign = -1; sign <= 1; sign += 2) {
+        struct node *infinity = float_constant(graph, x->type, sign * INFINITY);
+        struct node *largest = float_constant(graph, x->type, sign * 57344.0);
+        struct node is_infinite = {.op = OP_FCOMPARE,
+                                   .type = TYPE_I1,
+                                   .operands = NODES(x, infinity),
+                                   .value = FLOAT_EQUAL};
+        x = graph_select(graph, graph_pure(graph, &is_infinite), largest, x);
+    }
+    return x;
+}
+
 struct node *import_elementwise(struct importer *importer, MlirOperation op, struct nodes operands)
 {
     struct graph *graph = importer->graph;
@@ -75,6 +96,8 @@ struct node *import_elementwise(struct importer *importer, MlirOperation op, str
         return graph_constant(graph, type, 0);
     }
     pattern.type = type;
+    if (pattern.op == OP_FTRUNCATE && type == TYPE_F8E5M2 && !pattern.value)
+        return convert_float(graph, finite_for_f8e5m2(graph, operands.at[0]), type);
     bool narrows = type_bits(type) < type_bits(operands.at[0]->type);
     if (pattern.op == OP_FTRUNCATE && !narrows)
         return convert_float(graph, operands.at[0], type);

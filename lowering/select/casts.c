@@ -1,6 +1,7 @@
 /* Casts to and from the floats narrower than f32, as integer steps on scalars and vectors alike.
  *
- * As in Triton, a number too large for an 8-bit float becomes its largest finite value. */
+ * As in Triton, a number too large for an 8-bit float becomes its largest finite value. So does
+ * infinity, except that it becomes NaN in the FNUZ types, and stays in f8E5M2 toward zero. */
 #include "lowering/select/passes.h"
 
 struct format {
@@ -99,10 +100,12 @@ static MlirValue narrow_bits(const struct builder *b, MlirValue bits, enum type 
     MlirValue is_nan = compare_with(b, I_UGT, magnitude, F32_INFINITY);
     if (type == TYPE_BF16)
         return narrow_to_bf16(b, bits, is_nan, toward_zero);
+    if (format->nan == sign_bit(type))
+        is_nan = compare_with(b, I_UGE, magnitude, F32_INFINITY);
     bool overflows = type == TYPE_F16 && !toward_zero;
     MlirValue small = narrow_magnitude(b, format, magnitude, toward_zero);
     small = binary_with(b, "arith.minsi", small, overflows ? format->infinity : format->largest);
-    if (format->infinity && !overflows)
+    if (format->infinity && toward_zero)
         small = choose(b, compare_with(b, I_EQ, magnitude, F32_INFINITY),
                        constant_like(b, small, format->infinity), small);
     MlirValue sign = binary_with(b, "arith.shrui", bits, 32 - type_bits(type));

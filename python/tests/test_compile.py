@@ -78,6 +78,24 @@ def test_reductions_of_every_length():
     check(reductions, torch.rand(70, 130), tolerance=1e-4)
 
 
+def test_reductions_whose_axis_is_inner_only_once_tiled():
+    def reductions(c, s, x):
+        products = (c * s).flatten(1) * x
+        return products.sum(-1), (products + 1).amax(-1), (c * s).flatten(1).var(-1)
+
+    inputs = torch.randn(1536, 18, 32), torch.randn(1536, 18, 1), torch.randn(1, 576)
+    check(lambda c, s, x: ((c * s).flatten(1) * x).sum(-1), *inputs, tolerance=1e-4)
+    check(reductions, inputs[0][:70], inputs[1][:70], inputs[2], tolerance=1e-4)
+
+
+def test_settings_for_gpus_are_overridden():
+    settings = ["multi_kernel", "cooperative_reductions", "force_cooperative_reductions"]
+    settings += ["tile_reductions", "prefer_nd_tiling", "native_matmul", "split_reductions_as_grid"]
+    with config.patch({f"triton.{name}": True for name in settings} | {"combo_kernels": True}):
+        function = lambda x, y: (x.softmax(1), y[:, :, 1:].sum((1, 2)), y.sum())  # noqa: E731
+        check(function, torch.rand(9, 200), torch.rand(3, 70, 200), tolerance=1e-4)
+
+
 def test_dynamic_shapes_compile_once():
     model = nn.Sequential(nn.Conv1d(3, 8, 3, padding=1), nn.Softmax(-1))
     with torch._dynamo.config.patch(error_on_recompile=True):
@@ -107,7 +125,7 @@ def test_options_choose_the_code():
     result, simulation = run(function, x, board="v66", math="strict", hvx=False)
     assert simulation.launches[0].hvx_packets == 0
     assert torch.equal(result, x * x)
-    with pytest.raises(Exception, match="board, math, hvx, but no bord"):
+    with pytest.raises(Exception, match="board, math, hvx, packet_limit, but no bord"):
         run(function, x, bord="v68")
 
 

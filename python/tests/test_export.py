@@ -1,4 +1,5 @@
 import os
+import resource
 import runpy
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ import pytest
 import torch
 from models import ConvNet, Int8Mlp, TransformerBlock
 from torch import nn
+from torch._inductor import lowering
 
 import trihex
 from trihex import command
@@ -75,6 +77,37 @@ def test_weights_keep_their_size(tmp_path):
     assert report.weights_bytes == weight.nbytes + scale.nbytes
 
 
+def test_cat_of_many_slices_of_any_type(tmp_path):
+    def cats(x, bytes):
+        return [
+            torch.cat([t[:, i : i + 2] for i in range(n)], dim)
+            for t, n, dim in ((x, 9, 1), (x, 17, 0), (bytes, 9, 1))
+        ]
+
+    inputs = torch.randn(5, 50), torch.randint(99, (3, 12), dtype=torch.int8)
+    torch.testing.assert_close(
+        values(export(cats, inputs, tmp_path)), cats(*inputs), rtol=0, atol=0
+    )
+
+
+def test_views_as_other_types(tmp_path):
+    def views(x, bytes):
+        return (
+            x.view(torch.int32) >> 23,
+            x.view(torch.uint8),
+            (-x)[1:].view(torch.int16) + 1,
+            bytes.view(torch.int64),
+            (bytes + 1)[:, 4:12].view(torch.int32) * 3,
+            bytes.view(torch.float16).float(),
+            ~(bytes & 1).view(torch.bool),
+            (x > 0).view(torch.int8) * 3,
+        )
+
+    inputs = torch.randn(5, 6), torch.randint(99, (3, 16), dtype=torch.uint8)
+    report = export(views, inputs, tmp_path)
+    torch.testing.assert_close(values(report), list(views(*inputs)), rtol=0, atol=0)
+
+
 FIRMWARE = """
 #include "one.h"
 #include "two.h"
@@ -133,6 +166,37 @@ def test_a_mismatch_is_reported(tmp_path):
     assert not report.matches
     assert report.outputs[0].error == pytest.approx(1)
     assert "MISMATCH" in str(report)
+
+
+def test_masks_do_not_hide_a_mismatch(tmp_path):
+    def logits(x):
+        return (x + 0.01 * torch.compiler.is_exporting()).masked_fill(x < 1, -1e9)
+
+    with pytest.warns(trihex.MismatchWarning):
+        assert not export(logits, torch.randn(50), tmp_path).matches
+
+
+def test_failures_inside_torch_name_the_op_or_module(tmp_path, monkeypatch):
+    model, x = nn.Sequential(nn.Tanh(), nn.Linear(5, 3)), torch.randn(4, 4)
+    with pytest.raises(trihex.Error, match=r"the module 1 \(Linear\)"):
+        export(model, x, tmp_path)
+    monkeypatch.setitem(lowering.lowerings, torch.ops.aten.tanh.default, lambda x: [].pop())
+    for write in (trihex.export, trihex.record):
+        with pytest.raises(trihex.Error, match=r"cannot \w+ aten.tanh.default: "):
+            write(model[0], x, tmp_path, progress=False)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_limit_on_file_size_is_an_error(tmp_path):
+    model, x = nn.Linear(1024, 1024), torch.randn(1, 1024)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**21, limits[1]))
+    try:
+        with pytest.raises(trihex.Error, match="File too large"):
+            export(model, x, tmp_path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,22 @@ def test_cases_pass_without_python_and_can_fail(tmp_path):
         command.run(["check", cases[-1]])
 
 
+def test_masks_do_not_widen_a_case(tmp_path):
+    x = torch.randn(100)
+    x[0] = 1.5
+    (case,) = trihex.record(lambda x: x.masked_fill(x < 1, -1e9), x, tmp_path, progress=False)
+    command.run(["check", case])
+    (answer,) = case.glob("*.expect.npy")
+    np.save(answer, np.load(answer) + np.float32(1e-3))
+    with pytest.raises(trihex.Error):
+        command.run(["check", case])
+
+
+def test_what_cancels_passes_on_another_board(tmp_path):
+    cases = trihex.record(lambda q: q @ q.T, torch.linalg.qr(torch.randn(64, 64)).Q, tmp_path)
+    assert f"{len(cases)} passed" in command.run(["check", tmp_path, "--board=v66", "--no-hvx"])
+
+
 def test_recording_again_replaces_only_recorded_cases(tmp_path):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "case.json").write_text("{}")

@@ -1,5 +1,6 @@
 """Users' own Triton kernels."""
 
+import dataclasses
 import runpy
 import sys
 from pathlib import Path
@@ -8,7 +9,10 @@ import pytest
 import torch
 import triton
 import triton.language as tl
-from triton.language.extra import libdevice
+from triton.backends.amd.compiler import HIPOptions
+from triton.backends.nvidia.compiler import CUDAOptions
+from triton.language.extra import cuda, libdevice
+from triton.testing import do_bench
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 import trihex
@@ -65,6 +69,50 @@ def test_mistakes_are_named():
     assert not simulation.launches and x.tolist() == [1] * 10
 
 
+def test_options_for_gpus_are_ignored():
+    @triton.jit
+    def bump(x):
+        cuda.gdc_wait()
+        tl.store(x, tl.load(x) + 1)
+        cuda.gdc_launch_dependents()
+
+    x = torch.zeros(1, dtype=torch.int32)
+    with trihex.simulate():
+        bump[(1,)](x, launch_pdl=True, num_ctas=2, maxnreg=64, waves_per_eu=2, kpack=2)
+        for options in (CUDAOptions, HIPOptions):
+            bump[(1,)](x, **{field.name: field.default for field in dataclasses.fields(options)})
+    assert x.tolist() == [3]
+
+
+def test_do_bench_gives_packets():
+    x = torch.ones(640)
+    launch = lambda: scale[(10,)](x, x, 640, 1.0)  # noqa: E731
+    with trihex.simulate() as simulation:
+        launch()
+        packets = simulation.packets
+        assert do_bench(launch, quantiles=[0.5, 0.2, 0.8]) == [packets] * 3
+        assert triton.testing.do_bench_cudagraph(launch) == packets
+        with pytest.raises(trihex.Error, match="launched no kernel"):
+            do_bench(x.sum)
+
+
+def test_the_packet_limit(tmp_path):
+    x = torch.ones(6400)
+    limited = pytest.raises(trihex.Error, match="limit of 100 packets; packet_limit changes it")
+    with trihex.simulate(packet_limit=100):
+        with limited:
+            scale[(100,)](x, x, 6400, 1.0)
+        with limited:
+            torch.compile(torch.neg, backend="trihex")(x)
+        torch.compile(torch.neg, backend="trihex", options={"packet_limit": 0})(x)
+    with limited:
+        trihex.record(torch.neg, x, tmp_path, packet_limit=100, progress=False)
+    with limited:
+        trihex.export(torch.neg, x, tmp_path, packet_limit=100, progress=False)
+    with pytest.raises(trihex.Error, match="packet_limit must"), trihex.simulate(packet_limit=-1):
+        pass
+
+
 def test_print_reaches_standard_error(capsys):
     @triton.jit
     def say(x):
@@ -108,6 +156,28 @@ def test_kernels_inside_models(tmp_path):
     with trihex.simulate():
         assert torch.equal(torch.compile(model, backend="trihex", fullgraph=True)(x), expected)
     assert torch.equal(trihex.export(model, x, tmp_path, progress=False).outputs[0].value, expected)
+
+
+@pytest.mark.parametrize("option", ["restore_value", "reset_to_zero"])
+def test_autotuned_kernels_that_accumulate_export(option, tmp_path):
+    configs = [triton.Config({"BLOCK": n}) for n in (8, 32)]
+
+    @triton.autotune(configs, key=[], **{option: ["total"]})
+    @triton.jit
+    def accumulate(x, total, BLOCK: tl.constexpr):
+        at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        tl.store(total + at, tl.load(total + at) + tl.load(x + at))
+
+    start = 5 * (option == "restore_value")
+
+    def model(x):
+        total = torch.full_like(x, start)
+        accumulate[lambda meta: (64 // meta["BLOCK"],)](x, total)
+        return total
+
+    x = torch.arange(64, dtype=torch.int32)
+    report = trihex.export(model, x, tmp_path, progress=False)
+    assert report.matches and torch.equal(report.outputs[0].value, x + start)
 
 
 FIRMWARE = """

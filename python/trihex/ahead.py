@@ -9,6 +9,7 @@ from typing import Any
 import triton
 
 from trihex.command import Error, StrPath, Target
+from trihex.failures import explained
 from trihex.kernel import check_identifier, compile_ttir
 from trihex.simulation import simulating_driver
 from trihex.triton_backend import TARGET, activate
@@ -58,12 +59,13 @@ def compile_kernel(
     name = kernel.__name__.lstrip("_") if name is None else name
     check_identifier(name)
     target = Target(board, math, hvx)
-    with activate(simulating_driver(target)):
-        source = source_of(kernel, signature)
-        ttir = triton.compile(source, TARGET, {"debug": bool(kernel.debug)}).asm["ttir"]
-    compiled = compile_ttir(ttir, target, name)
-    folder = Path(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / f"{name}.ttir").write_text(ttir, encoding="utf-8")
-    shutil.copyfile(compiled.header, folder / f"{name}.h")
-    return Path(shutil.copyfile(compiled.object, folder / f"{name}.o"))
+    with explained("compile", kernel):
+        with activate(simulating_driver(target)):
+            source = source_of(kernel, signature)
+            ttir = triton.compile(source, TARGET, {"debug": bool(kernel.debug)}).asm["ttir"]
+        compiled = compile_ttir(ttir, target, name)
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{name}.ttir").write_text(ttir, encoding="utf-8")
+        shutil.copyfile(compiled.header, folder / f"{name}.h")
+        return Path(shutil.copyfile(compiled.object, folder / f"{name}.o"))

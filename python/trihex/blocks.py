@@ -67,6 +67,7 @@ class Choices(InductorChoices):
     ) -> dict[str, Any]:
         if kernel_cls is not TritonKernel:
             return kernel_kwargs
+        features = features.with_tiling_scores(kernel_kwargs.get("tiling_scores"))
         (tiling,) = groups
         sizes = [size for axis, size in tiling.items() if not axis.startswith("r")]
         if not features.is_reduction():
@@ -75,6 +76,8 @@ class Choices(InductorChoices):
             is_whole = kernel_kwargs.get("override_persistent_reduction")
             if is_whole is None:
                 is_whole = self.should_use_persistent_reduction(features, False)
+            # The blocks suit this choice, so the kernel must not make its own.
+            kernel_kwargs = {**kernel_kwargs, "override_persistent_reduction": is_whole}
             blocks = reduction_blocks(
                 sizes[-1], features.reduction_numel, is_inner(features), is_whole
             )

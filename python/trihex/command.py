@@ -1,6 +1,7 @@
 """Finds and runs the `trihex` command."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,8 @@ from pathlib import Path
 
 StrPath = str | os.PathLike[str]
 
+LIMIT_REACHED = re.compile(r"(stopped at the limit of \d+ packets)(; --packet-limit changes it)?")
+
 
 class Error(RuntimeError):
     """Anything that trihex could not do. The message says why."""
@@ -18,15 +21,22 @@ class Error(RuntimeError):
 
 @dataclass(frozen=True)
 class Target:
-    """What to compile for. `board` is a name from `trihex boards`, or a board file."""
+    """What to compile for. `board` is a name from `trihex boards`, or a board file.
+
+    `packet_limit` stops a launch under the simulator: 0 is no limit, and None the command's default.
+    """
 
     board: StrPath = "v73"
     math: str = "default"
     hvx: bool = True
+    packet_limit: int | None = None
 
     def __post_init__(self) -> None:
         if self.math not in ("strict", "default", "fast"):
             raise Error(f"math must be 'strict', 'default' or 'fast', not {self.math!r}")
+        limit = self.packet_limit
+        if limit is not None and not (isinstance(limit, int) and 0 <= limit < 2**63):
+            raise Error(f"packet_limit must be an int, and 0 for no limit, not {limit!r}")
         board = os.fspath(self.board)
         # The command runs in other folders than the caller's.
         object.__setattr__(
@@ -35,6 +45,9 @@ class Target:
 
     def flags(self) -> list[str]:
         return [f"--board={self.board}", f"--math={self.math}", *([] if self.hvx else ["--no-hvx"])]
+
+    def limit_flags(self) -> list[str]:
+        return [] if self.packet_limit is None else [f"--packet-limit={self.packet_limit:d}"]
 
 
 def executable() -> Path:
@@ -80,6 +93,7 @@ def run(
         errors.seek(0)
         said = errors.read().decode(errors="replace")
     if status != 0:
+        said = LIMIT_REACHED.sub(r"\1; packet_limit changes it, and 0 lifts it", said)
         raise Error(said.strip() or f"`trihex {arguments[0]}` ended with status {status}")
     sys.stderr.write(said)
     return "".join(lines)

@@ -10,6 +10,7 @@ import torch
 
 from trihex import command, firmware, trial
 from trihex.command import Error, StrPath, Target
+from trihex.failures import explained
 from trihex.freezing import Inputs, Model, freeze
 from trihex.inductor import running
 from trihex.kernel import Kernel, check_identifier, compile_ttir
@@ -59,40 +60,42 @@ def export(
     threads: int = 1,
     check: bool = True,
     tolerance: float | None = None,
+    packet_limit: int | None = None,
     progress: bool = True,
 ) -> Report:
     """Writes libNAME.a, NAME.h and NAME.weights, for inputs of the examples' shapes and types.
 
     `example_inputs` is a tensor, a sequence of arguments or a mapping of keyword arguments. The
     arena gets scratch for up to `threads` threads. With `check`, the library runs under the
-    simulator, and a MismatchWarning says if an output is further from eager PyTorch's than
-    `tolerance` times its largest magnitude.
+    simulator, and a MismatchWarning says if an element is further from eager PyTorch's than
+    `tolerance` times its magnitude, or the output's typical one if that is larger.
     """
-    target = Target(board, math, hvx)
+    target = Target(board, math, hvx, packet_limit)
     check_identifier(name)
     if not 1 <= threads <= MAX_THREADS:
         raise Error(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
-    command.check_setup(target, Path(folder))
-    driver = simulating_driver(target)
-    with torch.no_grad(), running(driver):
-        with stage("capturing the model", progress):
-            frozen = freeze(model, example_inputs)
-        with stage("generating kernels with Inductor", progress):
-            traced = trace(frozen, driver.trial)
-    kernels = compile_all(traced.launches, target, name, progress)
-    program = Planner(frozen, traced, kernels, threads).plan()
+    with explained("export", model):
+        command.check_setup(target, Path(folder))
+        driver = simulating_driver(target)
+        with torch.no_grad(), running(driver):
+            with stage("capturing the model", progress):
+                frozen = freeze(model, example_inputs)
+            with stage("generating kernels with Inductor", progress):
+                traced = trace(frozen, driver.trial)
+        kernels = compile_all(traced.launches, target, name, progress)
+        program = Planner(frozen, traced, kernels, threads).plan()
 
-    outputs: list[Output] = []
-    counts: list[Counts] = []
-    with tempfile.TemporaryDirectory(prefix="trihex-") as temporary:
-        work = Path(temporary)
-        with stage("linking", progress):
-            files = firmware.build_library(program, name, target, work)
-        if check:
-            steps = len(program.steps)
-            with stage("simulating the launches", progress, steps) as advance:
-                values, counts = trial.run_library(program, name, target, work, advance)
-            outputs = compare(values, frozen.expected, tolerance)
-        files = deliver(files, Path(folder))
-    memory = (program.arena_bytes, program.peak_live_bytes, len(program.weights))
-    return Report(files, outputs, counts, *memory, firmware.stack_bytes(program))
+        outputs: list[Output] = []
+        counts: list[Counts] = []
+        with tempfile.TemporaryDirectory(prefix="trihex-") as temporary:
+            work = Path(temporary)
+            with stage("linking", progress):
+                files = firmware.build_library(program, name, target, work)
+            if check:
+                steps = len(program.steps)
+                with stage("simulating the launches", progress, steps) as advance:
+                    values, counts = trial.run_library(program, name, target, work, advance)
+                outputs = compare(values, frozen, tolerance)
+            files = deliver(files, Path(folder))
+        memory = (program.arena_bytes, program.peak_live_bytes, len(program.weights))
+        return Report(files, outputs, counts, *memory, firmware.stack_bytes(program))

@@ -2,17 +2,16 @@
 
 import math
 import shutil
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import torch
 
 from trihex import command
 from trihex.command import Error, Target
 from trihex.kernel import Parameter
 from trihex.program import Place, Port, Program
+from trihex.templating import fill
 
 C_TYPES = {
     torch.bool: "uint8_t",
@@ -63,15 +62,7 @@ def shared_types() -> str:
 
 
 def render(template: str, path: Path, **values: Any) -> None:
-    environment = jinja2.Environment(
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.globals.update(c_type=c_type, c_value=c_value, comment=comment, zip=zip)
-    source = files("trihex.templates").joinpath(f"{template}.jinja").read_text()
-    path.write_text(environment.from_string(source).render(**values))
+    path.write_text(fill(template, c_type=c_type, c_value=c_value, comment=comment, **values))
 
 
 def build_library(program: Program, name: str, target: Target, folder: Path) -> list[Path]:

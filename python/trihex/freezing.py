@@ -11,7 +11,9 @@ from torch.utils import _pytree as pytree
 
 from trihex import inductor
 from trihex.command import Error
+from trihex.failures import explained
 from trihex.products import weight_axes
+from trihex.tolerance import nudged
 
 aten = torch.ops.aten
 
@@ -27,6 +29,7 @@ class Frozen:
     weights: list[torch.Tensor]
     inputs: dict[str, torch.Tensor]
     expected: dict[str, torch.Tensor]  # the outputs of eager PyTorch
+    from_nudged: dict[str, torch.Tensor]  # and for inputs that are an ulp away
 
     def arguments(self) -> list[torch.Tensor]:
         return [*self.inputs.values(), *self.weights]
@@ -139,12 +142,8 @@ def exported(module: torch.nn.Module, args: tuple[Any, ...], kwargs: dict[str, A
 
 def capture(model: Model, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     module = model if isinstance(model, torch.nn.Module) else Function(model)
-    try:
+    with explained("capture", model):
         program = exported(module, args, kwargs).run_decompositions(inductor.decompositions())
-    except Error:
-        raise
-    except Exception as error:
-        raise Error(f"torch.export cannot capture the model: {error}") from error
     for output in program.graph_signature.output_specs:
         if output.kind not in (OutputKind.USER_OUTPUT, OutputKind.TOKEN):
             raise Error(
@@ -161,6 +160,22 @@ def capture(model: Model, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     ):
         program.graph.erase_node(node)
     return program
+
+
+def eager(model: Model, args: Any, kwargs: Any) -> dict[str, torch.Tensor]:
+    leaves, _ = pytree.tree_flatten_with_path(model(*args, **kwargs))
+    return {
+        f"output{pytree.keystr(path)}": leaf.detach()
+        for path, leaf in leaves
+        if isinstance(leaf, torch.Tensor)
+    }
+
+
+def eager_on_nudged(model: Model, args: Any, kwargs: Any) -> dict[str, torch.Tensor]:
+    try:
+        return eager(model, *pytree.tree_map_only(torch.Tensor, nudged, (args, kwargs)))
+    except (RuntimeError, IndexError, ValueError):  # an input was at the edge of what is valid
+        return {}
 
 
 def freeze(model: Model, example_inputs: Inputs) -> Frozen:
@@ -181,13 +196,8 @@ def freeze(model: Model, example_inputs: Inputs) -> Frozen:
     rebuilder = Rebuilder(known)
     graph = rebuilder.build(program.graph_module, inputs)
 
-    leaves, _ = pytree.tree_flatten_with_path(model(*args, **kwargs))
-    expected = {
-        f"output{pytree.keystr(path)}": leaf.detach()
-        for path, leaf in leaves
-        if isinstance(leaf, torch.Tensor)
-    }
+    expected = eager(model, args, kwargs)
     if not expected:
         raise Error("the model returns no tensor")
     named = {node.name: torch.atleast_1d(tensor) for node, tensor in inputs.items()}
-    return Frozen(graph, rebuilder.weights, named, expected)
+    return Frozen(graph, rebuilder.weights, named, expected, eager_on_nudged(model, args, kwargs))

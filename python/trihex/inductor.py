@@ -18,8 +18,8 @@ from torch._inductor.virtualized import V
 from torch.utils._ordered_set import OrderedSet
 from triton.runtime import _allocation
 
+from trihex import float8, products, views
 from trihex.blocks import Choices
-from trihex.products import LOWERINGS
 from trihex.triton_backend import Driver, activate
 
 aten = torch.ops.aten
@@ -42,6 +42,20 @@ SETTINGS = {
     "coordinate_descent_tuning": False,
     "benchmark_fusion": False,
     "triton.autotune_pointwise": False,
+    "max_autotune_pointwise": False,
+    "max_autotune_reduction": False,
+    "incremental_autotune": False,
+    "triton.autotune_at_compile_time": False,
+    "triton.multi_kernel": 0,
+    # These kinds of kernel are for a GPU's many cores, and have blocks that blocks.py does not set.
+    "combo_kernels": False,
+    "triton.cooperative_reductions": False,
+    "triton.force_cooperative_reductions": False,
+    "triton.mix_order_reduction": False,
+    "triton.nested_reduction": False,
+    "triton.split_reductions_as_grid": False,
+    "triton.tile_reductions": False,
+    "triton.native_matmul": False,
     # Channels go last, so that lanes go on them.
     "layout_optimization": True,
     "force_layout_optimization": True,
@@ -61,7 +75,7 @@ class HostOpWarning(UserWarning):
 
 
 def decompositions() -> dict[Any, Callable[..., Any]]:
-    return {**get_decompositions(DECOMPOSED), **select_decomp_table()}
+    return {**get_decompositions(DECOMPOSED), **select_decomp_table(), **float8.DECOMPOSITIONS}
 
 
 def forget_probes() -> None:
@@ -91,7 +105,8 @@ def compiling(driver: Driver, settings: dict[str, Any]) -> Iterator[None]:
         running(driver),
         config.patch({**SETTINGS, **settings}),
         torch._functorch.config.patch(enable_autograd_cache=False),
-        patch.dict(lowering.user_lowerings, LOWERINGS),
+        patch.dict(lowering.user_lowerings, products.LOWERINGS | views.LOWERINGS),
+        patch.object(lowering, "to_dtype", float8.convert),
         V.set_choices_handler(Choices()),
     ):
         yield
@@ -101,6 +116,8 @@ def host_op(node: ir.IRNode) -> str | None:
     """The name of the op, if the node calls the host to compute something."""
     bookkeeping = (ir.MultiOutput, ir.UserDefinedTritonKernel, ir.AssertScalar, ir.TMADescriptor)
     if not isinstance(node, ir.ExternKernel) or isinstance(node, bookkeeping):
+        return None
+    if node.op_overload is aten.view.dtype:  # the same bytes, for the next kernel to read
         return None
     origin = node.get_origin_node() or next(iter(node.origins), None)
     return str(node.op_overload or (origin.target if origin else type(node).__name__))
@@ -117,7 +134,7 @@ def credit_ops_once(nodes: list[Any]) -> None:
                 for origin in part.origins
                 if origin not in credited
                 and not getattr(origin.target, "is_view", False)
-                and (isinstance(part, ir.TemplateBuffer) or origin.target not in LOWERINGS)
+                and (isinstance(part, ir.TemplateBuffer) or origin.target not in products.LOWERINGS)
             ]
             object.__setattr__(part, "origins", OrderedSet(own))
         credited.update(origin for part in parts for origin in part.origins)

@@ -1,17 +1,14 @@
 """Compiles TTIR to objects, once: they are kept in the user's cache."""
 
-import hashlib
 import itertools
 import json
-import os
 import re
 import struct
-import tempfile
 from collections.abc import Collection
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from trihex import command
+from trihex import cache, command
 from trihex.command import Error, Target
 
 LINE_BYTES = 128
@@ -40,20 +37,6 @@ class Kernel:
     serial: bool
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "trihex" / "kernels"
-
-
-def cache_key(ttir: str, target: Target, symbol: str) -> str:
-    executable = command.executable()
-    prefix = executable.parent.parent
-    files = [executable, *prefix.glob("lib/trihex/**/*"), *prefix.glob("share/trihex/boards/*")]
-    if os.path.isfile(target.board):
-        files.append(Path(target.board))
-    stamps = [(str(file), file.stat().st_mtime_ns) for file in sorted(files)]
-    return hashlib.sha256(repr((ttir, target.flags(), symbol, stamps)).encode()).hexdigest()[:32]
-
-
 def read_kernel(folder: Path) -> Kernel:
     data = (folder / "kernel.o").read_bytes()
     owner = data.rindex(NOTE_OWNER)
@@ -71,15 +54,14 @@ def read_kernel(folder: Path) -> Kernel:
 
 
 def compile_ttir(ttir: str, target: Target, symbol: str = "kernel") -> Kernel:
-    folder = cache_folder().absolute() / cache_key(ttir, target, symbol)
-    if not (folder / "kernel.o").exists():
-        folder.mkdir(parents=True, exist_ok=True)
+    folder = cache.entry(ttir, target, symbol)
+    if not cache.is_intact(folder):
+        cache.prepare(folder)
         # The source stays after a failure, since the error points into it.
-        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as source:
-            source.write(ttir.encode())
-        os.replace(source.name, folder / "kernel.ttir")
+        cache.put(folder / "kernel.ttir", ttir.encode())
         outputs = ["-o", f"{folder}/kernel.o", f"--header={folder}/kernel.h", f"--name={symbol}"]
         command.run(["compile", folder / "kernel.ttir", *outputs, *target.flags()])
+        cache.seal(folder)
     return read_kernel(folder)
 
 

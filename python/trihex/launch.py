@@ -108,7 +108,10 @@ class Case:
 
     def __init__(self, launch: Launch, target: Target) -> None:
         self.launch, self.target = launch, target
-        self.kernel: Kernel = compile_ttir(launch.ttir, target)
+        try:
+            self.kernel: Kernel = compile_ttir(launch.ttir, target)
+        except OSError as error:
+            raise Error(f"{launch.name}: {error}") from error
         self.entries: list[dict[str, Any]] = []
         self.buffers: dict[Memory, Buffer] = {}
         for parameter, argument in zip(self.kernel.parameters, launch.arguments, strict=True):
@@ -149,17 +152,18 @@ class Case:
 
     def run(self) -> Counts:
         """Runs the case, and stores what the kernel wrote in the buffers."""
-        with tempfile.TemporaryDirectory(prefix="trihex-") as temporary:
-            folder = Path(temporary)
-            self.save_buffers(folder)
-            self.save_json(folder, {"kernel": str(self.kernel.object)})
-            try:
-                counts = json.loads(
-                    command.run(["run", ".", "--out=out", "--json", *self.target.flags()], folder)
-                )
-            except Error as error:
-                raise Error(f"{self.launch.name}: {error}") from None
-            for buffer in self.buffers.values():
-                if buffer.written:
-                    buffer.array[:] = np.load(folder / "out" / f"{buffer.entry['name']}.npy")
+        try:
+            with tempfile.TemporaryDirectory(prefix="trihex-") as temporary:
+                return self.run_in(Path(temporary))
+        except (Error, OSError) as error:
+            raise Error(f"{self.launch.name}: {error}") from None
+
+    def run_in(self, folder: Path) -> Counts:
+        self.save_buffers(folder)
+        self.save_json(folder, {"kernel": str(self.kernel.object)})
+        flags = [*self.target.flags(), *self.target.limit_flags()]
+        counts = json.loads(command.run(["run", ".", "--out=out", "--json", *flags], folder))
+        for buffer in self.buffers.values():
+            if buffer.written:
+                buffer.array[:] = np.load(folder / "out" / f"{buffer.entry['name']}.npy")
         return Counts(self.launch.name, counts["packets"], counts["hvx_packets"], counts["stalls"])

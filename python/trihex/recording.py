@@ -1,5 +1,7 @@
 """Writes a model's launches as cases, for `trihex check`."""
 
+import contextlib
+import io
 import json
 import os
 import shutil
@@ -12,14 +14,16 @@ from typing import Any
 import numpy as np
 import torch
 
-from trihex import command
+from trihex import addresses, command
 from trihex.command import Error, StrPath, Target
+from trihex.failures import explained
 from trihex.freezing import Inputs, Model, freeze
 from trihex.inductor import HostOpWarning, running
-from trihex.launch import Buffer, Case, Launch
+from trihex.launch import Buffer, Case, Launch, Memory
 from trihex.progress import stage
-from trihex.report import compare, default_tolerance, largest_finite
+from trihex.report import compare
 from trihex.simulation import simulating_driver
+from trihex.tolerance import default_tolerance, least_scale, nudged, rounding_noise
 from trihex.tracing import run_frozen
 from trihex.triton_backend import Driver
 
@@ -32,20 +36,36 @@ FLOAT_TYPES = {
 }
 
 
-def expect(buffer: Buffer, folder: Path) -> None:
+def floats_in(buffer: Buffer) -> torch.Tensor:
+    return torch.from_numpy(buffer.array).view(FLOAT_TYPES[buffer.type])
+
+
+def run_nudged(launch: Launch, target: Target) -> dict[Memory, torch.Tensor]:
+    """The float buffers after a run on inputs that are an ulp away. No tensor changes."""
+    case = detached_case(launch, target)
+    floats = {m: floats_in(b) for m, b in case.buffers.items() if b.type in FLOAT_TYPES}
+    for tensor in floats.values():
+        tensor.copy_(nudged(tensor))
+    try:
+        with contextlib.redirect_stderr(io.StringIO()):
+            case.run()
+    except Error:  # an input was at the edge of what is valid
+        return {}
+    return floats
+
+
+def expect(buffer: Buffer, from_nudged: torch.Tensor | None, folder: Path) -> None:
     """The tolerance leaves room for another board or math mode to sum in another order."""
     buffer.entry["expect"] = f"{buffer.entry['name']}.expect.npy"
     np.save(folder / buffer.entry["expect"], buffer.array)
     if dtype := FLOAT_TYPES.get(buffer.type):
-        fraction = default_tolerance(dtype)
-        largest = largest_finite(torch.from_numpy(buffer.array.copy()).view(dtype))
-        buffer.entry.update(rtol=fraction, atol=fraction / 10 * largest)
+        share, expected = default_tolerance(dtype), floats_in(buffer)
+        atol = max(share / 10 * least_scale(expected), rounding_noise(expected, from_nudged))
+        buffer.entry.update(rtol=share, atol=atol)
 
 
-def write_case(launch: Launch, target: Target, folder: Path) -> int:
-    """Runs the launch as well. Returns its packets."""
-    folder.mkdir()
-    (folder / "kernel.ttir").write_text(launch.ttir, encoding="utf-8")
+def detached_case(launch: Launch, target: Target) -> Case:
+    """A case that works on copies of the launch's tensors."""
     case = Case(launch, target)
     for buffer in case.buffers.values():
         buffer.array = buffer.array.copy()
@@ -54,11 +74,20 @@ def write_case(launch: Launch, target: Target, folder: Path) -> int:
             buffer.array[:] = 0
             del buffer.entry["data"]
             buffer.entry["size"] = buffer.array.size
+    return case
+
+
+def write_case(launch: Launch, target: Target, folder: Path) -> int:
+    """Runs the launch as well. Returns its packets."""
+    addresses.refuse(launch)
+    folder.mkdir()
+    (folder / "kernel.ttir").write_text(launch.ttir, encoding="utf-8")
+    case, from_nudged = detached_case(launch, target), run_nudged(launch, target)
     case.save_buffers(folder)
     case.run()
-    for buffer in case.buffers.values():
+    for memory, buffer in case.buffers.items():
         if buffer.written:
-            expect(buffer, folder)
+            expect(buffer, from_nudged.get(memory), folder)
     case.save_json(folder, {"kernel": "kernel.ttir", "origin": ORIGIN})
     return Case(launch, target).run().packets
 
@@ -77,6 +106,16 @@ def warn_of_host_ops(code: Callable[..., Any], host_ops: list[str]) -> Callable[
     return code
 
 
+def replace_cases(work: Path, names: list[str], folder: Path) -> None:
+    for entry in (folder / name for name in names):
+        if entry.exists() and not is_recorded(entry):
+            raise Error(f"{entry} is in the way, and is not a recorded case")
+    for entry in filter(is_recorded, list(folder.iterdir())):
+        shutil.rmtree(entry)
+    for name in names:
+        os.rename(work / name, folder / name)
+
+
 def record(
     model: Model,
     example_inputs: Inputs,
@@ -86,6 +125,7 @@ def record(
     math: str = "default",
     hvx: bool = True,
     tolerance: float | None = None,
+    packet_limit: int | None = None,
     progress: bool = True,
 ) -> list[Path]:
     """Writes a case for each launch of the kernels that `export` would ship, and returns them.
@@ -93,28 +133,23 @@ def record(
     A case expects what the simulator computed here. The model's outputs are compared with eager
     PyTorch's as in `export`. Cases recorded in `folder` before are replaced; nothing else is.
     """
-    target, folder = Target(board, math, hvx), Path(folder)
-    command.check_setup(target, folder)
-    simulating = simulating_driver(target)
-    with torch.no_grad(), running(simulating), stage("capturing the model", progress):
-        frozen = freeze(model, example_inputs)
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".trihex-", dir=folder) as work:
-        names: list[str] = []
+    target, folder = Target(board, math, hvx, packet_limit), Path(folder)
+    with explained("record", model):
+        command.check_setup(target, folder)
+        simulating = simulating_driver(target)
+        with torch.no_grad(), running(simulating), stage("capturing the model", progress):
+            frozen = freeze(model, example_inputs)
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".trihex-", dir=folder) as work:
+            names: list[str] = []
 
-        def write(launch: Launch) -> int:
-            names.append(f"{len(names):04}_{launch.name:.64}")
-            with stage(f"recording {names[-1]}", progress):
-                return write_case(launch.on_lines(), target, Path(work, names[-1]))
+            def write(launch: Launch) -> int:
+                names.append(f"{len(names):04}_{launch.name:.64}")
+                with stage(f"recording {names[-1]}", progress):
+                    return write_case(launch.on_lines(), target, Path(work, names[-1]))
 
-        with torch.no_grad():
-            values = run_frozen(frozen, Driver(write, simulating.trial), warn_of_host_ops)
-        compare(values, frozen.expected, tolerance)
-        for entry in (folder / name for name in names):
-            if entry.exists() and not is_recorded(entry):
-                raise Error(f"{entry} is in the way, and is not a recorded case")
-        for entry in filter(is_recorded, list(folder.iterdir())):
-            shutil.rmtree(entry)
-        for name in names:
-            os.rename(Path(work, name), folder / name)
-    return [folder / name for name in names]
+            with torch.no_grad():
+                values = run_frozen(frozen, Driver(write, simulating.trial), warn_of_host_ops)
+            compare(values, frozen, tolerance)
+            replace_cases(Path(work), names, folder)
+        return [folder / name for name in names]

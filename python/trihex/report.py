@@ -1,13 +1,16 @@
 """What an export came to, and how its results compare with eager PyTorch's."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import torch
 
-from trihex.launch import Counts
+from trihex.freezing import Frozen
+from trihex.launch import Array, Counts
+from trihex.tolerance import allowed_errors, default_tolerance
 
 
 class MismatchWarning(UserWarning):
@@ -16,56 +19,61 @@ class MismatchWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Output:
-    """`error` is the largest difference, and `tolerance` how large it may be."""
+    """`error` is the largest difference. `worst` is the index of the element that is furthest off
+    for its own `tolerance`."""
 
     name: str
     value: torch.Tensor
     expected: torch.Tensor
     error: float
     tolerance: float
-
-    @property
-    def matches(self) -> bool:
-        return self.error <= self.tolerance
+    worst: tuple[int, ...]
+    matches: bool
 
     def __str__(self) -> str:
-        verdict = "within" if self.matches else "MISMATCH, beyond"
+        start = f"{self.name} differs from eager PyTorch by at most {self.error:.3g}"
+        if self.matches:
+            return f"{start}: within the tolerance"
         return (
-            f"{self.name} differs from eager PyTorch by at most {self.error:.3g}: "
-            f"{verdict} the tolerance of {self.tolerance:.3g}"
+            f"{start}: MISMATCH at {list(self.worst)}, where {self.value[self.worst].item():.9g} "
+            f"is beyond {self.tolerance:.3g} of {self.expected[self.worst].item():.9g}"
         )
 
 
-def largest_finite(tensor: torch.Tensor) -> float:
-    magnitudes = tensor.double().nan_to_num(0, 0, 0).abs()
-    return float(magnitudes.max()) if tensor.numel() else 0.0
-
-
-def largest_error(value: torch.Tensor, expected: torch.Tensor) -> float:
+def errors_of(value: torch.Tensor, expected: torch.Tensor) -> Array:
     """NaN matches NaN and an infinity itself; against anything else they are infinitely far."""
-    if not value.is_floating_point():
-        wrong = value.long() != expected.long()
+    errors = (value.double() - expected.double()).abs().nan_to_num(torch.inf, torch.inf)
+    if value.is_floating_point():
+        value, expected = value.double(), expected.double()
+        errors = errors.masked_fill((value == expected) | (value.isnan() & expected.isnan()), 0)
+    else:
         # Large integers can differ and still be the same double.
-        return max(largest_finite(value.double() - expected.double()), float(wrong.any()))
-    value, expected = value.double(), expected.double()
-    wrong = (value != expected) & ~(value.isnan() & expected.isnan())
-    errors = (value - expected)[wrong].abs().nan_to_num(torch.inf, torch.inf)
-    return float(errors.max()) if errors.numel() else 0.0
+        errors = errors.maximum(value.long() != expected.long())
+    return errors.flatten().numpy()
 
 
-def default_tolerance(dtype: torch.dtype) -> float:
-    return max(1e-4, 4 * torch.finfo(dtype).eps) if dtype.is_floating_point else 0.0
+def judge(
+    name: str,
+    value: torch.Tensor,
+    expected: torch.Tensor,
+    share: float | None = None,
+    from_nudged: torch.Tensor | None = None,
+) -> Output:
+    if not expected.numel():
+        return Output(name, value, expected, 0.0, 0.0, (), True)
+    share = default_tolerance(expected.dtype) if share is None else share
+    errors, allowed = errors_of(value, expected), allowed_errors(expected, share, from_nudged)
+    with np.errstate(all="ignore"):
+        worst = int(np.where(errors > 0, errors / allowed, 0).argmax())
+    index = tuple(map(int, np.unravel_index(worst, expected.shape)))
+    matches = bool((errors <= allowed).all())
+    return Output(name, value, expected, float(errors.max()), float(allowed[worst]), index, matches)
 
 
-def compare(
-    values: Sequence[torch.Tensor], expected: Mapping[str, torch.Tensor], tolerance: float | None
-) -> list[Output]:
-    """`tolerance` is a fraction of each output's largest magnitude."""
+def compare(values: Sequence[torch.Tensor], frozen: Frozen, share: float | None) -> list[Output]:
     outputs = []
-    for value, (name, wanted) in zip(values, expected.items(), strict=True):
-        fraction = default_tolerance(wanted.dtype) if tolerance is None else tolerance
-        allowed = fraction * largest_finite(wanted)
-        outputs.append(Output(name, value, wanted, largest_error(value, wanted), allowed))
+    for value, (name, expected) in zip(values, frozen.expected.items(), strict=True):
+        outputs.append(judge(name, value, expected, share, frozen.from_nudged.get(name)))
         if not outputs[-1].matches:
             warnings.warn(str(outputs[-1]), MismatchWarning, stacklevel=3)
     return outputs

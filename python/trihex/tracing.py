@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+from unittest.mock import patch
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch._inductor.runtime.triton_heuristics import CachingAutotuner
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
-from trihex import inductor
+from trihex import addresses, inductor
 from trihex.command import Error
 from trihex.freezing import Frozen
 from trihex.launch import Launch
@@ -42,6 +44,16 @@ class NoHostWork(TorchDispatchMode):
         return func(*args, **kwargs or {})
 
 
+def off_the_record(tune: Callable[..., Any]) -> Callable[..., Any]:
+    """Autotuning copies and zeroes arguments for its trials, which firmware does not repeat."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        with _disable_current_modes():
+            return tune(*args, **kwargs)
+
+    return call
+
+
 def run_frozen(frozen: Frozen, driver: Driver, wrap: inductor.Wrap) -> list[torch.Tensor]:
     arguments = frozen.arguments()
     compiled = inductor.compile_graph(frozen.graph, arguments, driver, wrap, SETTINGS)
@@ -53,6 +65,7 @@ def trace(frozen: Frozen, trial: Callable[[Launch], int]) -> Trace:
     launches: list[Launch] = []
 
     def note(launch: Launch) -> int:
+        addresses.refuse(launch)
         launches.append(launch.on_lines())
         return 0
 
@@ -66,4 +79,6 @@ def trace(frozen: Frozen, trial: Callable[[Launch], int]) -> Trace:
 
         return call
 
-    return Trace(launches, run_frozen(frozen, Driver(note, trial), wrap))
+    tune = off_the_record(CachingAutotuner.benchmark_all_configs)
+    with patch.object(CachingAutotuner, "benchmark_all_configs", tune):
+        return Trace(launches, run_frozen(frozen, Driver(note, trial), wrap))

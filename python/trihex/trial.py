@@ -38,8 +38,9 @@ def run_library(
         ],
         folder,
     )
+    flags = [f"--board={target.board}", *target.limit_flags()]
     lines = command.run(
-        ["sim", f"--board={target.board}", "--counts=counts.json", "./run-once.elf"],
+        ["sim", *flags, "--counts=counts.json", "./run-once.elf"],
         folder,
         on_line=lambda line: line == "step\n" and after_step(),
     ).splitlines()[len(program.steps) :]

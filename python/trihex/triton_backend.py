@@ -9,15 +9,17 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, fields
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
 import torch
 import triton
 from triton._C.libtriton import ir, passes
+from triton.backends.amd.compiler import HIPOptions
 from triton.backends.compiler import BaseBackend, GPUTarget
 from triton.backends.driver import DriverBase, decompose_descriptor
+from triton.backends.nvidia.compiler import CUDAOptions
 from triton.language.extra.cuda import libdevice
 from triton.runtime.jit import TensorWrapper
 from triton.tools.tensor_descriptor import TensorDescriptor
@@ -54,6 +56,11 @@ class Options:
     default_dot_input_precision: str = "ieee"
     allowed_dot_input_precisions: Sequence[str] = ("ieee", "tf32", "tf32x3", "bf16x3", "bf16x6")
     max_num_imprecise_acc_default: int = 0
+
+    def __post_init__(self) -> None:
+        """A launch may name any attribute, so each option of a GPU becomes one, and is ignored."""
+        for field in (*fields(CUDAOptions), *fields(HIPOptions)):
+            vars(self).setdefault(field.name, None)
 
     def hash(self) -> str:
         return hashlib.sha256(repr(self).encode()).hexdigest()
@@ -144,13 +151,33 @@ class Launcher:
             triton.runtime.driver.active.launch(Launch(self.name, ttir, grid, arguments))
 
 
+class Event:
+    """A GPU's timing event, for `triton.testing.do_bench`. Its unit is the packet."""
+
+    def __init__(self, clock: Callable[[], int]) -> None:
+        self.clock, self.packets = clock, 0
+
+    def record(self) -> None:
+        self.packets = self.clock()
+
+    def elapsed_time(self, end: "Event") -> float:
+        if end.packets == self.packets:
+            raise Error("do_bench counts packets here, but the function launched no kernel")
+        return float(end.packets - self.packets)
+
+
 class Driver(DriverBase):
-    """Hands each launch to `launch`, which returns its packets."""
+    """Hands each launch to `launch`, which returns its packets. `clock` gives their sum."""
 
     launcher_cls = Launcher
 
-    def __init__(self, launch: Callable[[Launch], int], trial: Callable[[Launch], int]) -> None:
-        self.launch, self.trial = launch, trial
+    def __init__(
+        self,
+        launch: Callable[[Launch], int],
+        trial: Callable[[Launch], int],
+        clock: Callable[[], int] = lambda: 0,
+    ) -> None:
+        self.launch, self.trial, self.clock = launch, trial, clock
         self.utils = self
 
     @classmethod
@@ -185,6 +212,19 @@ class Driver(DriverBase):
         with patch.object(self, "launch", lambda launch: packets.append(self.trial(launch))):
             call()
         return float(sum(packets))
+
+    def get_device_interface(self) -> SimpleNamespace:
+        return SimpleNamespace(
+            Event=lambda **_: Event(self.clock),
+            synchronize=lambda *_: None,
+            current_device=self.get_current_device,
+        )
+
+    def get_empty_cache_for_benchmark(self) -> None:
+        """The simulator has no cache."""
+
+    def clear_cache(self, cache: None) -> None:
+        """The simulator has no cache."""
 
     def get_benchmarker(self) -> Callable[..., list[float]]:
         return lambda call, quantiles, **_: [self.packets_of(call)] * len(quantiles)

@@ -1,0 +1,17 @@
+"""Fills in the package's Jinja templates."""
+
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+
+
+def fill(template: str, **values: Any) -> str:
+    environment = jinja2.Environment(
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    source = files("trihex.templates").joinpath(f"{template}.jinja").read_text()
+    return environment.from_string(source).render(zip=zip, **values)

@@ -26,4 +26,5 @@ config.substitutions += [
     ("%python", sys.executable),
     ("%root", str(tests.parent)),
     ("%build", str(build)),
+    ("%llvm_config", llvm_config),
 ]

@@ -4,6 +4,7 @@
 #include "toolchain/files.h"
 #include "toolchain/header.h"
 #include "toolchain/image/image.h"
+#include "toolchain/image/vector_fixes.h"
 #include "toolchain/link.h"
 
 #include <inttypes.h>
@@ -78,6 +79,20 @@ static void add_target_flags(struct image *image, GStrvBuilder *flags)
         g_strv_builder_add(flags, "-mhvx-qfloat");
 }
 
+static bool run_clang(struct image *image, const char *const *flags, const char *const *mode,
+                      const char *input, const char *output, GError **error)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    add_target_flags(image, builder);
+    g_strv_builder_addv(builder, (const char **)flags);
+    g_strv_builder_addv(builder, (const char **)mode);
+    g_strv_builder_add_many(builder, "-nostdlibinc", "-isystem", image_tree_path(image, "include"),
+                            "-idirafter", image_tree_path(image, "lib/trihex/sysroot/include"),
+                            "-c", input, "-o", output, NULL);
+    g_auto(GStrv) arguments = g_strv_builder_end(builder);
+    return run_llvm_tool("clang", (const char *const *)arguments, STATUS_FAILED, error);
+}
+
 const char *image_compile(struct image *image, const char *source, const char *const *flags,
                           GError **error)
 {
@@ -85,16 +100,25 @@ const char *image_compile(struct image *image, const char *source, const char *c
     const char *object = image_format(image, "%s%s.o", image->folder, stem);
     for (int i = 2; g_file_test(object, G_FILE_TEST_EXISTS); i++)
         object = image_format(image, "%s%s-%d.o", image->folder, stem, i);
+    return run_clang(image, flags, (const char *[]){NULL}, source, object, error) ? object : NULL;
+}
 
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    add_target_flags(image, builder);
-    g_strv_builder_addv(builder, (const char **)flags);
-    g_strv_builder_add_many(builder, "-nostdlibinc", "-isystem", image_tree_path(image, "include"),
-                            "-idirafter", image_tree_path(image, "lib/trihex/sysroot/include"),
-                            "-c", source, "-o", object, NULL);
-    g_auto(GStrv) arguments = g_strv_builder_end(builder);
-    return run_llvm_tool("clang", (const char *const *)arguments, STATUS_FAILED, error) ? object
-                                                                                        : NULL;
+/* Replaces the object if its vector code needs a fix. Bitcode is not the way for every source,
+ * since an error in inline assembly would lose its place. */
+static bool fix_object(struct image *image, const char *source, const char *const *flags,
+                       const char *object, GError **error)
+{
+    static const char *const to_bitcode[] = {"-w", "-emit-llvm", NULL};
+    static const char *const as_it_is[] = {"-w", "-Xclang", "-disable-llvm-passes", NULL};
+    if (!image->request->target->hvx || !g_str_has_suffix(source, ".c"))
+        return true;
+    const char *bitcode = image_format(image, "%ssource.bc", image->folder);
+    g_autoptr(GBytes) fixed = NULL;
+    if (!run_clang(image, flags, to_bitcode, source, bitcode, error) ||
+        !fix_vector_code(bitcode, &fixed, error))
+        return false;
+    return !fixed || (image_put(image, "source.bc", fixed, error) &&
+                      run_clang(image, flags, as_it_is, bitcode, object, error));
 }
 
 /* The compiler looks beside a source first, where the last build may have left its header. */
@@ -123,7 +147,8 @@ bool image_compile_sources(struct image *image, GError **error)
         g_auto(GStrv) flags = g_strv_builder_end(builder);
         const char *object =
             image_compile(image, image->sources->pdata[i], (const char *const *)flags, error);
-        if (!object)
+        if (!object ||
+            !fix_object(image, image->sources->pdata[i], (const char *const *)flags, object, error))
             return false;
         g_ptr_array_add(image->objects, (char *)object);
     }

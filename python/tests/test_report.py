@@ -62,6 +62,14 @@ def test_a_mask_that_is_an_input_hides_nothing():
     check_notices(lambda x: x[0] + (1 - x[1]) * -1e4, x, 1e-3)
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_16_bit_floats(dtype):
+    logits = torch.randn(16, 500) * 3
+    assert judge("y", logits.softmax(-1).to(dtype), logits.to(dtype).softmax(-1)).matches
+    masked = lambda x: x.masked_fill(torch.arange(99) > 9, torch.finfo(dtype).min)  # noqa: E731
+    check_notices(masked, torch.randn(99).to(dtype), 16 * torch.finfo(dtype).eps)
+
+
 def test_a_wrong_mask_is_noticed():
     assert not judge("y", torch.tensor([1, -1.01e9]), torch.tensor([1, -1e9])).matches
 

@@ -16,6 +16,8 @@ GAP = 16
 OUTLIERS = 0.1
 # Summing in another order moves a result further than a change in its inputs' last bits does.
 NOISE_MARGIN = 16
+# Eager mode rounds a 16-bit float after each op, where a fused kernel does not, and exp magnifies that.
+FUSION_MARGIN = 4
 
 
 def default_tolerance(dtype: torch.dtype) -> float:
@@ -83,5 +85,10 @@ def least_scale(expected: torch.Tensor) -> float:
 
 def allowed_errors(expected: torch.Tensor, share: float, from_nudged: torch.Tensor | None) -> Array:
     noise = rounding_noise(expected, from_nudged) if share else 0.0
-    allowed: Array = share * np.maximum(magnitudes(expected), least_scale(expected))
-    return allowed.clip(min=noise)
+    sizes = magnitudes(expected)
+    scales = np.maximum(sizes, least_scale(expected))
+    if expected.dtype in (torch.float16, torch.bfloat16):
+        largest = without_masks(np.sort(sizes[sizes > 0])).max(initial=0)
+        scales = np.maximum(scales, np.minimum(FUSION_MARGIN * scales, largest))
+    allowed: Array = np.maximum(share * scales, noise)
+    return allowed

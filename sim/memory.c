@@ -147,7 +147,8 @@ bool memory_lay_out(struct memory *memory, const struct launch *launch, GError *
     *memory = (struct memory){.regions = g_array_new(false, false, sizeof(struct region)),
                               .buffer_addresses = g_new0(uint32_t, test->argument_count)};
     if (!map_file(memory))
-        return sim_fail(error, "trihex", "cannot map the guest's memory: %s", g_strerror(errno));
+        return sim_fail(error, "trihex", "cannot map the guest's memory: %s%s", g_strerror(errno),
+                        errno == EFBIG ? "; it counts as a file for `ulimit -f`" : "");
 
     struct plan *plan = memory->plan;
     size_t mappings = test->argument_count + 1 + 2 * (size_t)launch->threads;

@@ -142,7 +142,9 @@ static void take_result(void *context, unsigned index, const struct job_result *
 
     json_t *found = json_loadb(g_bytes_get_data(result->output, NULL),
                                g_bytes_get_size(result->output), 0, NULL);
-    enum status status = found ? MIN(result->status, STATUS_INTERNAL) : STATUS_INTERNAL;
+    /* A job that fails may have no room for its verdict, as under `ulimit -f`. */
+    bool has_status = found || result->status == STATUS_FAILED;
+    enum status status = has_status ? MIN(result->status, STATUS_INTERNAL) : STATUS_INTERNAL;
     json_t *verdict = json_pack("{so}", "name", json_text(path));
     json_object_update_new(verdict, found ? found : verdict_of_crash(result, path));
     json_array_append_new(check->verdicts, verdict);

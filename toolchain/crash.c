@@ -52,6 +52,12 @@ void install_signal_handlers(void)
         handle(faults[i], on_fault);
     for (size_t i = 0; i < G_N_ELEMENTS(interrupts); i++)
         handle(interrupts[i], on_interrupt);
+    /* Past `ulimit -f` a write then fails as on a full disk, also in the tools that we start, which
+     * would replace a handler. */
+    sigset_t file_size;
+    sigemptyset(&file_size);
+    sigaddset(&file_size, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &file_size, NULL);
     LLVMInstallFatalErrorHandler(crash);
 }
 

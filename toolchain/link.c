@@ -2,14 +2,22 @@
 
 #include "toolchain/paths.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
 static void die_with_parent(G_GNUC_UNUSED gpointer unused)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
+static bool ran_out_of_room(const char *messages)
+{
+    return strstr(messages, strerror(EFBIG)) || strstr(messages, strerror(ENOSPC)) ||
+           strstr(messages, strerror(EDQUOT));
 }
 
 bool run_llvm_tool(const char *tool, const char *const *arguments, enum status status,
@@ -28,9 +36,11 @@ bool run_llvm_tool(const char *tool, const char *const *arguments, enum status s
                       &messages, &ending, &failure))
         return set_error(error, STATUS_FAILED, NULL, "%s; trihex needs LLVM 22's %s",
                          failure->message, tool);
-    if (ending != 0)
-        return set_error(error, WIFEXITED(ending) ? status : STATUS_INTERNAL, NULL,
+    if (ending != 0) {
+        status = WIFEXITED(ending) ? status : STATUS_INTERNAL;
+        return set_error(error, ran_out_of_room(messages) ? STATUS_FAILED : status, NULL,
                          "%s failed:\n%s", tool, g_strchomp(messages));
+    }
     fputs(messages, stderr);
     return true;
 }

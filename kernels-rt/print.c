@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-enum format { WIDTH = 0xff, HEX = 0x100, SIGNED = 0x200, FLOAT = 0x400 };
+enum format { WIDTH = 0xff, HEX = 0x100, SIGNED = 0x200, FLOAT = 0x400, POINTER = 0x800 };
 enum { DECIMALS = 6, MOST_DIGITS = 309 + DECIMALS };
 
 /* A number in decimal digits, lowest first. */
@@ -107,7 +107,9 @@ static void put_value(const struct trihex_launch *launch, uint64_t bits, int32_t
     int width = format & WIDTH;
     uint64_t mask = UINT64_MAX >> (64 - width);
     bits &= mask;
-    if (format & HEX) {
+    if (format & POINTER) {
+        put_hex(launch, bits, 64 - __builtin_clzll(bits | 1));
+    } else if (format & HEX) {
         put_hex(launch, bits, width);
     } else if (format & FLOAT) {
         put_float(launch, bits, width);
@@ -119,9 +121,32 @@ static void put_value(const struct trihex_launch *launch, uint64_t bits, int32_t
     }
 }
 
-/* `position` is -1 for a scalar. `format` is an enum format, whose width is 0 for no value. */
-void trihex_print(struct trihex_launch *launch, const char *prefix, int32_t x, int32_t y, int32_t z,
-                  int32_t position, int32_t format, uint64_t bits)
+/* Padded to as many digits as the last index along its dimension has. */
+static void put_index(const struct trihex_launch *launch, uint32_t index, uint32_t size)
+{
+    for (uint64_t power = 10; power < size; power *= 10)
+        if (index < power)
+            put(launch, " ");
+    put_number(launch, index, 0, 0);
+}
+
+static void put_indices(const struct trihex_launch *launch, uint32_t position,
+                        const uint32_t *shape)
+{
+    for (; *shape; shape++) {
+        uint32_t stride = 1;
+        for (const uint32_t *inner = shape + 1; *inner; inner++)
+            stride *= *inner;
+        put_index(launch, position / stride % *shape, *shape);
+        if (shape[1])
+            put(launch, ", ");
+    }
+}
+
+/* `position` is row-major in `shape`, which ends with a zero. `format` is an enum format, whose
+ * width is 0 for no value. */
+void trihex_print(struct trihex_launch *launch, const char *prefix, const uint32_t *shape,
+                  int32_t x, int32_t y, int32_t z, int32_t position, int32_t format, uint64_t bits)
 {
     if (!launch->print)
         return;
@@ -133,8 +158,7 @@ void trihex_print(struct trihex_launch *launch, const char *prefix, int32_t x, i
     put_number(launch, (uint32_t)z, 0, 0);
     if (format & WIDTH) {
         put(launch, ") idx (");
-        if (position >= 0)
-            put_number(launch, (uint32_t)position, 0, 0);
+        put_indices(launch, (uint32_t)position, shape);
     }
     put(launch, ")");
     put(launch, prefix);

@@ -14,7 +14,8 @@
  *     cat (along axis 0)                           gather (source, indices) {axis}
  *     addptr, int_to_ptr, ptr_to_int               bitcast (of pointers only)
  *     load (pointer[, mask[, other]]) {isVolatile} store (pointer, value[, mask])
- *     atomic_rmw (pointer, value[, mask]) {atomic_rmw_op}      atomic_cas (pointer, old, new)
+ *     atomic_rmw (pointer, value[, mask]) {atomic_rmw_op[, scope]}
+ *     atomic_cas (pointer, old, new) {scope}
  *     dot (a, b, c), of rank 2 or 3; a and b have one element type, which c's may be wider than
  *     reduce {axis}, scan {axis, reverse}, map_elementwise {pack = 1}: one block of scalars that
  *         ends in tt.NAME.return, and may hold scf ops and use outer values

@@ -285,26 +285,26 @@ static MlirValue padding(const struct builder *b, MlirOperation op, const struct
     return tt_choose(b, parts->at[PADS_WITH_NAN], nan, zero);
 }
 
-static MlirValue reduce_into(const struct builder *b, MlirOperation op, MlirValue old, MlirValue x)
+static void reduce_into(const struct builder *b, MlirOperation op, struct access access,
+                        MlirValue value)
 {
-    static const char *const combiners[][3] = {
-        [REDUCE_ADD] = {"arith.addi", "arith.addi", "arith.addf"},
-        [REDUCE_MIN] = {"arith.minsi", "arith.minui", "arith.minnumf"},
-        [REDUCE_MAX] = {"arith.maxsi", "arith.maxui", "arith.maxnumf"},
-        [REDUCE_AND] = {"arith.andi", "arith.andi"},
-        [REDUCE_OR] = {"arith.ori", "arith.ori"},
-        [REDUCE_XOR] = {"arith.xori", "arith.xori"},
+    static const enum atomic_kind kinds[][3] = {
+        [REDUCE_ADD] = {ATOMIC_ADD, ATOMIC_ADD, ATOMIC_FADD},
+        [REDUCE_MIN] = {ATOMIC_MIN, ATOMIC_UMIN, ATOMIC_MIN},
+        [REDUCE_MAX] = {ATOMIC_MAX, ATOMIC_UMAX, ATOMIC_MAX},
+        [REDUCE_INCREMENT] = {ATOMIC_INCREMENT, ATOMIC_INCREMENT},
+        [REDUCE_DECREMENT] = {ATOMIC_DECREMENT, ATOMIC_DECREMENT},
+        [REDUCE_AND] = {ATOMIC_AND, ATOMIC_AND},
+        [REDUCE_OR] = {ATOMIC_OR, ATOMIC_OR},
+        [REDUCE_XOR] = {ATOMIC_XOR, ATOMIC_XOR},
     };
-    int64_t kind = ir_int(op, "kind", REDUCE_ADD);
-    if (kind == REDUCE_INCREMENT) {
-        MlirValue wraps = tt_compare_ints(b, I_UGE, old, x);
-        MlirValue next = with_int(b, "arith.addi", old, 1);
-        return tt_choose(b, wraps, int_like(b, old, 0), next);
-    }
-    if (kind == REDUCE_DECREMENT) /* from 0, or from above x, to x */
-        return tt_binary(b, "arith.minui", with_int(b, "arith.subi", old, 1), x);
-    int family = type_is_float(element_kind(x)) ? 2 : window_of(operand_type(op, 0)).is_unsigned;
-    return tt_binary(b, combiners[kind][family], old, x);
+    int family =
+        type_is_float(element_kind(value)) ? 2 : window_of(operand_type(op, 0)).is_unsigned;
+    enum atomic_kind kind = kinds[ir_int(op, "kind", REDUCE_ADD)][family];
+    MlirValue operands[] = {access.pointers, value, access.mask};
+    IR_OP(b, "tt.atomic_rmw", .operands = {access.mask.ptr ? 3 : 2, operands},
+          .results = TYPES(mlirValueGetType(value)),
+          .attributes = ATTRIBUTES({"atomic_rmw_op", ir_int_attribute(b, TYPE_I32, kind)}));
 }
 
 static void lower_access(MlirOperation op)
@@ -323,10 +323,10 @@ static void lower_access(MlirOperation op)
     }
     MlirValue value = ir_operand(op, ir_is(op, "tt.descriptor_scatter") ? 3 : 1);
     value = tt_reshape(&b, value, value_shape(access.pointers));
-    /* A volatile load makes the kernel serial, and so this update atomic. */
     if (ir_is(op, "tt.descriptor_reduce"))
-        value = reduce_into(&b, op, tt_load(&b, VALUES(access.pointers, access.mask), true), value);
-    tt_store(&b, access.pointers, value, access.mask);
+        reduce_into(&b, op, access, value);
+    else
+        tt_store(&b, access.pointers, value, access.mask);
     mlirOperationDestroy(op);
 }
 

@@ -74,9 +74,12 @@ enum op {
     OP_EXTRACT,
 
     /* Statements. A load, dot or atomic is its own value; the rest have OP_RESULT nodes. */
-    OP_LOAD,   /* (address, mask, other); never of i1 */
-    OP_STORE,  /* (address, mask, value) */
-    OP_ATOMIC, /* (address, mask, values...); its body maps (old, values...) to the new value */
+    OP_LOAD,  /* (address, mask, other); never of i1 */
+    OP_STORE, /* (address, mask, value) */
+    /* (address, mask, values...); its body maps (old, values...) to the new value. It has acquire
+     * and release order among all threads, unless `value` is 1: only this launch uses the memory.
+     */
+    OP_ATOMIC,
     OP_DOT,    /* (a, b, addend): addend + the sum over `axis` of a * b, in the addend's type */
     OP_REDUCE, /* (values...) over `axis`; its body maps (lefts..., rights...) to the combination */
     OP_SCAN,   /* likewise, inclusive; backward if `value` is 1 */
@@ -85,7 +88,8 @@ enum op {
     OP_WHILE,  /* (inits...); body 0 yields (condition, results...), body 1 takes those results */
     OP_IF,     /* (condition); two bodies; `value` has branch_flags */
     OP_ASSERT, /* (condition); else the call returns status `value` with message `text` */
-    OP_PRINT,  /* () or (value, its row-major i32 position); `text` and `value`, print_flags */
+    /* () or (value, its row-major i32 position, constant sizes...); `text`, and print_flags */
+    OP_PRINT,
     OP_COUNT,
 };
 
@@ -95,7 +99,7 @@ enum branch_flags {
     /* In the second, a store meets another access only if their addresses are equal throughout. */
     BRANCH_ON_OVERLAP = 2,
 };
-enum print_flags { PRINT_HEX = 1, PRINT_SIGNED = 2 };
+enum print_flags { PRINT_HEX = 1, PRINT_SIGNED = 2, PRINT_POINTER = 4 };
 
 /* How closely a float op must follow IEEE where the math mode would let it stray. */
 enum rigour {

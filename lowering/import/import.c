@@ -265,25 +265,36 @@ static void import_assert(struct importer *importer, MlirOperation op)
 }
 
 /* Axes of its own keep a print's elements in the tensor's order. */
-static void import_print(struct importer *importer, MlirOperation op)
+static struct nodes printed_element(struct importer *importer, MlirValue tensor)
 {
     struct graph *graph = importer->graph;
-    int64_t hex = ir_int(op, "hex", 0) ? PRINT_HEX : 0;
-    struct node print = {.op = OP_PRINT, .text = text_of(importer->compilation, op, "prefix")};
+    struct shape shape = shape_of(mlirValueGetType(tensor));
+    struct nodes operands = graph_nodes(graph, 2 + shape.rank, NULL);
+    struct position position = {0};
+    for (int i = 0; i < shape.rank; i++) {
+        position.at[i] = shape.at[i] == 1 ? word(importer, 0)
+                                          : graph_iota(graph, graph_axis(graph, shape.at[i], NULL));
+        operands.at[2 + i] = word(importer, shape.at[i]);
+    }
+    operands.at[0] = element(importer, tensor, &position);
+    operands.at[1] = flat_index(importer, shape, &position);
+    return operands;
+}
+
+static void import_print(struct importer *importer, MlirOperation op)
+{
+    const char *prefix = text_of(importer->compilation, op, "prefix");
+    struct node print = {.op = OP_PRINT, .text = prefix};
     if (operand_count(op) == 0)
         append(importer, op, &print);
     for (int i = 0; i < operand_count(op); i++) {
-        struct shape shape = shape_of(operand_type(op, i));
-        struct position position = {0};
-        for (int j = 0; j < shape.rank; j++)
-            position.at[j] = shape.at[j] == 1
-                                 ? word(importer, 0)
-                                 : graph_iota(graph, graph_axis(graph, shape.at[j], NULL));
-        struct node *value = element(importer, ir_operand(op, i), &position);
-        print.operands =
-            NODES(value, shape.rank ? flat_index(importer, shape, &position) : word(importer, -1));
+        if (operand_count(op) > 1)
+            print.text = compilation_format(importer->compilation, "%s(operand %d) ", prefix, i);
+        print.operands = printed_element(importer, ir_operand(op, i));
         print.value =
-            hex | (mlirDenseI32ArrayGetElement(ir_attribute(op, "isSigned"), i) ? PRINT_SIGNED : 0);
+            (ir_int(op, "hex", 0) ? PRINT_HEX : 0) |
+            (mlirDenseI32ArrayGetElement(ir_attribute(op, "isSigned"), i) ? PRINT_SIGNED : 0) |
+            (pointee_of(operand_type(op, i)) != TYPE_NONE ? PRINT_POINTER : 0);
         append(importer, op, &print);
     }
 }

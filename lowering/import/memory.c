@@ -71,6 +71,17 @@ static void import_table(struct importer *importer, MlirOperation op)
          zero_result(importer, op));
 }
 
+/* Counts up or down through 0 to `last`, and round again. */
+static struct node *wrapping_step(struct graph *graph, struct node *old, struct node *last,
+                                  bool is_upward)
+{
+    struct node *next =
+        graph_binary(graph, is_upward ? OP_ADD : OP_SUB, old, graph_constant(graph, old->type, 1));
+    return is_upward ? graph_select(graph, graph_compare(graph, UGE, old, last),
+                                    graph_constant(graph, old->type, 0), next)
+                     : graph_binary(graph, OP_MIN_U, next, last);
+}
+
 static struct node *updated(struct graph *graph, MlirOperation op, struct node *const *parameters)
 {
     static const enum op integer_ops[] = {
@@ -78,6 +89,8 @@ static struct node *updated(struct graph *graph, MlirOperation op, struct node *
         [ATOMIC_ADD] = OP_ADD,   [ATOMIC_FADD] = OP_ADD,   [ATOMIC_MAX] = OP_MAX_S,
         [ATOMIC_MIN] = OP_MIN_S, [ATOMIC_UMAX] = OP_MAX_U, [ATOMIC_UMIN] = OP_MIN_U};
     struct node *old = parameters[0], *value = parameters[1];
+    if (ir_is(op, "tt.load"))
+        return old;
     enum type bits = type_integer(type_bits(old->type));
     struct node *old_bits = graph_cast(graph, OP_BITCAST, bits, old);
     struct node *value_bits = graph_cast(graph, OP_BITCAST, bits, value);
@@ -87,6 +100,8 @@ static struct node *updated(struct graph *graph, MlirOperation op, struct node *
     int64_t kind = ir_int(op, "atomic_rmw_op", ATOMIC_EXCHANGE);
     if (kind == ATOMIC_EXCHANGE)
         return value;
+    if (kind == ATOMIC_INCREMENT || kind == ATOMIC_DECREMENT)
+        return wrapping_step(graph, old, value, kind == ATOMIC_INCREMENT);
     enum op integer_op = integer_ops[kind];
     if (!type_is_float(old->type) || kind < ATOMIC_ADD || kind > ATOMIC_MIN)
         return graph_cast(graph, OP_BITCAST, old->type,
@@ -98,6 +113,24 @@ static struct node *updated(struct graph *graph, MlirOperation op, struct node *
         graph, (struct node){.op = float_op, .type = old->type, .operands = NODES(old, value)});
 }
 
+static void append_atomic(struct importer *importer, MlirOperation op, struct nodes operands)
+{
+    struct graph *graph = importer->graph;
+    enum type type = operands.at[2]->type;
+    struct block *body = graph_block(graph, importer->block);
+    for (int i = 1; i < operands.count; i++)
+        graph_parameter(graph, body, type, (struct axes){0});
+    body->yields = graph_nodes(graph, 1, NULL);
+    body->yields.at[0] = updated(graph, op, body->parameters.at);
+    append(importer, op,
+           &(struct node){.op = OP_ATOMIC,
+                          .type = type,
+                          .axes = own_axes(importer, statement_shadow(importer, op)),
+                          .operands = operands,
+                          .value = ir_int(op, "scope", SCOPE_GPU) == SCOPE_CTA,
+                          .bodies = {body}});
+}
+
 static void import_atomic(struct importer *importer, MlirOperation op)
 {
     struct graph *graph = importer->graph;
@@ -107,18 +140,7 @@ static void import_atomic(struct importer *importer, MlirOperation op)
     operands.at[1] = input(importer, op, 1 + values, always(importer));
     for (int i = 0; i < values; i++)
         operands.at[2 + i] = to_memory(graph, input(importer, op, 1 + i, NULL));
-    enum type type = operands.at[2]->type;
-    struct block *body = graph_block(graph, importer->block);
-    for (int i = 0; i <= values; i++)
-        graph_parameter(graph, body, type, (struct axes){0});
-    body->yields = graph_nodes(graph, 1, NULL);
-    body->yields.at[0] = updated(graph, op, body->parameters.at);
-    append(importer, op,
-           &(struct node){.op = OP_ATOMIC,
-                          .type = type,
-                          .axes = own_axes(importer, statement_shadow(importer, op)),
-                          .operands = operands,
-                          .bodies = {body}});
+    append_atomic(importer, op, operands);
 }
 
 static void import_store(struct importer *importer, MlirOperation op)
@@ -133,7 +155,15 @@ static void import_load(struct importer *importer, MlirOperation op)
 {
     struct node *address = input(importer, op, 0, NULL);
     struct node *mask = input(importer, op, 1, always(importer));
-    load(importer, op, address, mask, input(importer, op, 2, zero_result(importer, op)));
+    struct node *other = input(importer, op, 2, zero_result(importer, op));
+    if (!ir_int(op, "isVolatile", false)) {
+        load(importer, op, address, mask, other);
+        return;
+    }
+    /* As an atomic that changes nothing, it is never removed, repeated or moved. */
+    append_atomic(importer, op, NODES(address, mask, to_memory(importer->graph, other)));
+    struct shadow *result = shadow_of(importer, ir_result(op, 0));
+    result->node = graph_select(importer->graph, mask, result->node, other);
 }
 
 bool import_memory_op(struct importer *importer, MlirOperation op)

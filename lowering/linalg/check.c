@@ -89,6 +89,15 @@ static const char *dot_fault(const struct node *node)
     return NULL;
 }
 
+static const char *print_fault(const struct node *node)
+{
+    bool is_right = node->operands.count == 0 || operand_is(node, 1, TYPE_I32);
+    for (int i = 2; i < node->operands.count; i++)
+        is_right &= operand_is(node, i, TYPE_I32) && operand(node, i)->op == OP_CONSTANT &&
+                    operand(node, i)->value > 0;
+    return is_right ? NULL : "takes nothing, or a value, its i32 position and constant sizes";
+}
+
 static const char *elementwise_fault(const struct node *node)
 {
     bool is_arithmetic = (node->op >= OP_FADD && node->op <= OP_FCOMPARE) || node->op == OP_MATH ||
@@ -131,9 +140,7 @@ const char *pattern_fault(const struct interface *interface, const struct node *
     case OP_ASSERT:
         return count == 1 && operand_is(pattern, 0, TYPE_I1) ? NULL : "takes one i1 condition";
     case OP_PRINT:
-        return count == 0 || (count == 2 && operand_is(pattern, 1, TYPE_I32))
-                   ? NULL
-                   : "takes nothing, or a value and its i32 position";
+        return print_fault(pattern);
     default:
         return elementwise_fault(pattern);
     }

@@ -14,12 +14,12 @@ const struct form forms[OP_COUNT] = {
     [OP_EXTRACT] = {.name = "tile.extract"},
     [OP_LOAD] = {.name = "tile.load"},
     [OP_STORE] = {.name = "tile.store"},
-    [OP_ATOMIC] = {.name = "tile.atomic"},
+    [OP_ATOMIC] = {"tile.atomic", "private", NULL, 0, 1},
     [OP_REDUCE] = {.name = "tile.reduce"},
     [OP_SCAN] = {"tile.scan", "reverse", NULL, 0, 1},
     [OP_MAP] = {.name = "tile.map"},
     [OP_ASSERT] = {"tile.assert", "status", "message", 1, INT32_MAX},
-    [OP_PRINT] = {"tile.print", "flags", "prefix", 0, PRINT_HEX | PRINT_SIGNED},
+    [OP_PRINT] = {"tile.print", "flags", "prefix", 0, PRINT_HEX | PRINT_SIGNED | PRINT_POINTER},
 };
 
 bool axis_is_full(const struct axis *axis)

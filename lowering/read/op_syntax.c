@@ -26,10 +26,12 @@ static const struct enumeration grid_axes = {NULL, "axis", 0, "x y z"};
 static const struct enumeration atomics = {NULL, "atomic_rmw_op", 1,
                                            "and or xor add fadd max min umax umin exch"};
 static const struct enumeration reductions = {NULL, "kind", 1, "add min max inc dec and or xor"};
+static const struct enumeration scopes = {NULL, "scope", 1, "gpu cta sys"};
 
-/* These order a GPU's threads, tune its caches and tensor cores, or only label an operand. */
+/* Every atomic gets the strongest order. The rest tune a GPU's caches and tensor cores, or only
+ * label an operand. */
 static const char ignored_keywords[] =
-    "relaxed acquire release acq_rel gpu cta sys cacheModifier evictionPolicy inputPrecision "
+    "relaxed acquire release acq_rel cacheModifier evictionPolicy inputPrecision "
     "allow_reorder efficient_layout scale timeout";
 
 /* Types are given as a string of codes: the operands', '>', and the results'.
@@ -192,7 +194,8 @@ static bool read_keyword(struct written *op)
         speller->next++; /* before Triton 3.2, the Python line */
         return true;
     }
-    const struct enumeration *enumeration = op->syntax->keyword;
+    const struct enumeration *enumeration =
+        keyword_index(scopes.keywords, word) >= 0 ? &scopes : op->syntax->keyword;
     bool is_ignored = keyword_index(ignored_keywords, word) >= 0;
     if (token_is(&speller->tokens, speller->next + 1, "=") && speller->next[2].kind == TOKEN_WORD) {
         enumeration = NULL;

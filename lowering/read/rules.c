@@ -414,6 +414,7 @@ static const char *check_print(MlirOperation op)
 #define LIST_IF_ANY(attribute) {attribute, NUMBERS, .is_optional = true}
 #define NEEDED(attribute, type) {attribute, .kind = (type)}
 #define AXIS BETWEEN("axis", 0, MAX_RANK - 1)
+#define SCOPE OPTION("scope", SCOPE_GPU, SCOPE_SYSTEM, SCOPE_GPU)
 #define PADDING OPTION("padding", PAD_ZERO, PAD_NAN, PAD_ZERO)
 #define TMA_REFUSAL \
     "works on NVIDIA's own tensor maps; make the descriptor with tl.make_tensor_descriptor"
@@ -424,11 +425,11 @@ static const struct rule rules[] = {
     {"tt.approx_divf", "ff>f", .agreement = SAME_TYPE},
     {"tt.assert", "b>", .attributes = {NEEDED("message", TEXT)}},
     {"tt.assume", .signature = "b>"},
-    {"tt.atomic_cas", "paa>a", SAME_SHAPE, .check = check_atomic},
+    {"tt.atomic_cas", "paa>a", SAME_SHAPE, check_atomic, .attributes = {SCOPE}},
     {"tt.atomic_load", "p?b>a", SAME_SHAPE, .check = check_load},
     {"tt.atomic_poll", "pi?l>b", .check = check_poll},
     {"tt.atomic_rmw", "pa?b>a", SAME_SHAPE, check_atomic,
-     .attributes = {BETWEEN("atomic_rmw_op", ATOMIC_AND, ATOMIC_EXCHANGE)}},
+     .attributes = {BETWEEN("atomic_rmw_op", ATOMIC_AND, ATOMIC_EXCHANGE), SCOPE}},
     {"tt.atomic_store", "pa?b>", SAME_SHAPE, .check = check_store},
     {"tt.barrier", .signature = ">"},
     {"tt.bitcast", "a>a", SAME_SHAPE, .check = check_bitcast},

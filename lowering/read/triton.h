@@ -16,7 +16,10 @@ enum atomic_kind {
     ATOMIC_UMAX,
     ATOMIC_UMIN,
     ATOMIC_EXCHANGE,
+    ATOMIC_INCREMENT, /* these two come only from tt.descriptor_reduce */
+    ATOMIC_DECREMENT,
 };
+enum atomic_scope { SCOPE_GPU = 1, SCOPE_CTA, SCOPE_SYSTEM };
 enum descriptor_reduction {
     REDUCE_ADD = 1,
     REDUCE_MIN,

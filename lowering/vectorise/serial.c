@@ -1,10 +1,10 @@
 /* Statements that run an element at a time, in ascending order: atomics, prints, and those whose
- * body has control flow. A kernel with atomics runs on one thread, so they are plain accesses. */
+ * body has control flow. */
 #include "lowering/analyse/linear.h"
 #include "lowering/vectorise/statements.h"
 
 /* The `format` of the runtime's trihex_print. */
-enum { FORMAT_HEX = 0x100, FORMAT_SIGNED = 0x200, FORMAT_FLOAT = 0x400 };
+enum { FORMAT_HEX = 0x100, FORMAT_SIGNED = 0x200, FORMAT_FLOAT = 0x400, FORMAT_POINTER = 0x800 };
 
 struct element {
     const struct node *statement;
@@ -21,8 +21,7 @@ static struct state scalars(struct emitter *e, struct node *const *nodes, int co
     return state;
 }
 
-static struct state run_body(struct emitter *e, const struct node *statement,
-                             struct state arguments)
+struct state run_body(struct emitter *e, const struct node *statement, struct state arguments)
 {
     const struct block *body = statement->bodies[0];
     frame_open_here(e, FENCE_ALL);
@@ -34,22 +33,6 @@ static struct state run_body(struct emitter *e, const struct node *statement,
     struct state results = scalars(e, body->yields.at, body->yields.count);
     frame_close(e);
     return results;
-}
-
-static struct state run_atomic(struct emitter *e, const struct element *element)
-{
-    struct node *const *operands = element->operands.at;
-    enum type type = element->statement->type;
-    struct state values = scalars(e, operands + 2, element->operands.count - 2);
-    struct write write = {operands[0], graph_constant(e->graph, TYPE_I1, 1),
-                          .value = element->statement->bodies[0]->yields.at[0]};
-    MlirValue absent = scalar(e, graph_constant(e->graph, type, 0));
-    struct branch branch = branch_open(e, scalar(e, operands[1]), FENCE_NONE);
-    MlirValue old = load_element(here(e), place_pointer(e, write.address).value, type);
-    step_store(e, &write,
-               run_body(e, element->statement, state_joined(e, VALUES(old), values)).at[0]);
-    branch_otherwise(e, &branch, (struct state){1, &old});
-    return branch_close(e, &branch, (struct state){1, &absent});
 }
 
 static struct node *along_scan(struct emitter *e, const struct node *statement,
@@ -91,13 +74,24 @@ static struct node *program_id(struct emitter *e, const struct node *statement, 
     return grid->owner && grid->owner->op == OP_FOR ? grid->parameters.at[0] : number(e, 0);
 }
 
+/* The printed tensor's sizes as little-endian words, up to a zero. */
+static MlirValue print_shape(struct emitter *e, const struct node *print)
+{
+    int rank = MAX(print->operands.count - 2, 0);
+    uint32_t *sizes = NEW(e->compilation, uint32_t, rank + 1);
+    for (int i = 0; i < rank; i++)
+        sizes[i] = GUINT32_TO_LE((uint32_t)operand(print, 2 + i)->value);
+    return constant_data(e->frame, (const char *)sizes, (rank + 1) * sizeof *sizes);
+}
+
 static void run_print(struct emitter *e, const struct element *element)
 {
     const struct node *print = element->statement;
     struct graph *graph = e->graph;
-    struct node *bits = graph_constant(graph, TYPE_I64, 0), *position = number(e, -1);
+    struct node *bits = graph_constant(graph, TYPE_I64, 0), *position = number(e, 0);
     int format = (print->value & PRINT_HEX ? FORMAT_HEX : 0) |
-                 (print->value & PRINT_SIGNED ? FORMAT_SIGNED : 0);
+                 (print->value & PRINT_SIGNED ? FORMAT_SIGNED : 0) |
+                 (print->value & PRINT_POINTER ? FORMAT_POINTER : 0);
     if (element->operands.count) {
         bits = element->operands.at[0];
         position = element->operands.at[1];
@@ -116,7 +110,8 @@ static void run_print(struct emitter *e, const struct element *element)
                                     number(e, format),       bits};
     struct state rest = scalars(e, numbers, G_N_ELEMENTS(numbers));
     MlirValue prefix = constant_data(e->frame, print->text, strlen(print->text));
-    struct state all = state_joined(e, VALUES(launch_field(e, 0).value, prefix), rest);
+    MlirValue shape = print_shape(e, print);
+    struct state all = state_joined(e, VALUES(launch_field(e, 0).value, prefix, shape), rest);
     call_routine(e, "trihex_print", (struct values){all.count, all.at});
 }
 
@@ -124,7 +119,7 @@ static struct state run_element(struct emitter *e, const struct element *element
 {
     switch (element->statement->op) {
     case OP_ATOMIC:
-        return run_atomic(e, element);
+        return run_atomic(e, element->statement, element->operands);
     case OP_MAP:
         return run_body(e, element->statement,
                         scalars(e, element->operands.at, element->operands.count));
@@ -169,9 +164,11 @@ void lower_serial(struct emitter *e, struct node *statement)
            "%s: scalar loop, since it acts on one element at a time", op_table[statement->op].name);
     frame_open_here(e, FENCE_MEMORY);
     frame_builder(e->frame, statement);
+    fence_shared_atomic(e, statement);
     struct loop *loops = loops_open(e, statement->axes);
     store_element_results(e, &element, run_element(e, &element));
     loops_close(e, statement->axes, loops);
+    fence_shared_atomic(e, statement);
     frame_close(e);
     for (int i = 0; i < element.results.count; i++)
         set_result(e, element.results.at[i], element.tiles[i]);

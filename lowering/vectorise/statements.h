@@ -81,7 +81,13 @@ void lower_scan(struct emitter *e, struct node *scan);
 void lower_dot(struct emitter *e, struct node *dot);
 /* False, having emitted nothing, unless the atomic can work on whole vectors. */
 bool lower_atomic_rows(struct emitter *e, struct node *atomic);
+/* Updates one element, and gives its old value. `operands` are whole expressions. */
+struct state run_atomic(struct emitter *e, const struct node *atomic, struct nodes operands);
+/* Orders all earlier accesses before all later ones, if other threads may see this statement. */
+void fence_shared_atomic(struct emitter *e, const struct node *statement);
 void lower_serial(struct emitter *e, struct node *statement);
+/* Runs a serial statement's body once, and gives what it yields. */
+struct state run_body(struct emitter *e, const struct node *statement, struct state arguments);
 /* Replaces the position along the nest's accumulated axis by its distance from the end. */
 struct node *backward(struct emitter *e, struct node *expression, struct axis *axis);
 

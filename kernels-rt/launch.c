@@ -3,8 +3,9 @@
 
 #include <stdbool.h>
 
-/* The compiler defines both. */
+/* The compiler provides these. */
 extern const bool trihex_needs_scratch;
+uint32_t trihex_is_wrong_core(void); /* 0 or 1 */
 int32_t trihex_row(const void *args, struct trihex_launch *launch, uint32_t x_begin, uint32_t x_end,
                    uint32_t y, uint32_t z);
 
@@ -72,6 +73,8 @@ __attribute__((noinline)) static int32_t trihex_rows(const void *args, struct tr
         return refuse(launch, TRIHEX_BAD_LAUNCH, "programs are outside the grid");
     if (count == 0)
         return TRIHEX_OK;
+    if (trihex_is_wrong_core())
+        return refuse(launch, TRIHEX_WRONG_CORE, "this float code needs a core from v68 to v75");
     uint32_t top = trihex_frames_top;
     if (scratch_faults(launch, trihex_needs_scratch || top))
         return refuse(launch, TRIHEX_BAD_LAUNCH, "scratch is missing or not 128-byte aligned");
@@ -103,7 +106,8 @@ int32_t trihex_run(const void *args, struct trihex_launch *launch, uint32_t firs
     uint32_t width = launch->grid[0];
     uint32_t signs = first | end | width | (count - 1) | (width - end);
     uint32_t unusual = signs >> 31 | (launch->grid[1] | launch->grid[2]) >> 1 |
-                       scratch_faults(launch, trihex_needs_scratch) | trihex_frames_top;
+                       scratch_faults(launch, trihex_needs_scratch) | trihex_frames_top |
+                       trihex_is_wrong_core();
     if (__builtin_expect(unusual != 0, 0))
         return trihex_rows(args, launch, first, count);
     return trihex_row(args, launch, first, end, 0, 0);

@@ -16,6 +16,7 @@
 #include <inttypes.h>
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Core.h>
+#include <trihex/launch.h>
 
 struct job {
     const struct compile_request *request;
@@ -203,13 +204,15 @@ static const char *inspect_object(struct job *job)
     return missing;
 }
 
-/* A kernel that prints stays on the stack, since nothing bounds what the callback uses. */
+/* Large frames go at the top of scratch, with room for a signal between them and the tiles. A
+ * kernel that prints stays on the stack, since nothing bounds what the callback uses. */
 static void account_for_frames(struct job *job, int64_t library_bytes)
 {
     struct kernel *kernel = job->kernel;
     int64_t all = stack_depth(job->frames, LLVMGetNamedFunction(job->module, job->run));
     int64_t row = stack_depth(job->frames, LLVMGetNamedFunction(job->module, "trihex_row"));
-    int64_t top = (kernel->interface.scratch_bytes + row + library_bytes + 127) & -128;
+    int64_t below_frames = kernel->interface.scratch_bytes + TRIHEX_SIGNAL_HEADROOM_BYTES;
+    int64_t top = (below_frames + row + library_bytes + 127) & -128;
     int64_t limit = job->request->target->board.scratch_limit;
     kernel->stack_bytes = all + library_bytes;
     if (kernel->stack_bytes < SMALL_STACK_BYTES || job->prints ||

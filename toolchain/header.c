@@ -81,7 +81,9 @@ static void write_constants(GString *out, const struct kernel *kernel)
     g_string_append_printf(
         out, "/* %s */\n#define %s_SERIAL %d\n\n",
         kernel->interface.is_serial
-            ? "It has atomics: run its programs on one thread, in ascending order."
+            ? "It has atomics: run its programs on one thread, in ascending order. Memory that "
+              "they\n"
+              " * update must be cached and not VTCM, unless their scope is \"cta\"."
             : "Its programs may run in any order, on any number of threads.",
         prefix, kernel->interface.is_serial);
 }
@@ -91,6 +93,7 @@ static void write_function(GString *out, const struct kernel *kernel)
     g_string_append_printf(
         out,
         "/* Runs programs [first, first + count) of the grid, numbered x fastest. Reentrant.\n"
+        " * USR must be as after reset: floats round to nearest, and do not trap.\n"
         " * %sReturns TRIHEX_OK or what went wrong. */\n"
         "#ifdef __cplusplus\nextern \"C\"\n#endif\n"
         "int32_t %s_run(const struct %s_args *args, struct trihex_launch *launch,\n"

@@ -71,12 +71,43 @@ static bool prepare_launch(struct compilation *compilation, LLVMModuleRef module
     return true;
 }
 
-bool link_runtime_bitcode(struct compilation *compilation, LLVMModuleRef module, const char *run)
+static bool uses_hvx_float(LLVMModuleRef module)
+{
+    EACH_FUNCTION (function, module)
+        if (g_regex_match_simple("^(llvm\\.hexagon\\.V6\\..*[qsh]f|trihex_dot_f)",
+                                 LLVMGetValueName2(function, &(size_t){0}), 0, 0))
+            return true;
+    return false;
+}
+
+/* Code with no HVX float runs on any later core, so the runtime's test is defined away. */
+static void accept_any_core(LLVMModuleRef module)
+{
+    LLVMContextRef context = LLVMGetModuleContext(module);
+    LLVMValueRef test = LLVMGetNamedFunction(module, "trihex_is_wrong_core");
+    LLVMBuilderRef builder = LLVMCreateBuilderInContext(context);
+    LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(context, test, ""));
+    LLVMBuildRet(builder, LLVMConstNull(LLVMInt32TypeInContext(context)));
+    LLVMDisposeBuilder(builder);
+    add_attribute(test, "alwaysinline");
+}
+
+static bool link_routines(struct compilation *compilation, LLVMModuleRef module)
 {
     g_autofree char *launch = tree_path("lib/trihex/launch.bc");
     g_autofree char *runtime = tree_path("lib/trihex/v%d/runtime.bc", compilation->options.arch);
-    if (!prepare_launch(compilation, module) || !link_lazily(compilation, module, launch) ||
-        (g_file_test(runtime, G_FILE_TEST_EXISTS) && !link_lazily(compilation, module, runtime)))
+    if (!link_lazily(compilation, module, runtime) || !prepare_launch(compilation, module) ||
+        !link_lazily(compilation, module, launch))
+        return false;
+    if (uses_hvx_float(module))
+        return link_lazily(compilation, module, runtime);
+    accept_any_core(module);
+    return true;
+}
+
+bool link_runtime_bitcode(struct compilation *compilation, LLVMModuleRef module, const char *run)
+{
+    if (!link_routines(compilation, module))
         return false;
 
     set_linkages(module, LLVMInternalLinkage);

@@ -4,6 +4,7 @@
 #include "lowering/support/budget.h"
 #include "lowering/target/llvm_flags.h"
 #include "toolchain/effort.h"
+#include "toolchain/float_selects.h"
 #include "toolchain/loop_counts.h"
 
 #include <llvm-c/Support.h>
@@ -69,8 +70,10 @@ bool codegen_optimise(struct compilation *compilation, LLVMModuleRef module,
     limit_inlining(compilation, module);
     if (!run_llvm_passes(compilation, module, machine, inlining))
         return false;
-    if (compilation->options.thrift != THRIFT_NONE)
+    if (compilation->options.thrift != THRIFT_NONE) {
+        select_floats_as_bits(module);
         return true;
+    }
     simplify_intrinsics(module);
     if (!run_llvm_passes(compilation, module, machine, hoisting) ||
         exceeds_budget(compilation, largest_function(module), BUDGET_INSTRUCTIONS))
@@ -80,5 +83,6 @@ bool codegen_optimise(struct compilation *compilation, LLVMModuleRef module,
     if (!run_llvm_passes(compilation, module, machine, tidying))
         return false;
     hide_wide_loop_counts(module);
+    select_floats_as_bits(module);
     return true;
 }

@@ -1,6 +1,7 @@
 #include "toolchain/image/vector_fixes.h"
 
 #include "toolchain/files.h"
+#include "toolchain/float_selects.h"
 #include "toolchain/runtime.h"
 #include "toolchain/status.h"
 
@@ -140,7 +141,7 @@ static bool fix_function(LLVMBuilderRef builder, LLVMValueRef function)
 static GBytes *fix_module(LLVMModuleRef module)
 {
     LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(module));
-    bool is_changed = false;
+    bool is_changed = select_floats_as_bits(module);
     EACH_FUNCTION (function, module)
         is_changed |= fix_function(builder, function);
     LLVMDisposeBuilder(builder);

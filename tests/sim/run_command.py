@@ -28,7 +28,7 @@ trihex(
     "run",
     "long",
     "--profile",
-    out=["function", "run 900 times", "; kernel.mlir:", "llvm.", "memw("],
+    out=["function", "run 900 times", "; kernel.mlir:", "scf.for %x", "memw("],
 )
 report = json.loads(trihex("run", "long", "--profile", "--json", err="run 900 times").stdout)
 assert sum(function["packets"] for function in report["functions"]) == report["packets"]

@@ -70,6 +70,15 @@ def test_outputs_that_no_kernel_owns(tmp_path):
     assert len(report.outputs) == 6
 
 
+def test_atomics_need_no_load_locked(tmp_path):
+    """The arena may lie in VTCM, where that instruction is invalid."""
+    inputs = torch.zeros(8, 64), torch.randint(8, (20,)), torch.randn(20, 64)
+    report = export(lambda x, at, rows: x.index_add(0, at, rows), inputs, tmp_path)
+    assert report.matches
+    listing = subprocess.check_output(["llvm-objdump-22", "-d", tmp_path / "libmodel.a"], text=True)
+    assert "vmem" in listing and "_locked" not in listing
+
+
 def test_weights_keep_their_size(tmp_path):
     weight, scale = torch.randint(-128, 128, (64, 64), dtype=torch.int8), torch.rand(64)
     report = export(lambda x: x @ (weight * scale), torch.randn(3, 64), tmp_path)

@@ -13,7 +13,7 @@ from trihex.command import Error, StrPath, Target
 from trihex.failures import explained
 from trihex.freezing import Inputs, Model, freeze
 from trihex.inductor import running
-from trihex.kernel import Kernel, check_identifier, compile_ttir
+from trihex.kernel import Kernel, check_identifier, compile_ttir, with_private_atomics
 from trihex.launch import Counts, Launch
 from trihex.program import Planner
 from trihex.progress import stage
@@ -33,7 +33,9 @@ def compile_all(launches: list[Launch], target: Target, name: str, progress: boo
         stage("compiling the kernels", progress, len(sources)) as advance,
         ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool,
     ):
-        compiled = pool.map(compile_ttir, sources, [target] * len(sources), symbols)
+        compiled = pool.map(
+            compile_ttir, map(with_private_atomics, sources), [target] * len(sources), symbols
+        )
         for source, kernel in zip(sources, compiled, strict=True):
             kernels[source] = kernel
             advance()

@@ -79,6 +79,12 @@ def promise_lines(ttir: str, indices: Collection[int]) -> str:
     return ttir[: entry.start()] + argument.sub(promise, entry[0]) + ttir[entry.end() :]
 
 
+def with_private_atomics(ttir: str) -> str:
+    """For buffers that no other thread uses: these atomics need no load-locked, so work in VTCM."""
+    update = r"^(\s*\S+ = tt\.atomic_(?:rmw \w+,|cas) \w+), (?:gpu|sys),"
+    return re.sub(update, r"\1, cta,", ttir, flags=re.MULTILINE)
+
+
 def check_identifier(name: str) -> None:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         raise Error(f"name must be a C identifier that starts with a letter, not {name!r}")

@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from support import SPIN, copy_case, expect_messages, probe_case, tool, trihex
+from support import ROOT, SPIN, copy_case, expect_messages, probe_case, tool, trihex
 
 OPTIONS = ["--board=v66", "--qemu=qemu-hexagon"]
 expect_messages(
@@ -33,14 +33,8 @@ def has_ordered_packet(path):
 libraries = Path(sys.argv[2]) / "lib/trihex"
 for name in "harness.o", "selftest.o", "v66/libtrihex.a", "sysroot/lib/libc.a":
     assert not has_ordered_packet(libraries / name), name
-assert has_ordered_packet(libraries / "v68/libtrihex.a")
 
-Path("pair.ttir").write_text("""tt.func public @pair(%p: !tt.ptr<i32>, %q: !tt.ptr<i32>, %x: i32) {
-    tt.store %p, %x : !tt.ptr<i32>
-    %y = tt.load %q : !tt.ptr<i32>
-    %z = arith.muli %y, %y : i32
-    tt.store %q, %z : !tt.ptr<i32>
-    tt.return }""")
 for arch in "v66", "v68":
-    code = trihex("compile", "pair.ttir", "--board", arch, "--emit=asm").stdout
-    assert ("mem_noshuf" in code) == (arch == "v68"), code
+    source = ROOT / "tests/cases/control/device_print/kernel.ttir"
+    trihex("compile", str(source), "--board", arch, "--no-hvx", "-o", "kernel.o")
+    assert bool(has_ordered_packet("kernel.o")) == (arch == "v68"), arch

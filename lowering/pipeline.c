@@ -1,6 +1,5 @@
 #include "lowering/lowering.h"
 
-#include "lowering/analyse/rigour.h"
 #include "lowering/canonicalize/canonicalize.h"
 #include "lowering/import/import.h"
 #include "lowering/linalg/linalg.h"
@@ -27,10 +26,8 @@ static struct graph *tiled_to_fit(struct compilation *compilation)
         struct graph *graph = graph_from_ttir(compilation);
         if (!graph || exceeds_budget(compilation, graph->node_count, BUDGET_NODES))
             return NULL;
-        if (compilation->options.thrift == THRIFT_SCALAR_BLOCKS) {
-            mark_rigour(graph);
+        if (compilation->options.thrift == THRIFT_SCALAR_BLOCKS)
             return graph;
-        }
         graph->tile_halvings = halvings;
         int64_t needed = scratch_needed(optimise_graph(graph));
         if (is_over_budget(compilation))

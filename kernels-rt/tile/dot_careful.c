@@ -1,7 +1,6 @@
 /* Float dots for any input. qfloat has no infinity or NaN, so one scan of the operands decides
  * whether they can come up. */
-#include "kernels-rt/tile/lines.h"
-#include "kernels-rt/tile/tile.h"
+#include "kernels-rt/tile/dot.h"
 
 #if __HVX_ARCH__ >= 68
 
@@ -9,12 +8,6 @@
  * and an addend below 2^126, cannot overflow. Every finite f16 is safe. */
 enum { SAFE_F32 = 0x56ff, SAFE_F16 = 0x7bff, SAFE_ADDEND = 0x7e7f };
 enum risk { RISKY_OPERAND = 1, RISKY_ADDEND = 2 };
-
-struct dot {
-    char *out;
-    const char *addend, *a, *b;
-    int32_t m, n, k, out_stride, a_stride, b_stride;
-};
 
 /* The largest magnitude in each lane, as the high 16 bits of an element. It is that of the largest
  * element taken as signed or as unsigned, which needs only one packet for a row. */
@@ -51,9 +44,7 @@ HELPER int find_risks(const struct dot *dot, int size)
         vector addends = largest(dot->addend, dot->m, dot->n, dot->out_stride, 4);
         risks = Q6_V_vor_VV(risks, flag_above(addends, SAFE_ADDEND, RISKY_ADDEND));
     }
-    UNROLLED_FOR (int bytes = LINE / 2; bytes >= 4; bytes /= 2)
-        risks = Q6_V_vor_VV(risks, Q6_V_vror_VR(risks, bytes));
-    int word = Q6_R_vextract_VR(risks, 0);
+    int word = or_of_words(risks);
     return (word | word >> 16) & (RISKY_OPERAND | RISKY_ADDEND);
 }
 

@@ -24,8 +24,13 @@ trihex_dot trihex_dot_f32, trihex_dot_f16;
 #define TRIHEX_DOT_WORK_BYTES(n, k)                                                                \
     (TRIHEX_DOT_FAST_WORK_BYTES(k) + TRIHEX_DOT_WORK_ROWS * 4 * TRIHEX_ROUND_UP(n, 32))
 
-/* The same, but infinity, NaN and overflow are the caller's risk. The work area holds 16 columns
- * of b. */
+/* The same, but exact where a result's terms are integers whose magnitudes add up to under 2^22. */
+trihex_dot trihex_dot_f32_checked, trihex_dot_f16_checked;
+#define TRIHEX_DOT_CHECKED_WORK_BYTES(n, k)                                                        \
+    (TRIHEX_DOT_WORK_BYTES(n, k) + TRIHEX_DOT_WORK_ROWS * 4 * TRIHEX_ROUND_UP(n, 32))
+
+/* Like the first, but infinity, NaN and overflow are the caller's risk. The work area holds 16
+ * columns of b. */
 #define TRIHEX_DOT_FAST_WORK_BYTES(k) (64 * TRIHEX_ROUND_UP(k, 2))
 trihex_dot trihex_dot_f32_fast, trihex_dot_f16_fast;
 

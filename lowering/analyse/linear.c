@@ -73,7 +73,7 @@ struct node *with_operands(struct graph *graph, struct node *node, struct nodes 
                            .value = node->value,
                            .text = node->text,
                            .axis = node->axis,
-                           .rigour = node->rigour,
+                           .is_ieee = node->is_ieee,
                            .facts = node->facts};
     graph->location = node->location;
     if (node->op != OP_LOAD)

@@ -12,6 +12,21 @@ static MlirAttribute argument_attribute(MlirOperation kernel, int index, const c
     return found.ptr && is_kind(found) ? found : mlirAttributeGetNull();
 }
 
+static unsigned read_hints(MlirOperation kernel, int index)
+{
+    static const struct {
+        const char *name;
+        enum hint hint;
+    } names[] = {{"trihex.approximate", HINT_APPROXIMATE},
+                 {"trihex.real_weights", HINT_REAL_WEIGHTS},
+                 {"trihex.sensitive", HINT_SENSITIVE}};
+    unsigned hints = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (argument_attribute(kernel, index, names[i].name, mlirAttributeIsAUnit).ptr)
+            hints |= names[i].hint;
+    return hints;
+}
+
 static bool read_argument(struct compilation *compilation, MlirOperation kernel, int index)
 {
     struct argument *argument = &compilation->interface.arguments[index];
@@ -32,6 +47,7 @@ static bool read_argument(struct compilation *compilation, MlirOperation kernel,
         argument_attribute(kernel, index, "tt.divisibility", mlirAttributeIsAInteger);
     int64_t divisor = promise.ptr ? mlirIntegerAttrGetValueInt(promise) : 1;
     argument->divisibility = divisor > 0 ? divisor & -divisor : 1; /* its power of two */
+    argument->hints = read_hints(kernel, index);
     return true;
 }
 

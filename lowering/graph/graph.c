@@ -89,7 +89,7 @@ static bool have_same_text(const struct node *a, const struct node *b)
 static bool are_equal(const struct node *a, const struct node *b)
 {
     if (a->op != b->op || a->type != b->type || a->value != b->value || a->axis != b->axis ||
-        a->rigour != b->rigour || a->operands.count != b->operands.count || !have_same_text(a, b))
+        a->is_ieee != b->is_ieee || a->operands.count != b->operands.count || !have_same_text(a, b))
         return false;
     for (int i = 0; i < a->operands.count; i++)
         if (operand(a, i) != operand(b, i))

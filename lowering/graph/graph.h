@@ -80,7 +80,9 @@ enum op {
      * and release order among all threads, unless `value` is 1: only this launch uses the memory.
      */
     OP_ATOMIC,
-    OP_DOT,    /* (a, b, addend): addend + the sum over `axis` of a * b, in the addend's type */
+    /* (a, b, addend): addend + the sum over `axis` of a * b, in the addend's type. If `value` is 1,
+     * here and in a float sum, the result is exact where the terms are integers. */
+    OP_DOT,
     OP_REDUCE, /* (values...) over `axis`; its body maps (lefts..., rights...) to the combination */
     OP_SCAN,   /* likewise, inclusive; backward if `value` is 1 */
     OP_MAP,    /* (values...); its body, which has control flow, runs once an element */
@@ -100,13 +102,6 @@ enum branch_flags {
     BRANCH_ON_OVERLAP = 2,
 };
 enum print_flags { PRINT_HEX = 1, PRINT_SIGNED = 2, PRINT_POINTER = 4 };
-
-/* How closely a float op must follow IEEE where the math mode would let it stray. */
-enum rigour {
-    RIGOUR_MODE,  /* as the math mode says */
-    RIGOUR_WHOLE, /* exactly; and the operands are known to hold integers */
-    RIGOUR_EXACT, /* exactly */
-};
 
 struct axis {
     int id;
@@ -144,7 +139,7 @@ struct node {
     int64_t value;
     const char *text;
     struct axis *axis;
-    enum rigour rigour;
+    bool is_ieee;      /* whatever the math mode would allow */
     bool is_tile_data; /* it depends on a tile that is not worked out from iotas and scalars */
     struct facts facts;
     struct node *low_word; /* an i64's truncation to i32, once the folder has needed it */
@@ -209,7 +204,7 @@ struct graph *graph_create(struct compilation *compilation);
 /* `extent` is NULL for an axis that is always full. */
 struct axis *graph_axis(struct graph *graph, int64_t capacity, struct node *extent);
 
-/* The pure node equal to `pattern`, which gives op, type, operands, value, text, axis and rigour.
+/* The pure node equal to `pattern`, which gives op, type, operands, value, text, axis and is_ieee.
  * `graph_intern` takes it as it is; `graph_pure` simplifies first. */
 struct node *graph_intern(struct graph *graph, const struct node *pattern);
 struct node *graph_pure(struct graph *graph, const struct node *pattern);

@@ -23,10 +23,8 @@ MlirValue elementwise_to_mlir(const struct builder *builder, const struct node *
     int results = node->op == OP_MULHI_U ? 2 : 1;
     MlirOperation op = IR_OP(
         builder, name, .operands = operands, .results = {results, (MlirType[]){result, result}},
-        .attributes =
-            ATTRIBUTES(own_attribute(builder, node),
-                       {"exact", ir_flag_attribute(builder, node->rigour == RIGOUR_EXACT)},
-                       {"whole", ir_flag_attribute(builder, node->rigour == RIGOUR_WHOLE)}));
+        .attributes = ATTRIBUTES(own_attribute(builder, node),
+                                 {"exact", ir_flag_attribute(builder, node->is_ieee)}));
     return ir_result(op, results - 1);
 }
 
@@ -52,9 +50,7 @@ bool elementwise_from_mlir(struct graph *graph, MlirOperation op, struct node *p
     if (pattern->op == OP_COUNT || mlirOperationGetNumResults(op) == 0)
         return false;
     pattern->type = type_from_mlir(mlirValueGetType(ir_result(op, 0)));
-    pattern->rigour = ir_has(op, "exact")   ? RIGOUR_EXACT
-                      : ir_has(op, "whole") ? RIGOUR_WHOLE
-                                            : RIGOUR_MODE;
+    pattern->is_ieee = ir_has(op, "exact");
     pattern->value = pattern->op == OP_FTRUNCATE
                          ? ir_int(op, "roundingmode", 0) == ROUNDING_TOWARD_ZERO
                          : ir_int(op, "predicate", 0);

@@ -9,8 +9,8 @@
 MlirValue elementwise_to_mlir(const struct builder *builder, const struct node *node,
                               MlirType result, struct values operands);
 
-/* Sets op, type, value, text and rigour of `pattern` from an op that the above makes, on scalars or
- * tensors; for arith.mului_extended, as its high result. False for any other op. */
+/* Sets op, type, value, text and is_ieee of `pattern` from an op that the above makes, on scalars
+ * or tensors; for arith.mului_extended, as its high result. False for any other op. */
 bool elementwise_from_mlir(struct graph *graph, MlirOperation op, struct node *pattern);
 
 #endif

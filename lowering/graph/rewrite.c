@@ -290,7 +290,7 @@ struct node *copy_statement(struct rewriter *rewriter, struct node *old, struct 
                            .operands = rewrite_values(rewriter, old->operands),
                            .value = old->value,
                            .text = old->text,
-                           .rigour = old->rigour};
+                           .is_ieee = old->is_ieee};
     /* Only these do something again for each position of an axis that no operand has. */
     if (old->op == OP_ATOMIC || old->op == OP_PRINT)
         pattern.axes = rewrite_axes(rewriter, old->axes);

@@ -38,19 +38,19 @@ static bool triton_pattern(struct importer *importer, MlirOperation op, struct n
     static const struct {
         const char *name;
         enum op op;
-        enum rigour rigour;
+        bool is_ieee;
         const char *text;
     } table[] = {
-        {"tt.precise_sqrt", OP_MATH, RIGOUR_EXACT, "math.sqrt"},
-        {"tt.precise_divf", OP_FDIV, RIGOUR_EXACT, NULL},
-        {"tt.mulhiui", OP_MULHI_U, RIGOUR_MODE, NULL},
-        {"tt.extern_elementwise", OP_EXTERN, RIGOUR_MODE, NULL},
-        {"tt.fp_to_fp", OP_FTRUNCATE, RIGOUR_MODE, NULL},
+        {"tt.precise_sqrt", OP_MATH, true, "math.sqrt"},
+        {"tt.precise_divf", OP_FDIV, true, NULL},
+        {"tt.mulhiui", OP_MULHI_U, false, NULL},
+        {"tt.extern_elementwise", OP_EXTERN, false, NULL},
+        {"tt.fp_to_fp", OP_FTRUNCATE, false, NULL},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
         if (ir_is(op, table[i].name)) {
             pattern->op = table[i].op;
-            pattern->rigour = table[i].rigour;
+            pattern->is_ieee = table[i].is_ieee;
             pattern->text = pattern->op == OP_EXTERN ? text_of(importer->compilation, op, "symbol")
                                                      : table[i].text;
             pattern->value = ir_int(op, "rounding", ROUND_TO_NEAREST) == ROUND_TOWARD_ZERO;

@@ -186,11 +186,6 @@ static bool make(struct reader *r, MlirOperation op, struct node *pattern)
            bind(r, op, statement->type == TYPE_NONE ? statement->results : NODES(statement));
 }
 
-static enum rigour rigour_of(MlirOperation op)
-{
-    return ir_has(op, "exact") ? RIGOUR_EXACT : ir_has(op, "whole") ? RIGOUR_WHOLE : RIGOUR_MODE;
-}
-
 static bool read_facts(struct reader *r, MlirOperation op, enum type type, struct facts *facts)
 {
     struct facts widest = facts_unknown(type);
@@ -279,7 +274,7 @@ static bool read_text(struct reader *r, MlirOperation op, struct node *pattern)
 static bool read_own(struct reader *r, MlirOperation op, enum op kind)
 {
     const struct form *form = &forms[kind];
-    struct node pattern = {.op = kind, .rigour = rigour_of(op)};
+    struct node pattern = {.op = kind};
     bool is_combining = kind == OP_REDUCE || kind == OP_SCAN;
     bool has_body = is_combining || kind == OP_ATOMIC || kind == OP_MAP;
     if (mlirOperationGetNumRegions(op) != has_body)
@@ -401,7 +396,8 @@ static bool read_view(struct reader *r, MlirOperation op)
 static bool read_contraction(struct reader *r, MlirOperation op)
 {
     struct declared result, left;
-    struct node pattern = {.op = OP_DOT, .rigour = rigour_of(op)};
+    struct node pattern = {
+        .op = OP_DOT, .value = ir_has(op, "exact_on_integers"), .is_ieee = ir_has(op, "exact")};
     if (!read_result_type(r, op, &result) || !read_type(r, op, ir_operand(op, 0), &left))
         return false;
     for (int i = 0; i < left.axes.count; i++)
@@ -424,7 +420,7 @@ static bool read_reduction(struct reader *r, MlirOperation op)
 {
     struct declared result, input;
     struct nodes operands;
-    struct node pattern = {.op = OP_REDUCE, .rigour = rigour_of(op)};
+    struct node pattern = {.op = OP_REDUCE};
     MlirAttribute dimensions = ir_attribute(op, "dimensions");
     if (operand_count(op) != 2 || mlirDenseArrayGetNumElements(dimensions) != 1)
         return refuse(r, op, "must reduce one tensor along one axis");

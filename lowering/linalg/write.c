@@ -246,12 +246,6 @@ static void define_by_linalg(struct writer *w, struct builder *b, const struct n
 
 /* Ops of our own */
 
-static struct attribute rigour_attribute(const struct builder *b, const struct node *node)
-{
-    return (struct attribute){node->rigour == RIGOUR_WHOLE ? "whole" : "exact",
-                              ir_flag_attribute(b, node->rigour != RIGOUR_MODE)};
-}
-
 static struct strides *strides_along(struct writer *w, struct axis *axis)
 {
     if (!g_hash_table_contains(w->strides, axis))
@@ -291,7 +285,7 @@ static MlirOperation own_op(struct writer *w, struct builder *b, const struct no
                      {form->text, text},
                      {"axes", shows_axes ? axes_attribute(w->context, node->axes) : none},
                      {"along", node->axis ? ir_int_attribute(b, TYPE_I64, node->axis->id) : none},
-                     {"strides", strides_attribute(w, b, node)}, rigour_attribute(b, node)));
+                     {"strides", strides_attribute(w, b, node)}));
 }
 
 /* Pure nodes */
@@ -503,7 +497,8 @@ static void write_dot(struct writer *w, struct builder *b, const struct node *do
         b, is_matmul ? "linalg.matmul" : "linalg.contract", .operands = {3, operands},
         .results = TYPES(mlirValueGetType(operands[2])), .bodies = BODIES(multiply_and_add(b, dot)),
         .attributes = ATTRIBUTES({"indexing_maps", mlirArrayAttrGet(w->context, 3, maps)},
-                                 segments(b, 2, 1), rigour_attribute(b, dot)));
+                                 segments(b, 2, 1), {"exact", ir_flag_attribute(b, dot->is_ieee)},
+                                 {"exact_on_integers", ir_flag_attribute(b, dot->value)}));
     define_by_linalg(w, b, dot, op);
 }
 
@@ -521,8 +516,7 @@ static void write_reduction(struct writer *w, struct builder *b, const struct no
         b, "linalg.reduce", .operands = VALUES(input, initial),
         .results = TYPES(mlirValueGetType(initial)),
         .bodies = BODIES(write_body(w, reduction->bodies[0], "linalg.yield", (struct nodes){0})),
-        .attributes = ATTRIBUTES({"dimensions", mlirDenseI64ArrayGet(w->context, 1, &dimension)},
-                                 rigour_attribute(b, reduction)));
+        .attributes = ATTRIBUTES({"dimensions", mlirDenseI64ArrayGet(w->context, 1, &dimension)}));
     define_by_linalg(w, b, result, op);
 }
 

@@ -93,16 +93,34 @@ int scalar_cost(const struct node *node)
 
 bool has_vector_floats(const struct options *options)
 {
-    return plans_for_hvx(options) && options->arch >= 68 && options->math != MATH_STRICT;
+    return plans_for_hvx(options) && options->arch >= 68;
+}
+
+bool has_qfloat_arithmetic(const struct options *options)
+{
+    return has_vector_floats(options) && options->math != MATH_STRICT;
 }
 
 bool is_qfloat_arithmetic(const struct node *node)
 {
-    if (node->type != TYPE_F32 || node->rigour != RIGOUR_MODE)
+    if (node->type != TYPE_F32 || node->is_ieee)
         return false;
     if (node->op == OP_MATH)
         return op_cost(node).vector > 1;
     return node->op == OP_FADD || node->op == OP_FSUB || node->op == OP_FMUL || node->op == OP_FDIV;
+}
+
+/* Of an f32 op that must give IEEE's or libm's result; 0 if only the scalar unit can. */
+static int ieee_cost(const struct options *options, const struct node *node, int otherwise)
+{
+    bool is_strict = options->math == MATH_STRICT;
+    if (node->op == OP_FADD || node->op == OP_FSUB || node->op == OP_FMUL)
+        return is_strict ? 22 : 12;
+    if (node->op == OP_FDIV || g_str_equal(node->text, "math.sqrt"))
+        return 32;
+    if (g_str_equal(node->text, "math.fma"))
+        return is_strict ? 0 : 24;
+    return otherwise <= 8 ? otherwise : 0; /* the rounding functions are exact as they are */
 }
 
 int vector_cost(const struct options *options, const struct node *node)
@@ -114,10 +132,10 @@ int vector_cost(const struct options *options, const struct node *node)
     bool is_long_division = node->op >= OP_DIV_S && node->op <= OP_REM_U &&
                             node->type == TYPE_I64 &&
                             !(operand(node, 1)->op == OP_CONSTANT && operand(node, 1)->value >= 2);
+    if (is_arithmetic && (node->is_ieee || options->math == MATH_STRICT))
+        cost.vector = ieee_cost(options, node, cost.vector);
     if (!cost.vector || is_long_division || (is_arithmetic && !has_vector_floats(options)) ||
         (touches(node, TYPE_F64) && node->op != OP_SELECT))
         return WORD_LANES * (scalar_cost(node) + 5);
-    if (is_arithmetic && node->rigour == RIGOUR_EXACT)
-        return cost.vector * 8;
     return cost.vector * (touches(node, TYPE_I64) ? 3 : 1);
 }

@@ -28,6 +28,7 @@ int vector_cost(const struct options *options, const struct node *node); /* for 
 /* Whether HVX works a float op out in qfloat, which has no infinity or NaN. */
 bool is_qfloat_arithmetic(const struct node *node);
 bool has_vector_floats(const struct options *options);
+bool has_qfloat_arithmetic(const struct options *options); /* in place of IEEE's */
 
 static inline int64_t divide_up(int64_t amount, int64_t unit)
 {

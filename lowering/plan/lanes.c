@@ -277,7 +277,7 @@ static enum type routine_type(const struct options *options, const struct node *
     enum type left = operand(dot, 0)->type, right = operand(dot, 1)->type;
     if (plans_for_hvx(options) && left == TYPE_I8 && right == TYPE_I8 && dot->type == TYPE_I32)
         return TYPE_I8;
-    if (!has_vector_floats(options) || dot->type != TYPE_F32 || dot->rigour != RIGOUR_MODE ||
+    if (!has_qfloat_arithmetic(options) || dot->type != TYPE_F32 || dot->is_ieee ||
         left == TYPE_F64 || right == TYPE_F64)
         return TYPE_NONE;
     /* A widening multiply of f16 takes as long for 32 columns as for 64. */
@@ -302,9 +302,12 @@ struct product plan_product(struct plan *plan, const struct node *dot)
     }
     struct compilation *compilation = plan->graph->compilation;
     product.type = routine_type(&compilation->options, dot, product.columns);
-    bool is_fast = compilation->options.math == MATH_FAST && product.type != TYPE_I8;
+    const char *form = product.type == TYPE_I8                  ? ""
+                       : compilation->options.math == MATH_FAST ? "_fast"
+                       : dot->value                             ? "_checked"
+                                                                : "";
     if (product.type != TYPE_NONE)
-        product.routine = compilation_format(compilation, "trihex_dot_%s%s",
-                                             type_name(product.type), is_fast ? "_fast" : "");
+        product.routine =
+            compilation_format(compilation, "trihex_dot_%s%s", type_name(product.type), form);
     return product;
 }

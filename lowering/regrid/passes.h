@@ -31,5 +31,6 @@ void tile_grid(struct regrid *regrid);
 /* hazard.c: an i1 of the arguments that holds if two positions of the span may touch the same
  * bytes, one of them to write. It is the constant 1 if there is no such test. */
 struct node *span_hazard(const struct regrid *regrid, const struct span *span);
+void check_integer_sums(struct regrid *regrid);
 
 #endif

@@ -1,6 +1,6 @@
 #include "lowering/regrid/regrid.h"
 
-#include "lowering/analyse/rigour.h"
+#include "lowering/analyse/fp_exactness.h"
 #include "lowering/regrid/passes.h"
 
 struct node *grid_loop(const struct regrid *regrid)
@@ -67,6 +67,7 @@ struct graph *optimise_graph(struct graph *graph)
     if (!node_equals(regrid.hazard, 0))
         add_fallback(&regrid, as_written);
     prune(&regrid);
-    mark_rigour(graph);
+    mark_ieee(graph);
+    check_integer_sums(&regrid);
     return graph;
 }

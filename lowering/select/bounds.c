@@ -3,6 +3,7 @@
  * qfloat is right while operands are finite and results do not overflow. An overflow is still large
  * in the op's own result, but may be lost in the next. So operands of unknown size are watched, as
  * is each result whose bound is past the largest float. */
+#include "lowering/select/expand.h"
 #include "lowering/select/functions.h"
 #include "lowering/select/speculate.h"
 
@@ -13,6 +14,8 @@
 #define FUNCTION_OPERAND 96
 #define PARTIAL 120 /* of partial sums, 32 of which are yet to be added */
 #define F16_EXPONENT 16
+#define IEEE_SUM 31     /* of a sum whose terms are watched */
+#define IEEE_FACTOR 100 /* so that a product with a short constant cannot overflow */
 #define LOG_TERMS 32    /* of the longest sum */
 #define LOW_STEPS 4     /* ops between a -inf and its exp, none dividing it by over 2^8 */
 #define LOW_PARTNER 100 /* so it still dwarfs a number below 2 to this power */
@@ -189,6 +192,12 @@ static bool ends_in_exponentials(MlirValue x, int steps)
     return true;
 }
 
+static bool is_ieee_arithmetic(MlirOperation op)
+{
+    return IS_ANY(op, "arith.addf", "arith.subf", "arith.mulf") &&
+           is_f32_vector(ir_result(op, 0)) && is_exact(op);
+}
+
 /* What a maximum is taken over is often masked by -inf, as the input of a softmax is. */
 static bool reaches_maximum(MlirValue x, int steps)
 {
@@ -242,6 +251,37 @@ static void bound_arithmetic(struct analysis *a, MlirOperation op)
         watch(a, (struct watch){result, WATCH_MAGNITUDE, true});
     else
         set_bound(a, result, bound);
+}
+
+static void bound_ieee_product(struct analysis *a, MlirOperation op)
+{
+    int exponent =
+        confine(a, ir_operand(op, 0), IEEE_FACTOR) + confine(a, ir_operand(op, 1), IEEE_FACTOR);
+    if (exponent > FINITE)
+        watch(a, (struct watch){ir_result(op, 0), WATCH_MAGNITUDE, true});
+    else
+        set_bound(a, ir_result(op, 0), (struct bound){exponent, false});
+}
+
+/* Where large values are to be expected, the complete form saves running the region twice. */
+static void bound_ieee(struct analysis *a, MlirOperation op)
+{
+    MlirValue result = ir_result(op, 0);
+    if (reaches_maximum(result, LOW_STEPS) || ends_in_exponentials(result, LOW_STEPS) ||
+        is_planted(a, result, false, SEARCH_DEPTH))
+        return;
+    if (is_f16_addition(op)) {
+        confine(a, ir_operand(op, 0), F16_EXPONENT);
+        confine(a, ir_operand(op, 1), F16_EXPONENT);
+    } else if (ir_is(op, "arith.mulf")) {
+        bound_ieee_product(a, op);
+    } else if (has_conversions(a->compilation)) {
+        g_array_append_val(a->plan.watches, ((struct watch){result, WATCH_TERMS, false}));
+        set_bound(a, result, (struct bound){IEEE_SUM, false});
+    } else {
+        return;
+    }
+    mark(a, op, "finite");
 }
 
 static void bound_function(struct analysis *a, MlirOperation op,
@@ -354,6 +394,11 @@ static void bound_op(struct analysis *a, MlirOperation op)
             bound_sum_step(a, op, terms);
         else
             bound_arithmetic(a, op);
+    } else if (ir_is(op, "hvx.moderate")) {
+        confine(a, ir_operand(op, 0), IEEE_FACTOR);
+        mark(a, op, "finite");
+    } else if (is_ieee_arithmetic(op)) {
+        bound_ieee(a, op);
     } else if (ir_is(op, "hvx.store") && ir_has(op, "partial")) {
         confine(a, ir_operand(op, 0), PARTIAL);
     } else if (math_function_of(op)) {

@@ -7,6 +7,7 @@
 
 op_rule expand_memory, expand_float_arithmetic, expand_float_order, expand_conversion, expand_math,
     expand_long, expand_division, expand_integer;
+op_rule expand_ieee;     /* of an f32 add, subtract or multiply */
 op_rule expand_by_lanes; /* knows every elementwise op */
 
 /* One instruction, or one function of kernels-rt, on each register. Lanes keep their width. */
@@ -17,6 +18,8 @@ MlirValue each_call(const struct builder *b, const char *name, MlirType result,
 MlirValue unrepaired(const struct builder *b, const char *name, MlirValue x, MlirValue y);
 
 bool is_never_nan(MlirValue x);
+/* Whether an exact add or subtract takes two f16 and gives only an f16. */
+bool is_f16_addition(MlirOperation op);
 
 struct words {
     MlirValue low, high;

@@ -1,4 +1,4 @@
-/* Float add, subtract and multiply, as exact, repaired or bare qfloat; and ops on the sign. */
+/* Float add, subtract and multiply, as repaired or bare qfloat; and ops on the sign. */
 #include "lowering/select/expand.h"
 
 #include <math.h>
@@ -107,20 +107,19 @@ static MlirValue repair_with_constant(const struct builder *b, MlirOperation op)
 static MlirValue expand_operation(struct compilation *compilation, const struct builder *b,
                                   MlirOperation op)
 {
-    bool is_ieee = is_exact(op) || !has_qfloat(compilation);
-    if (!is_ieee && (ir_has(op, "unrepaired") || compilation->options.math == MATH_FAST)) {
+    if (is_exact(op) || !has_qfloat(compilation))
+        return expand_ieee(compilation, b, op);
+    if (ir_has(op, "unrepaired") || compilation->options.math == MATH_FAST) {
         set_flag(op, "unrepaired");
         return fuse_widening(b, op);
     }
-    MlirValue repaired = is_ieee ? KEEP : repair_with_constant(b, op);
+    MlirValue repaired = repair_with_constant(b, op);
     if (repaired.ptr)
         return repaired;
     MlirValue y = ir_operand(op, 1);
     if (ir_is(op, "arith.subf"))
         y = unary(b, "arith.negf", y);
-    const char *name = is_ieee ? "trihex_add_exact" : "trihex_add_repaired";
-    if (ir_is(op, "arith.mulf"))
-        name = is_ieee ? "trihex_multiply_exact" : "trihex_multiply_repaired";
+    const char *name = ir_is(op, "arith.mulf") ? "trihex_multiply_repaired" : "trihex_add_repaired";
     return each_call(b, name, mlirValueGetType(y), VALUES(ir_operand(op, 0), y));
 }
 
@@ -137,12 +136,26 @@ static MlirValue expand_sign_op(const struct builder *b, MlirOperation op)
     return cast(b, "arith.bitcast", bits, type);
 }
 
+/* hvx.moderate(x): x if it is below 2^100, else some number that large with its sign. */
+static MlirValue expand_moderate(const struct builder *b, MlirOperation op)
+{
+    MlirValue x = ir_operand(op, 0);
+    if (ir_has(op, "finite"))
+        return x;
+    MlirValue bits = as_bits(b, x);
+    MlirValue size = binary_with(b, "arith.andi", bits, F32_MAGNITUDE);
+    size = binary_with(b, "arith.minsi", size, float_bits(0x1p100F));
+    return as_float(b, binary(b, "arith.ori", size, binary_with(b, "arith.andi", bits, F32_SIGN)));
+}
+
 MlirValue expand_float_arithmetic(struct compilation *compilation, const struct builder *b,
                                   MlirOperation op)
 {
     bool is_f32 = element_type(ir_result(op, 0)) == TYPE_F32;
     if (IS_ANY(op, "math.absf", "math.copysign") || (ir_is(op, "arith.negf") && !is_f32))
         return expand_sign_op(b, op);
+    if (ir_is(op, "hvx.moderate"))
+        return expand_moderate(b, op);
     if (is_f32 && IS_ANY(op, "arith.addf", "arith.subf", "arith.mulf"))
         return expand_operation(compilation, b, op);
     return KEEP;

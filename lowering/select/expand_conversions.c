@@ -3,11 +3,6 @@
 #include "lowering/select/expand.h"
 #include "lowering/select/ranges.h"
 
-static bool has_conversions(const struct compilation *compilation)
-{
-    return has_qfloat(compilation) && compilation->options.arch >= 73;
-}
-
 /* Keeps the top 32 bits, with a sticky one for the rest, and scales by what was dropped. */
 static MlirValue long_to_float(const struct builder *b, MlirValue x, bool is_signed)
 {

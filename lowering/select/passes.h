@@ -6,7 +6,8 @@
 
 /* Notes which loops are parallel, and which run only when speculation has failed. */
 void annotate_loops(struct compilation *compilation, MlirOperation function);
-/* Folds identities, and turns division into multiplication by a reciprocal or a sigmoid. */
+/* Folds identities, and turns division into multiplication by a reciprocal or a sigmoid. In strict
+ * mode it marks all float ops exact instead. */
 void simplify_floats(struct compilation *compilation, MlirOperation function);
 /* Does the float arithmetic behind a cast or a comparison on integers, where that is the same. */
 void compute_wholes_as_integers(struct compilation *compilation, MlirOperation function);
@@ -29,10 +30,16 @@ void outline_long_runs(struct compilation *compilation, MlirOperation function);
 /* Turns rt.return_if into branches, once control flow is unstructured. */
 void lower_exits(struct compilation *compilation, MlirOperation function);
 
-/* Whether vector code may use float instructions. */
+/* Whether vector code may use float instructions, which in strict mode it does only exactly. */
 static inline bool has_qfloat(const struct compilation *compilation)
 {
-    return compilation->options.arch >= 68 && compilation->options.math != MATH_STRICT;
+    return compilation->options.arch >= 68;
+}
+
+/* Of the conversions between f32 and i32. */
+static inline bool has_conversions(const struct compilation *compilation)
+{
+    return compilation->options.arch >= 73;
 }
 
 #endif

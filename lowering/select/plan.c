@@ -80,6 +80,7 @@ static void plan_result(struct selection *selection, MlirOperation op, MlirValue
     struct plan *plan = plan_of(selection, result);
     bool is_mask = element_type(result) == TYPE_I1;
     bool is_long_sum = false;
+    int qf32_operands = 0;
     for (int i = 0; i < mlirOperationGetNumOperands(op); i++) {
         if (!lane_count(ir_operand(op, i)))
             continue;
@@ -89,7 +90,9 @@ static void plan_result(struct selection *selection, MlirOperation op, MlirValue
         plan->grain = MAX(plan->grain, operand->grain);
         plan->depth = MAX(plan->depth, operand->depth + 1);
         is_long_sum |= operand->is_long_sum;
+        qf32_operands += operand->qf32;
     }
+    is_long_sum |= qf32_operands == 2 && IS_ANY(op, "arith.addf", "arith.subf");
     if (IS_ANY(op, "hvx.load", "hvx.load_masked", "hvx.load_within", "hvx.unzip", "hvx.rotate",
                "hvx.concatenate"))
         plan->grain = plan->width;

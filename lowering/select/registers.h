@@ -27,7 +27,7 @@ struct plan {
     int width;        /* 0 for a mask that any suits */
     int grain;        /* the least that needs no shuffle; 0 if it is as cheap to make in any */
     bool qf32;        /* its op gives qf32 */
-    bool is_long_sum; /* and has been carried round a loop */
+    bool is_long_sum; /* and adds two qf32, or has been carried round a loop */
     int depth;        /* of the longest chain of ops behind it */
     struct version {
         struct layout layout;

@@ -96,7 +96,7 @@ bool is_elementwise(MlirOperation op)
 {
     return g_str_has_prefix(ir_name(op).data, "arith.") ||
            g_str_has_prefix(ir_name(op).data, "math.") ||
-           IS_ANY(op, "rt.extern", "hvx.reciprocal", "hvx.sigmoid");
+           IS_ANY(op, "rt.extern", "hvx.reciprocal", "hvx.sigmoid", "hvx.moderate");
 }
 
 bool is_rounding(MlirOperation op)
@@ -106,7 +106,7 @@ bool is_rounding(MlirOperation op)
 
 bool is_exact(MlirOperation op)
 {
-    return ir_has(op, "exact") || ir_has(op, "whole");
+    return ir_has(op, "exact");
 }
 
 bool is_approximate(MlirOperation op)

@@ -79,6 +79,34 @@ static MlirValue simplify_sum(const struct builder *b, MlirOperation op)
     return KEEP;
 }
 
+static MlirValue exactly(const struct builder *b, const char *name, MlirValue x, MlirValue y)
+{
+    MlirValue result = binary(b, name, x, y);
+    set_flag(ir_definition(result), "exact");
+    return result;
+}
+
+static MlirValue simplify_exact(const struct builder *b, MlirOperation op)
+{
+    MlirValue x = ir_operand(op, 0);
+    MlirValue y = ir_operand(op, 1);
+    if (ir_is(op, "math.fma"))
+        return exactly(b, "arith.addf", exactly(b, "arith.mulf", x, y), ir_operand(op, 2));
+    if (ir_is(op, "arith.mulf"))
+        return simplify_product(b, x, y);
+    return IS_ANY(op, "arith.addf", "arith.subf") ? simplify_sum(b, op) : KEEP;
+}
+
+static MlirValue mark_exact(struct compilation *compilation, const struct builder *b,
+                            MlirOperation op)
+{
+    (void)compilation;
+    (void)b;
+    if (is_elementwise(op) && is_f32_vector(ir_result(op, 0)))
+        set_flag(op, "exact");
+    return KEEP;
+}
+
 static MlirValue simplify_op(struct compilation *compilation, const struct builder *b,
                              MlirOperation op)
 {
@@ -88,8 +116,10 @@ static MlirValue simplify_op(struct compilation *compilation, const struct build
         put_constant_last(op);
     if (!IS_ANY(op, "arith.addf", "arith.subf", "arith.mulf", "arith.divf", "math.powf",
                 "math.fma") ||
-        !is_approximate(op))
+        !is_f32_vector(ir_result(op, 0)))
         return KEEP;
+    if (is_exact(op))
+        return simplify_exact(b, op);
     MlirValue x = ir_operand(op, 0);
     MlirValue y = ir_operand(op, 1);
     if (ir_is(op, "math.fma"))
@@ -104,5 +134,6 @@ static MlirValue simplify_op(struct compilation *compilation, const struct build
 void simplify_floats(struct compilation *compilation, MlirOperation function)
 {
     if (has_qfloat(compilation))
-        rewrite_vectors(compilation, function, simplify_op);
+        rewrite_vectors(compilation, function,
+                        compilation->options.math == MATH_STRICT ? mark_exact : simplify_op);
 }

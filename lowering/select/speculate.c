@@ -11,7 +11,14 @@
 /* Any is far beyond real data. A lower one lets more factors multiply with no watch between. */
 static const int limits[] = {61, 41, 31};
 
-enum slot { SLOT_EXPONENTS, SLOT_F16_EXPONENTS, SLOT_HIGHEST, SLOT_LOWEST, SLOT_COUNT };
+enum slot {
+    SLOT_EXPONENTS,
+    SLOT_F16_EXPONENTS,
+    SLOT_HIGHEST,
+    SLOT_LOWEST,
+    SLOT_SCALES,
+    SLOT_COUNT
+};
 
 struct region {
     MlirOperation op;
@@ -78,7 +85,7 @@ static MlirOperation first_op_after(const struct region *region, MlirValue x)
 
 static void fold_into(struct region *region, const struct builder *b, enum slot slot, MlirValue x)
 {
-    static const char *const folds[] = {"vmaxub", "vmaxub", "vmax.sf", "vmin.sf"};
+    static const char *const folds[] = {"vmaxub", "vmaxub", "vmax.sf", "vmin.sf", "vmaxub"};
     if (!region->slots[slot].ptr) {
         struct builder before = ir_before(region->op);
         region->slots[slot] = stack_slot(b, REGISTER_BYTES);
@@ -99,9 +106,22 @@ static struct liveness lanes_to_watch(const struct watch *watch)
     return liveness_of(watch->value, mlirOperationGetBlock(op), SEARCH_DEPTH);
 }
 
+/* The addition works the same scale out, and LLVM merges the two. */
+static void watch_terms(struct region *region, MlirOperation sum)
+{
+    struct builder b = ir_before(sum);
+    MlirValue x = ir_operand(sum, 0), y = ir_operand(sum, 1);
+    fold_into(region, &b, SLOT_SCALES,
+              each_call(&b, "trihex_addition_scale", shaped_like(&b, x, TYPE_I32), VALUES(x, y)));
+}
+
 static void add_watch(struct region *region, const struct watch *watch, struct liveness live)
 {
     MlirValue x = watch->value;
+    if (watch->kind == WATCH_TERMS) {
+        watch_terms(region, ir_definition(x));
+        return;
+    }
     MlirOperation place = first_op_after(region, x);
     MlirOperation after_mask = live.by.ptr ? first_op_after(region, live.by) : place;
     if (mlirBlockEqual(mlirOperationGetBlock(after_mask), mlirOperationGetBlock(place)) &&
@@ -132,6 +152,8 @@ static MlirValue has_fired(const struct builder *b, MlirValue slot, enum slot ki
         return compare_with(b, I_SGT, seen, too_large - 1);
     if (kind == SLOT_LOWEST)
         return compare_with(b, I_UGT, seen, F32_SIGN | F32_INFINITY);
+    if (kind == SLOT_SCALES)
+        return compare_with(b, I_UGT, seen, (124U << 23) - 1);
     uint64_t top_byte = kind == SLOT_EXPONENTS ? too_large >> 24 : 0x7c;
     return each_instruction(b, "vgtub", shaped_like(b, seen, TYPE_I1),
                             VALUES(seen, constant_like(b, seen, (top_byte - 1) * 0x01010101)));

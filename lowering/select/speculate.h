@@ -7,6 +7,7 @@
 enum watch_kind {
     WATCH_MAGNITUDE, /* below the limit; for an f16, finite */
     WATCH_UPPER,     /* not NaN, and below the limit if positive */
+    WATCH_TERMS,     /* it is an IEEE sum, whose larger term is of a moderate size or zero */
 };
 
 struct watch {

@@ -16,6 +16,9 @@
 /* 1.5 * 2^21. A qfloat sum has two bits below its units, and never rounds across a unit. */
 #define MAGIC 0x4a400000U
 
+#define POINT 14
+#define TIE_LIMIT (1 << 11)
+
 struct whole {
     bool is_known;
     struct range range; /* an end at FAR or -FAR is open */
@@ -88,13 +91,32 @@ static struct whole whole_of(MlirValue x, bool may_round, int depth)
                         whole_of(ir_operand(op, 1), may_round, depth - 1));
 }
 
+/* To nearest even, below TIE_LIMIT; a larger magnitude stays larger. The float's low bits are
+ * folded into one that a fixed-point number has room for, so that only a true tie looks like one.
+ */
+static MlirValue round_in_fixed_point(const struct builder *b, MlirValue x)
+{
+    MlirValue bits = as_bits(b, ir_value(b, "hvx.moderate", mlirValueGetType(x), VALUES(x)));
+    MlirValue sticky = binary_with(b, "arith.addi", binary_with(b, "arith.andi", bits, 1023), 1023);
+    bits = binary_with(b, "arith.addi", binary(b, "arith.ori", bits, sticky), POINT << 23);
+    MlirValue fixed = cast(b, "arith.fptosi", as_float(b, bits), TYPE_I32);
+    MlirValue nudge =
+        binary_with(b, "arith.minsi", binary_with(b, "arith.andi", fixed, 1 << POINT), 1);
+    nudge = binary_with(b, "arith.addi", nudge, (1 << (POINT - 1)) - 1);
+    fixed = each_instruction(b, "vaddwsat", mlirValueGetType(fixed), VALUES(fixed, nudge));
+    return binary_with(b, "arith.shrsi", fixed, POINT);
+}
+
+/* Only results within `limit` of zero need be right. */
 static MlirValue round_to_integer(struct compilation *compilation, const struct builder *b,
-                                  MlirOperation op)
+                                  MlirOperation op, int64_t limit)
 {
     MlirValue x = ir_operand(op, 0);
     MlirOperation source = ir_definition(x);
     bool is_computed = IS_ANY(source, "arith.addf", "arith.subf", "arith.mulf") &&
                        is_approximate(source) && has_qfloat(compilation);
+    if (!is_computed && ir_is(op, "math.roundeven") && limit < TIE_LIMIT)
+        return round_in_fixed_point(b, x);
     if (!is_computed || !IS_ANY(op, "math.floor", "math.round", "math.roundeven")) {
         MlirValue whole = cast(b, "arith.fptosi", unary(b, ir_name(op).data, x), TYPE_I32);
         return binary_with(b, "arith.maxsi", binary_with(b, "arith.minsi", whole, FAR), -FAR);
@@ -106,18 +128,31 @@ static MlirValue round_to_integer(struct compilation *compilation, const struct 
     return binary_with(b, "arith.shrsi", quarters, 2);
 }
 
-static MlirValue as_integer(struct compilation *compilation, const struct builder *b, MlirValue x)
+/* How far the constants that meet a rounded float, between it and `x`, can move or clamp it. */
+static int64_t reach_of(MlirValue x)
+{
+    MlirOperation op = ir_definition(x);
+    float number;
+    if (!integer_name(op))
+        return 0;
+    return constant_float(ir_operand(op, 1), &number) && !ir_is(op, "arith.mulf")
+               ? reach_of(ir_operand(op, 0)) + (int64_t)fabsf(number)
+               : FAR;
+}
+
+static MlirValue as_integer(struct compilation *compilation, const struct builder *b, MlirValue x,
+                            int64_t limit)
 {
     MlirOperation op = ir_definition(x);
     float number;
     if (constant_float(x, &number))
         return ir_constant(b, shaped_like(b, x, TYPE_I32), (uint64_t)(int64_t)number);
     if (is_rounding(op))
-        return round_to_integer(compilation, b, op);
+        return round_to_integer(compilation, b, op, limit);
     if (!integer_name(op))
         return resize(b, ir_operand(op, 0), TYPE_I32, ir_is(op, "arith.sitofp"));
-    MlirValue left = as_integer(compilation, b, ir_operand(op, 0));
-    return binary(b, integer_name(op), left, as_integer(compilation, b, ir_operand(op, 1)));
+    MlirValue left = as_integer(compilation, b, ir_operand(op, 0), limit);
+    return binary(b, integer_name(op), left, as_integer(compilation, b, ir_operand(op, 1), limit));
 }
 
 static MlirValue cast_whole(struct compilation *compilation, const struct builder *b,
@@ -131,7 +166,8 @@ static MlirValue cast_whole(struct compilation *compilation, const struct builde
     }
     if (!whole.is_known || (ir_is(op, "arith.fptoui") && whole.range.least < 0))
         return KEEP;
-    return resize(b, as_integer(compilation, b, x), element_type(ir_result(op, 0)), true);
+    return resize(b, as_integer(compilation, b, x, reach_of(x)), element_type(ir_result(op, 0)),
+                  true);
 }
 
 static MlirValue compare_wholes(struct compilation *compilation, const struct builder *b,
@@ -144,8 +180,8 @@ static MlirValue compare_wholes(struct compilation *compilation, const struct bu
         !whole_of(ir_operand(op, 0), false, SEARCH_DEPTH).is_known ||
         !whole_of(ir_operand(op, 1), false, SEARCH_DEPTH).is_known)
         return KEEP;
-    MlirValue left = as_integer(compilation, b, ir_operand(op, 0));
-    return compare(b, tests[test], left, as_integer(compilation, b, ir_operand(op, 1)));
+    MlirValue left = as_integer(compilation, b, ir_operand(op, 0), FAR);
+    return compare(b, tests[test], left, as_integer(compilation, b, ir_operand(op, 1), FAR));
 }
 
 static MlirValue rewrite_whole(struct compilation *compilation, const struct builder *b,

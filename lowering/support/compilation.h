@@ -31,13 +31,21 @@ static inline bool plans_for_hvx(const struct options *options)
     return options->hvx && options->thrift == THRIFT_NONE;
 }
 
+/* What the caller knows of a buffer's floats, and of how later kernels use them. */
+enum hint {
+    HINT_APPROXIMATE = 1,  /* they already differ from PyTorch's in their last bits */
+    HINT_REAL_WEIGHTS = 2, /* they are no integers, so that a dot with them is approximate */
+    HINT_SENSITIVE = 4,    /* something magnifies their last bits */
+};
+
 struct argument {
     const char *name; /* as in the kernel, so not always a C identifier */
     enum type type;   /* of the scalar, or of what the pointer points to */
     bool is_pointer;
     bool is_read, is_written;
     int64_t divisibility; /* tt.divisibility; 1 if nothing is promised */
-    int offset;           /* in the argument struct, by Hexagon's C layout */
+    unsigned hints;
+    int offset; /* in the argument struct, by Hexagon's C layout */
 };
 
 /* What a caller must know of a kernel. */

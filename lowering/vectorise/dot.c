@@ -117,8 +117,10 @@ static int64_t work_bytes(struct emitter *e, const struct node *dot, struct prod
     if (product.type == TYPE_I8)
         return TRIHEX_DOT_I8_WORK_BYTES(product.rows ? product.rows->capacity : 1,
                                         dot->axis->capacity);
-    return e->compilation->options.math == MATH_FAST
-               ? TRIHEX_DOT_FAST_WORK_BYTES(dot->axis->capacity)
+    if (e->compilation->options.math == MATH_FAST)
+        return TRIHEX_DOT_FAST_WORK_BYTES(dot->axis->capacity);
+    return dot->value
+               ? TRIHEX_DOT_CHECKED_WORK_BYTES(product.columns->capacity, dot->axis->capacity)
                : TRIHEX_DOT_WORK_BYTES(product.columns->capacity, dot->axis->capacity);
 }
 
@@ -167,7 +169,7 @@ static struct node *arithmetic(struct emitter *e, const struct node *dot, enum o
                                struct node *a, struct node *b)
 {
     struct node pattern = {
-        .op = op, .type = a->type, .operands = NODES(a, b), .rigour = dot->rigour};
+        .op = op, .type = a->type, .operands = NODES(a, b), .is_ieee = dot->is_ieee || dot->value};
     return graph_pure(e->graph, &pattern);
 }
 

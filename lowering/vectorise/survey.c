@@ -44,7 +44,9 @@ static bool is_watched(const struct node *node)
 {
     bool casts_half = (node->op == OP_FEXTEND && operand(node, 0)->type == TYPE_F16) ||
                       (node->op == OP_FTRUNCATE && node->type == TYPE_F16);
-    return casts_half || is_qfloat_arithmetic(node);
+    bool has_finite_form = node->type == TYPE_F32 &&
+                           (node->op == OP_FADD || node->op == OP_FSUB || node->op == OP_FMUL);
+    return casts_half || has_finite_form || is_qfloat_arithmetic(node);
 }
 
 static void weigh_op(struct surveyor *s, const struct node *node)
@@ -157,11 +159,9 @@ void nest_decide(struct emitter *e, struct nest *nest)
     nest->is_vector = hvx_cost(nest, &survey) < elements * (survey.scalar_cost + 1);
     if (survey.compute_cost < WORD_LANES * 5)
         nest->why_scalar = "its elements are too few or too scattered for HVX to gain";
-    else if (has_vector_floats(options))
-        nest->why_scalar = "most of its work has no HVX form";
     else
-        nest->why_scalar = options->math == MATH_STRICT ? "strict math needs IEEE arithmetic"
-                                                        : "HVX has no floats before v68";
+        nest->why_scalar = has_vector_floats(options) ? "most of its work has no HVX form"
+                                                      : "HVX has no floats before v68";
     nest->is_speculative = nest->is_vector && options->math == MATH_DEFAULT &&
                            has_vector_floats(options) && !survey.steers_by_floats &&
                            !nest->condition && !nest->is_ordered && !e->is_rare &&

@@ -78,11 +78,16 @@ INLINE vector trihex_multiply_exact_finite(vector a, vector b)
     return Q6_Vw_condacc_QVwVw(is_above(add(floor, floor), 2 * FRACTION), floor, rest);
 }
 
-HELPER vector add_and_narrow(HVX_VectorPair x, HVX_VectorPair y, vector offset)
+HELPER vector add_and_narrow(vector even, vector odd, HVX_VectorPair y)
 {
-    vector even = Q6_Vqf32_vadd_Vqf32Vqf32(add(Q6_V_lo_W(x), offset), Q6_V_lo_W(y));
-    vector odd = Q6_Vqf32_vadd_Vqf32Vqf32(add(Q6_V_hi_W(x), offset), Q6_V_hi_W(y));
-    return Q6_Vhf_equals_Wqf32(Q6_W_vcombine_VV(odd, even));
+    return Q6_Vhf_equals_Wqf32(Q6_W_vcombine_VV(Q6_Vqf32_vadd_Vqf32Vqf32(odd, Q6_V_hi_W(y)),
+                                                Q6_Vqf32_vadd_Vqf32Vqf32(even, Q6_V_lo_W(y))));
+}
+
+/* The larger term without its sign, doubled. */
+INLINE vector trihex_f16_addition_size(vector a, vector b)
+{
+    return Q6_Vuh_vmax_VuhVuh(Q6_Vh_vadd_VhVh(a, a), Q6_Vh_vadd_VhVh(b, b));
 }
 
 /* Widening leaves a term one unit of qf32 too large, and a step of its significand makes it one too
@@ -96,13 +101,11 @@ INLINE vector trihex_add_f16_finite(vector a, vector b)
     vector unit = Q6_V_vxor_VV(sign, halves(0xbc00));
     HVX_VectorPair x = Q6_Wqf32_vmpy_VhfVhf(Q6_V_lo_W(ordered), unit);
     HVX_VectorPair y = Q6_Wqf32_vmpy_VhfVhf(Q6_V_hi_W(ordered), unit);
-    vector away =
-        Q6_Vhf_equals_Wqf32(Q6_W_vcombine_VV(Q6_Vqf32_vadd_Vqf32Vqf32(Q6_V_hi_W(x), Q6_V_hi_W(y)),
-                                             Q6_Vqf32_vadd_Vqf32Vqf32(Q6_V_lo_W(x), Q6_V_lo_W(y))));
-    vector toward = add_and_narrow(x, y, splat(1 << 8));
-    vector next_even = Q6_V_vand_VV(Q6_Vh_vadd_VhVh(toward, halves(1)), halves(0x7ffe));
-    vector size = Q6_Vuh_vmin_VuhVuh(Q6_V_vand_VV(away, halves(0x7fff)), next_even);
-    return Q6_V_vor_VV(Q6_Vuh_vmin_VuhVuh(size, halves(0x7c00)), sign);
+    vector step = splat(1 << 8);
+    vector away = add_and_narrow(Q6_V_lo_W(x), Q6_V_hi_W(x), y);
+    vector toward = add_and_narrow(add(Q6_V_lo_W(x), step), add(Q6_V_hi_W(x), step), y);
+    vector sum = Q6_Vhf_vmin_VhfVhf(toward, Q6_V_vand_VV(away, halves(0xfffe)));
+    return Q6_V_vor_VV(Q6_Vuh_vmin_VuhVuh(Q6_V_vand_VV(sum, halves(0x7fff)), halves(0x7c00)), sign);
 }
 
 #endif

@@ -70,25 +70,47 @@ HELPER bool row_has_integer(const struct dot *dot, int32_t index, int size)
     return or_of_words(found);
 }
 
+/* A quick test that dense f32 data passes: below 256, a float's low 16 bits are all fraction. */
+HELPER bool first_column_has_fractions(const struct dot *dot)
+{
+    const char *row = dot->a;
+    uint32_t fewest = UINT32_MAX, largest = 0;
+    ROLLED_FOR (int32_t rows = dot->m; rows > 0; rows--, row += dot->a_stride) {
+        uint32_t magnitude = magnitude_at(row, 0, 4), low = magnitude & 0xffff;
+        fewest = low < fewest ? low : fewest;
+        largest = magnitude > largest ? magnitude : largest;
+    }
+    return fewest > 0 && largest < float_bits(256);
+}
+
 /* Two factors that have fractions give a product that has one. So a row of `a` is settled by one
  * such element, if the row of b that it meets has them throughout. */
 HELPER bool may_sum_integers(const struct dot *dot, int size)
 {
-    uint32_t settled = 0; /* a bit for each of b's first rows */
+    enum { KNOWN_ROWS = 32 };
+    if (size == 4 && first_column_has_fractions(dot) && !row_has_integer(dot, 0, size))
+        return false;
+    uint32_t good = 0, bad = 0; /* a bit for each of b's first rows that has been tested */
     const char *row = dot->a;
     ROLLED_FOR (int32_t rows = dot->m; rows > 0; rows--, row += dot->a_stride) {
-        if (settled & 1 && has_fraction(magnitude_at(row, 0, size), size))
-            continue;
         uint32_t any = 0;
         int32_t index = 0;
-        ROLLED_FOR (; index < dot->k && !has_fraction(magnitude_at(row, index, size), size);
-                    index++)
-            any |= magnitude_at(row, index, size);
-        uint32_t bit = index < 32 ? 1U << index : 0;
-        if (index == dot->k ? any || dot->addend
-                            : !(settled & bit) && row_has_integer(dot, index, size))
+        ROLLED_FOR (; index < dot->k; index++) {
+            uint32_t magnitude = magnitude_at(row, index, size);
+            uint32_t bit = index < KNOWN_ROWS ? 1U << index : 0;
+            any |= magnitude;
+            if (!has_fraction(magnitude, size) || bad & bit)
+                continue;
+            if (good & bit || !row_has_integer(dot, index, size)) {
+                good |= bit;
+                break;
+            }
+            if (!bit)
+                return true;
+            bad |= bit;
+        }
+        if (index == dot->k && (any || dot->addend))
             return true;
-        settled |= index < dot->k ? bit : 0;
     }
     return false;
 }

@@ -42,9 +42,10 @@ enum op {
     OP_MIN_U,
     OP_MAX_S,
     OP_MAX_U,
-    OP_COMPARE, /* `value` is an enum predicate */
+    OP_MAX_BYTES, /* the unsigned maximum of each byte of two i32 */
+    OP_COMPARE,   /* `value` is an enum predicate */
     OP_SELECT,
-    OP_FADD,
+    OP_FADD, /* if `value` is 1, here and in OP_FMUL, it may go wrong on operands from 2^45 up */
     OP_FSUB,
     OP_FMUL,
     OP_FDIV,

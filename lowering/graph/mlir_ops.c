@@ -9,6 +9,8 @@ static struct attribute own_attribute(const struct builder *builder, const struc
     if (node->op == OP_FTRUNCATE && node->value)
         return (struct attribute){"roundingmode",
                                   ir_int_attribute(builder, TYPE_I32, ROUNDING_TOWARD_ZERO)};
+    if (node->op == OP_FADD || node->op == OP_FMUL)
+        return (struct attribute){"unrepaired", ir_flag_attribute(builder, node->value)};
     if (node->op == OP_EXTERN)
         return (struct attribute){"symbol", ir_text_attribute(builder, node->text)};
     return (struct attribute){"", {NULL}};
@@ -53,7 +55,7 @@ bool elementwise_from_mlir(struct graph *graph, MlirOperation op, struct node *p
     pattern->is_ieee = ir_has(op, "exact");
     pattern->value = pattern->op == OP_FTRUNCATE
                          ? ir_int(op, "roundingmode", 0) == ROUNDING_TOWARD_ZERO
-                         : ir_int(op, "predicate", 0);
+                         : ir_int(op, "predicate", ir_has(op, "unrepaired"));
     pattern->text = pattern->op == OP_MATH ? copy_text(graph, ir_name(op)) : NULL;
     if (pattern->op != OP_EXTERN)
         return true;

@@ -35,6 +35,7 @@ const struct op_info op_table[OP_COUNT] = {
     [OP_MIN_U] = {"arith.minui", SYMMETRIC},
     [OP_MAX_S] = {"arith.maxsi", SYMMETRIC},
     [OP_MAX_U] = {"arith.maxui", SYMMETRIC},
+    [OP_MAX_BYTES] = {"hvx.max_bytes", SYMMETRIC},
     [OP_COMPARE] = {"arith.cmpi", EACH},
     [OP_SELECT] = {"arith.select", EACH},
     [OP_FADD] = {"arith.addf", SYMMETRIC},

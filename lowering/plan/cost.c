@@ -37,7 +37,9 @@ static struct cost op_cost(const struct node *node)
     case OP_FADD:
     case OP_FSUB:
     case OP_FMUL:
-        return (struct cost){2, 4};
+        return (struct cost){2, node->value ? 2 : 4};
+    case OP_BITCAST:
+        return (struct cost){0, 0};
     case OP_FDIV:
         return (struct cost){16, axes_equal(operand(node, 1)->axes, node->axes) ? 20 : 4};
     case OP_FEXTEND:
@@ -115,9 +117,9 @@ static int ieee_cost(const struct options *options, const struct node *node, int
 {
     bool is_strict = options->math == MATH_STRICT;
     if (node->op == OP_FADD || node->op == OP_FSUB || node->op == OP_FMUL)
-        return is_strict ? 22 : 12;
+        return is_strict || (options->arch < 73 && node->op != OP_FMUL) ? 56 : 12;
     if (node->op == OP_FDIV || g_str_equal(node->text, "math.sqrt"))
-        return 32;
+        return 60;
     if (g_str_equal(node->text, "math.fma"))
         return is_strict ? 0 : 24;
     return otherwise <= 8 ? otherwise : 0; /* the rounding functions are exact as they are */

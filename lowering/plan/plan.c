@@ -54,6 +54,7 @@ static struct node *identity_of(struct graph *graph, enum op op, enum type type)
     case OP_OR:
     case OP_XOR:
     case OP_MAX_U:
+    case OP_MAX_BYTES:
     case OP_FADD:
         return graph_constant(graph, type, 0);
     case OP_MUL:

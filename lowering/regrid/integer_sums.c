@@ -1,27 +1,27 @@
 /* Makes sums of integer-valued floats exact.
  *
  * qfloat adds six times as fast as IEEE arithmetic on HVX, but is never exact. So a sum that the
- * analysis has marked runs in qfloat, and beside it ORs its terms' bits together. Real data sets a
- * bit worth less than 1 in every row; if some row has none, the tile is summed again:
+ * analysis has marked runs in qfloat, and beside it keeps the maximum of each byte of its terms:
  *
  *     s = sum(x * y)     =>     s0 = sum(x * y)                      in qfloat
- *                               w  = or(bits(x * y) + 2^23)
- *                               s  = any(only integers in w) ? sum(x * y), all IEEE : s0
+ *                               w  = max_bytes(bits(x * y) << 1)
+ *                               s  = any(is_doubtful(w)) ? sum(x * y), all IEEE : s0
  *
- * Adding 2^23 takes the exponents of 1 up to 2^31 to 100xxxxx, and those below 1 to 0xxxxxxx, most
- * of which have a bit that the former lack. Terms that are cast from small integers are simply
- * added as integers. */
+ * The top byte of w is the largest exponent, and each other byte is one of some term's fraction. In
+ * every row of real data one of those has a bit worth less than 1; if a row has none, the tile is
+ * summed again. So it is if the exponent is large, which spares the first sum any watch for
+ * infinity and NaN. Terms that are cast from small integers are simply added as integers. */
 #include "lowering/analyse/fp_exactness.h"
 #include "lowering/graph/fold.h"
 #include "lowering/regrid/passes.h"
 
 #include <math.h>
 
-enum { BINADE = 1 << 23, SMALL_BITS = 16, MOST_SMALL_TERMS = 1 << 15 };
+enum { BIAS = 127, SAFE_EXPONENT = 44, SMALL_BITS = 16, MOST_SMALL_TERMS = 1 << 15 };
 
 struct checking {
     GPtrArray *pending; /* old sums whose branch is yet to be made, so that they can share a nest */
-    GPtrArray *tests;   /* for those: a scalar i1, or a tile of ORed bits */
+    GPtrArray *tests;   /* for those: a scalar i1, or a tile of byte maxima */
     GHashTable *redone; /* a checked sum's new result -> the i1 that says if it was done again */
 };
 
@@ -30,21 +30,16 @@ static struct node *word(struct graph *graph, int64_t value)
     return graph_constant(graph, TYPE_I32, value);
 }
 
-static struct node *arithmetic(struct graph *graph, enum op op, struct node *a, struct node *b)
-{
-    return graph_pure(graph, &(struct node){.op = op,
-                                            .type = a->type,
-                                            .operands = NODES(a, b),
-                                            .is_ieee = type_is_float(a->type)});
-}
-
-static struct node *reduce(struct graph *graph, struct block *into, enum op op, struct node *value,
-                           struct axes axes)
+/* Gives `op` to the reduction's combiner, with its flags. */
+static struct node *reduce(struct graph *graph, struct block *into, struct node op,
+                           struct node *value, struct axes axes)
 {
     struct block *combiner = graph_block(graph, into);
-    struct node *left = graph_parameter(graph, combiner, value->type, (struct axes){0});
-    struct node *right = graph_parameter(graph, combiner, value->type, (struct axes){0});
-    combiner->yields = graph_nodes(graph, 1, (struct node *[]){arithmetic(graph, op, left, right)});
+    op.type = value->type;
+    op.operands = graph_nodes(graph, 2, NULL);
+    for (int i = 0; i < 2; i++)
+        op.operands.at[i] = graph_parameter(graph, combiner, value->type, (struct axes){0});
+    combiner->yields = graph_nodes(graph, 1, (struct node *[]){graph_pure(graph, &op)});
     return append_reduction(graph, into, graph_nodes(graph, 1, &value), axes, combiner).at[0];
 }
 
@@ -77,7 +72,7 @@ static bool sum_as_integers(struct rewriter *r, struct node *old, struct block *
         return false;
     struct axes along = rewrite_axes(r, axes_of(r->graph, old->axis));
     r->graph->location = old->location;
-    struct node *sum = reduce(r->graph, into, OP_ADD, terms, along);
+    struct node *sum = reduce(r->graph, into, (struct node){.op = OP_ADD}, terms, along);
     replace_node(r, old->results.at[0], graph_cast(r->graph, OP_S_TO_F, TYPE_F32, sum));
     return true;
 }
@@ -94,32 +89,48 @@ static struct node *follows_redone_sum(struct rewriter *r, struct node *value)
     return any;
 }
 
-/* What to OR for each term. NULL for deviations from a sum, which are exact only if that is. */
-static struct node *evidence(struct rewriter *r, struct node *term)
+struct terms {
+    struct node *values;
+    struct node *bits; /* to take the maxima of; NULL for deviations, exact only if their mean is */
+};
+
+/* A square is judged by its root, which then also shows that it cannot overflow. */
+static struct terms inspect(struct rewriter *r, struct node *term)
 {
     struct graph *graph = r->graph;
     if (term->op == OP_SELECT && node_equals(operand(term, 2), 0)) {
-        struct node *chosen = evidence(r, operand(term, 1));
-        return chosen ? graph_select(graph, operand(term, 0), chosen, word(graph, 0)) : NULL;
+        struct terms chosen = inspect(r, operand(term, 1));
+        struct node *mask = operand(term, 0);
+        return (struct terms){graph_select(graph, mask, chosen.values, operand(term, 2)),
+                              chosen.bits ? graph_select(graph, mask, chosen.bits, word(graph, 0))
+                                          : NULL};
     }
-    if (term->op == OP_FMUL && operand(term, 0) == operand(term, 1))
-        return evidence(r, operand(term, 0));
-    if (term->op == OP_FSUB && !term->is_ieee && !node_equals(follows_redone_sum(r, term), 0))
-        return NULL;
-    return graph_binary(graph, OP_ADD, graph_cast(graph, OP_BITCAST, TYPE_I32, term),
-                        word(graph, BINADE));
+    bool is_square = term->op == OP_FMUL && !term->is_ieee && operand(term, 0) == operand(term, 1);
+    struct node *root = is_square ? operand(term, 0) : term;
+    if (root->op == OP_FSUB && !root->is_ieee && !node_equals(follows_redone_sum(r, root), 0))
+        return (struct terms){term, NULL};
+    struct node unwatched = *term;
+    unwatched.value = 1;
+    struct node *bits = graph_cast(graph, OP_BITCAST, TYPE_I32, root);
+    return (struct terms){is_square ? with_operands(graph, &unwatched, term->operands) : term,
+                          graph_binary(graph, OP_ADD, bits, bits)};
 }
 
-/* Whether the terms were not all zero, and may all be integers. The last bit does not count, as a
- * qfloat product sets it. */
-static struct node *only_integers(struct graph *graph, struct node *bits)
+/* Whether the terms may all be integers, and not all zero; or may be too large. Their last bit does
+ * not count, as a qfloat product sets it. */
+static struct node *is_doubtful(struct graph *graph, struct node *maxima)
 {
-    struct node *exponent = graph_binary(
-        graph, OP_AND, graph_binary(graph, OP_SHR_U, bits, word(graph, 23)), word(graph, 31));
-    struct node *fraction = graph_binary(graph, OP_SHR_U, word(graph, BINADE - 1), exponent);
-    struct node *tested = graph_binary(graph, OP_OR, fraction, word(graph, 0x70000000));
-    bits = graph_binary(graph, OP_AND, graph_binary(graph, OP_AND, bits, word(graph, -2)), tested);
-    return graph_compare(graph, EQ, bits, word(graph, 0x40000000));
+    struct node *field = graph_binary(graph, OP_SHR_U, maxima, word(graph, 24));
+    struct node *exponent = graph_binary(graph, OP_SUB, field, word(graph, BIAS));
+    struct node *shift = graph_binary(graph, OP_MIN_U, exponent, word(graph, 23));
+    struct node *fraction =
+        graph_binary(graph, OP_SHL, graph_binary(graph, OP_AND, maxima, word(graph, 0xfffffc)),
+                     graph_binary(graph, OP_ADD, shift, word(graph, 8)));
+    struct node *are_integers =
+        graph_binary(graph, OP_AND, graph_compare(graph, EQ, fraction, word(graph, 0)),
+                     graph_compare(graph, ULT, exponent, word(graph, 22)));
+    return graph_binary(graph, OP_OR, are_integers,
+                        graph_compare(graph, SGT, exponent, word(graph, SAFE_EXPONENT)));
 }
 
 static struct node *in_ieee(struct rewriter *r, struct node *old)
@@ -139,8 +150,8 @@ static struct node *must_redo(struct rewriter *r, struct block *into)
     struct node *any = graph_constant(graph, TYPE_I1, 0);
     EACH_NODE (test, c->tests) {
         struct node *found = test->type == TYPE_I1 ? test
-                                                   : reduce(graph, into, OP_OR,
-                                                            only_integers(graph, test), test->axes);
+                                                   : reduce(graph, into, (struct node){.op = OP_OR},
+                                                            is_doubtful(graph, test), test->axes);
         any = graph_binary(graph, OP_OR, any, found);
     }
     return any;
@@ -157,10 +168,12 @@ static void append_branch(struct rewriter *r, struct block *into)
     g_auto(Rewriter) exact = rewriter_open(graph, graph->body);
     exact.value = in_ieee;
     for (guint i = 0; i < c->pending->len; i++) {
-        const struct node *sum = rewrite_value(r, c->pending->pdata[i]);
-        struct node *terms = rewrite_value(&exact, operand(sum, 0));
+        const struct node *old = c->pending->pdata[i];
+        const struct node *sum = operand(rewrite_value(r, old->results.at[0]), 0);
+        struct node *terms = rewrite_value(&exact, rewrite_value(r, operand(old, 0)));
         graph->location = sum->location;
-        again->yields.at[i] = reduce(graph, again, OP_FADD, terms, axes_of(graph, sum->axis));
+        again->yields.at[i] = reduce(graph, again, (struct node){.op = OP_FADD, .is_ieee = true},
+                                     terms, axes_of(graph, sum->axis));
         once->yields.at[i] = sum->results.at[0];
     }
     struct node branch = {.op = OP_IF,
@@ -179,14 +192,16 @@ static void append_branch(struct rewriter *r, struct block *into)
 static void append_checked_sum(struct rewriter *r, struct node *old, struct block *into)
 {
     struct checking *c = r->context;
-    struct node *sum = copy_statement(r, old, into);
-    struct node *bits = evidence(r, operand(sum, 0));
-    sum->value = 0;
-    r->graph->location = old->location;
-    if (bits)
+    struct graph *graph = r->graph;
+    struct terms terms = inspect(r, rewrite_value(r, operand(old, 0)));
+    struct axes along = rewrite_axes(r, axes_of(graph, old->axis));
+    struct node add = {.op = OP_FADD, .value = terms.bits != NULL};
+    graph->location = old->location;
+    replace_node(r, old->results.at[0], reduce(graph, into, add, terms.values, along));
+    if (terms.bits)
         g_ptr_array_add(c->tests,
-                        reduce(r->graph, into, OP_OR, bits, axes_of(r->graph, sum->axis)));
-    g_ptr_array_add(c->tests, follows_redone_sum(r, operand(sum, 0)));
+                        reduce(graph, into, (struct node){.op = OP_MAX_BYTES}, terms.bits, along));
+    g_ptr_array_add(c->tests, follows_redone_sum(r, terms.values));
     g_ptr_array_add(c->pending, old);
     report(r->graph->compilation, old->location,
            "sum: in qfloat, and again in IEEE if a row's terms are all integers");

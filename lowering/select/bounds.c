@@ -15,7 +15,7 @@
 #define PARTIAL 120 /* of partial sums, 32 of which are yet to be added */
 #define F16_EXPONENT 16
 #define IEEE_SUM 31     /* of a sum whose terms are watched */
-#define IEEE_FACTOR 100 /* so that a product with a short constant cannot overflow */
+#define IEEE_FACTOR 80  /* so that a product with a short constant cannot overflow */
 #define LOG_TERMS 32    /* of the longest sum */
 #define LOW_STEPS 4     /* ops between a -inf and its exp, none dividing it by over 2^8 */
 #define LOW_PARTNER 100 /* so it still dwarfs a number below 2 to this power */
@@ -270,12 +270,9 @@ static void bound_ieee(struct analysis *a, MlirOperation op)
     if (reaches_maximum(result, LOW_STEPS) || ends_in_exponentials(result, LOW_STEPS) ||
         is_planted(a, result, false, SEARCH_DEPTH))
         return;
-    if (is_f16_addition(op)) {
-        confine(a, ir_operand(op, 0), F16_EXPONENT);
-        confine(a, ir_operand(op, 1), F16_EXPONENT);
-    } else if (ir_is(op, "arith.mulf")) {
+    if (ir_is(op, "arith.mulf")) {
         bound_ieee_product(a, op);
-    } else if (has_conversions(a->compilation)) {
+    } else if (is_f16_addition(op) || has_conversions(a->compilation)) {
         g_array_append_val(a->plan.watches, ((struct watch){result, WATCH_TERMS, false}));
         set_bound(a, result, (struct bound){IEEE_SUM, false});
     } else {
@@ -394,9 +391,6 @@ static void bound_op(struct analysis *a, MlirOperation op)
             bound_sum_step(a, op, terms);
         else
             bound_arithmetic(a, op);
-    } else if (ir_is(op, "hvx.moderate")) {
-        confine(a, ir_operand(op, 0), IEEE_FACTOR);
-        mark(a, op, "finite");
     } else if (is_ieee_arithmetic(op)) {
         bound_ieee(a, op);
     } else if (ir_is(op, "hvx.store") && ir_has(op, "partial")) {

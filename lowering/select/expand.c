@@ -71,6 +71,9 @@ static MlirValue expand_op(struct compilation *compilation, const struct builder
         return expand_memory(compilation, b, op);
     if (ir_is(op, "arith.constant"))
         return KEEP;
+    if (ir_is(op, "hvx.max_bytes"))
+        return each_instruction(b, "vmaxub", mlirValueGetType(ir_result(op, 0)),
+                                VALUES(ir_operand(op, 0), ir_operand(op, 1)));
     bool has_floats = type_is_float(element_type(ir_operand(op, 0))) ||
                       type_is_float(element_type(ir_result(op, 0)));
     for (op_rule *const *rule = has_floats ? float_rules : integer_rules; *rule; rule++) {

@@ -136,26 +136,12 @@ static MlirValue expand_sign_op(const struct builder *b, MlirOperation op)
     return cast(b, "arith.bitcast", bits, type);
 }
 
-/* hvx.moderate(x): x if it is below 2^100, else some number that large with its sign. */
-static MlirValue expand_moderate(const struct builder *b, MlirOperation op)
-{
-    MlirValue x = ir_operand(op, 0);
-    if (ir_has(op, "finite"))
-        return x;
-    MlirValue bits = as_bits(b, x);
-    MlirValue size = binary_with(b, "arith.andi", bits, F32_MAGNITUDE);
-    size = binary_with(b, "arith.minsi", size, float_bits(0x1p100F));
-    return as_float(b, binary(b, "arith.ori", size, binary_with(b, "arith.andi", bits, F32_SIGN)));
-}
-
 MlirValue expand_float_arithmetic(struct compilation *compilation, const struct builder *b,
                                   MlirOperation op)
 {
     bool is_f32 = element_type(ir_result(op, 0)) == TYPE_F32;
     if (IS_ANY(op, "math.absf", "math.copysign") || (ir_is(op, "arith.negf") && !is_f32))
         return expand_sign_op(b, op);
-    if (ir_is(op, "hvx.moderate"))
-        return expand_moderate(b, op);
     if (is_f32 && IS_ANY(op, "arith.addf", "arith.subf", "arith.mulf"))
         return expand_operation(compilation, b, op);
     return KEEP;

@@ -8,7 +8,7 @@
 #define F32_FRACTION 0x007fffffU
 #define F32_BINADE 0x00800000U
 
-enum { SHORT_BITS = 7, MOST_EXPONENT = 20 };
+enum { SHORT_BITS = 7, MOST_EXPONENT = 44 };
 
 static MlirValue f16_source(MlirValue x)
 {
@@ -53,7 +53,8 @@ static MlirValue flush_product(const struct builder *b, MlirValue x, float facto
 
 /* By a factor that is a small odd number times a power of two, or KEEP. The significand times that
  * number fits a word, so converting it to a float rounds it; the rest only moves the exponent. */
-static MlirValue multiply_by_short(const struct builder *b, MlirValue x, float factor)
+static MlirValue multiply_by_short(const struct builder *b, MlirValue x, float factor,
+                                   bool is_truncated)
 {
     uint32_t significand = (float_bits(factor) & F32_FRACTION) | F32_BINADE;
     uint32_t odd = significand >> __builtin_ctz(significand);
@@ -70,7 +71,9 @@ static MlirValue multiply_by_short(const struct builder *b, MlirValue x, float f
         product =
             binary(b, "arith.addi", as_bits(b, cast(b, "arith.sitofp", wide, TYPE_F32)), exponent);
     }
-    return as_float(b, flush_product(b, bits, factor, product));
+    /* Zero has become the factor times 2^-127, which is as good if its fraction is to be cut. */
+    return as_float(
+        b, is_truncated && fabsf(factor) >= 1 ? product : flush_product(b, bits, factor, product));
 }
 
 static MlirValue expand_finite(const struct builder *b, MlirOperation op)
@@ -80,7 +83,7 @@ static MlirValue expand_finite(const struct builder *b, MlirOperation op)
     if (is_f16_addition(op))
         return add_f16(b, op);
     MlirValue result = ir_is(op, "arith.mulf") && constant_float(y, &factor)
-                           ? multiply_by_short(b, x, factor)
+                           ? multiply_by_short(b, x, factor, ir_has(op, "is_truncated"))
                            : KEEP;
     const char *name = ir_is(op, "arith.mulf")   ? "trihex_multiply_exact_finite"
                        : ir_is(op, "arith.addf") ? "trihex_add_exact_finite"

@@ -96,7 +96,7 @@ bool is_elementwise(MlirOperation op)
 {
     return g_str_has_prefix(ir_name(op).data, "arith.") ||
            g_str_has_prefix(ir_name(op).data, "math.") ||
-           IS_ANY(op, "rt.extern", "hvx.reciprocal", "hvx.sigmoid", "hvx.moderate");
+           IS_ANY(op, "rt.extern", "hvx.reciprocal", "hvx.sigmoid", "hvx.max_bytes");
 }
 
 bool is_rounding(MlirOperation op)

@@ -136,6 +136,17 @@ static MlirValue lower_shift(struct compilation *compilation, const struct build
     return frozen(b, op, amount);
 }
 
+static MlirValue lower_max_bytes(struct compilation *compilation, const struct builder *b,
+                                 MlirOperation op)
+{
+    (void)compilation;
+    MlirValue x = resize(b, ir_operand(op, 0), TYPE_I64, false);
+    MlirValue y = resize(b, ir_operand(op, 1), TYPE_I64, false);
+    MlirValue larger =
+        call_intrinsic(b, "llvm.hexagon.A2.vmaxub", mlirValueGetType(x), VALUES(x, y));
+    return resize(b, larger, TYPE_I32, false);
+}
+
 static const struct {
     const char *name;
     op_rule *lower;
@@ -149,6 +160,7 @@ static const struct {
     {"arith.shrui", lower_shift},
     {"arith.fptosi", lower_float_to_integer},
     {"arith.fptoui", lower_float_to_integer},
+    {"hvx.max_bytes", lower_max_bytes},
     {"math.absf", NULL},
     {"math.absi", NULL},
     {"math.copysign", NULL},

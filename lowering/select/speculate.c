@@ -17,6 +17,7 @@ enum slot {
     SLOT_HIGHEST,
     SLOT_LOWEST,
     SLOT_SCALES,
+    SLOT_F16_SIZES,
     SLOT_COUNT
 };
 
@@ -85,7 +86,8 @@ static MlirOperation first_op_after(const struct region *region, MlirValue x)
 
 static void fold_into(struct region *region, const struct builder *b, enum slot slot, MlirValue x)
 {
-    static const char *const folds[] = {"vmaxub", "vmaxub", "vmax.sf", "vmin.sf", "vmaxub"};
+    static const char *const folds[] = {"vmaxub",  "vmaxub", "vmax.sf",
+                                        "vmin.sf", "vmaxub", "vmaxuh"};
     if (!region->slots[slot].ptr) {
         struct builder before = ir_before(region->op);
         region->slots[slot] = stack_slot(b, REGISTER_BYTES);
@@ -106,13 +108,17 @@ static struct liveness lanes_to_watch(const struct watch *watch)
     return liveness_of(watch->value, mlirOperationGetBlock(op), SEARCH_DEPTH);
 }
 
-/* The addition works the same scale out, and LLVM merges the two. */
+/* The addition works the same values out, and LLVM merges the two. */
 static void watch_terms(struct region *region, MlirOperation sum)
 {
     struct builder b = ir_before(sum);
-    MlirValue x = ir_operand(sum, 0), y = ir_operand(sum, 1);
-    fold_into(region, &b, SLOT_SCALES,
-              each_call(&b, "trihex_addition_scale", shaped_like(&b, x, TYPE_I32), VALUES(x, y)));
+    bool is_f16 = is_f16_addition(sum);
+    MlirValue terms[2];
+    for (int i = 0; i < 2; i++)
+        terms[i] = is_f16 ? ir_operand(ir_definition(ir_operand(sum, i)), 0) : ir_operand(sum, i);
+    fold_into(region, &b, is_f16 ? SLOT_F16_SIZES : SLOT_SCALES,
+              each_call(&b, is_f16 ? "trihex_f16_addition_size" : "trihex_addition_scale",
+                        mlirValueGetType(terms[0]), (struct values){2, terms}));
 }
 
 static void add_watch(struct region *region, const struct watch *watch, struct liveness live)
@@ -154,6 +160,9 @@ static MlirValue has_fired(const struct builder *b, MlirValue slot, enum slot ki
         return compare_with(b, I_UGT, seen, F32_SIGN | F32_INFINITY);
     if (kind == SLOT_SCALES)
         return compare_with(b, I_UGT, seen, (124U << 23) - 1);
+    if (kind == SLOT_F16_SIZES)
+        return each_instruction(b, "vgtuh", shaped_like(b, seen, TYPE_I1),
+                                VALUES(seen, constant_like(b, seen, 0xf7fff7ff)));
     uint64_t top_byte = kind == SLOT_EXPONENTS ? too_large >> 24 : 0x7c;
     return each_instruction(b, "vgtub", shaped_like(b, seen, TYPE_I1),
                             VALUES(seen, constant_like(b, seen, (top_byte - 1) * 0x01010101)));

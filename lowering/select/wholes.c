@@ -16,8 +16,8 @@
 /* 1.5 * 2^21. A qfloat sum has two bits below its units, and never rounds across a unit. */
 #define MAGIC 0x4a400000U
 
-#define POINT 14
-#define TIE_LIMIT (1 << 11)
+/* Below these magnitudes, a float rounds as a fixed-point word with so many bits of fraction. */
+enum { BYTE_LIMIT = 128, BYTE_POINT = 24, STICKY_LIMIT = 2047, STICKY_POINT = 14 };
 
 struct whole {
     bool is_known;
@@ -91,23 +91,44 @@ static struct whole whole_of(MlirValue x, bool may_round, int depth)
                         whole_of(ir_operand(op, 1), may_round, depth - 1));
 }
 
-/* To nearest even, below TIE_LIMIT; a larger magnitude stays larger. The float's low bits are
- * folded into one that a fixed-point number has room for, so that only a true tie looks like one.
- */
-static MlirValue round_in_fixed_point(const struct builder *b, MlirValue x)
+/* x * 2^point. Where that is far past a word's range, it need only stay so. */
+static MlirValue scaled(const struct builder *b, MlirValue x, int point)
 {
-    MlirValue bits = as_bits(b, ir_value(b, "hvx.moderate", mlirValueGetType(x), VALUES(x)));
-    MlirValue sticky = binary_with(b, "arith.addi", binary_with(b, "arith.andi", bits, 1023), 1023);
-    bits = binary_with(b, "arith.addi", binary(b, "arith.ori", bits, sticky), POINT << 23);
-    MlirValue fixed = cast(b, "arith.fptosi", as_float(b, bits), TYPE_I32);
-    MlirValue nudge =
-        binary_with(b, "arith.minsi", binary_with(b, "arith.andi", fixed, 1 << POINT), 1);
-    nudge = binary_with(b, "arith.addi", nudge, (1 << (POINT - 1)) - 1);
-    fixed = each_instruction(b, "vaddwsat", mlirValueGetType(fixed), VALUES(fixed, nudge));
-    return binary_with(b, "arith.shrsi", fixed, POINT);
+    MlirOperation product = defined_by(x, "arith.mulf");
+    float factor;
+    if (product.ptr && has_one_use(x) && constant_float(ir_operand(product, 1), &factor) &&
+        isnormal(factor) && fabsf(factor) < 0x1p20F) {
+        x = binary_with(b, "arith.mulf", ir_operand(product, 0), float_bits(ldexpf(factor, point)));
+        set_flag(ir_definition(x), "exact");
+        set_flag(ir_definition(x), "is_truncated");
+        return as_bits(b, x);
+    }
+    for (int i = 0; i < 2; i++)
+        x = each_instruction(b, i ? "vmax.sf" : "vmin.sf", mlirValueGetType(x),
+                             VALUES(x, constant_like(b, x, float_bits(i ? -0x1p32F : 0x1p32F))));
+    return binary_with(b, "arith.addi", as_bits(b, x), (uint64_t)point << 23);
 }
 
-/* Only results within `limit` of zero need be right. */
+/* To nearest even. With the shorter fraction, the float's ten low bits are first folded into the
+ * next, so that only a true tie looks like one. */
+static MlirValue round_in_fixed_point(const struct builder *b, MlirValue x, int64_t limit)
+{
+    int point = limit <= BYTE_LIMIT ? BYTE_POINT : STICKY_POINT;
+    MlirValue bits = scaled(b, x, point);
+    if (point == STICKY_POINT) {
+        MlirValue carry =
+            binary_with(b, "arith.addi", binary_with(b, "arith.andi", bits, 1023), 1023);
+        bits = binary_with(b, "arith.andi", binary(b, "arith.ori", bits, carry), ~1023U);
+    }
+    MlirValue fixed = cast(b, "arith.fptosi", as_float(b, bits), TYPE_I32);
+    MlirValue is_odd =
+        binary_with(b, "arith.minsi", binary_with(b, "arith.andi", fixed, 1 << point), 1);
+    MlirValue nudge = binary_with(b, "arith.addi", is_odd, (1 << (point - 1)) - 1);
+    fixed = each_instruction(b, "vaddwsat", mlirValueGetType(fixed), VALUES(fixed, nudge));
+    return binary_with(b, "arith.shrsi", fixed, point);
+}
+
+/* Only results from -limit to below `limit` need be right; the others saturate. */
 static MlirValue round_to_integer(struct compilation *compilation, const struct builder *b,
                                   MlirOperation op, int64_t limit)
 {
@@ -115,8 +136,9 @@ static MlirValue round_to_integer(struct compilation *compilation, const struct 
     MlirOperation source = ir_definition(x);
     bool is_computed = IS_ANY(source, "arith.addf", "arith.subf", "arith.mulf") &&
                        is_approximate(source) && has_qfloat(compilation);
-    if (!is_computed && ir_is(op, "math.roundeven") && limit < TIE_LIMIT)
-        return round_in_fixed_point(b, x);
+    if (!is_computed && ir_is(op, "math.roundeven") && limit <= STICKY_LIMIT &&
+        has_qfloat(compilation))
+        return round_in_fixed_point(b, x, limit);
     if (!is_computed || !IS_ANY(op, "math.floor", "math.round", "math.roundeven")) {
         MlirValue whole = cast(b, "arith.fptosi", unary(b, ir_name(op).data, x), TYPE_I32);
         return binary_with(b, "arith.maxsi", binary_with(b, "arith.minsi", whole, FAR), -FAR);
@@ -128,16 +150,17 @@ static MlirValue round_to_integer(struct compilation *compilation, const struct 
     return binary_with(b, "arith.shrsi", quarters, 2);
 }
 
-/* How far the constants that meet a rounded float, between it and `x`, can move or clamp it. */
-static int64_t reach_of(MlirValue x)
+/* How far constants move a rounded float on its way to `x`. */
+static int64_t offset_of(MlirValue x)
 {
     MlirOperation op = ir_definition(x);
     float number;
     if (!integer_name(op))
         return 0;
-    return constant_float(ir_operand(op, 1), &number) && !ir_is(op, "arith.mulf")
-               ? reach_of(ir_operand(op, 0)) + (int64_t)fabsf(number)
-               : FAR;
+    if (!constant_float(ir_operand(op, 1), &number) || ir_is(op, "arith.mulf"))
+        return FAR;
+    bool moves = IS_ANY(op, "arith.addf", "arith.subf");
+    return offset_of(ir_operand(op, 0)) + (moves ? (int64_t)fabsf(number) : 0);
 }
 
 static MlirValue as_integer(struct compilation *compilation, const struct builder *b, MlirValue x,
@@ -166,8 +189,8 @@ static MlirValue cast_whole(struct compilation *compilation, const struct builde
     }
     if (!whole.is_known || (ir_is(op, "arith.fptoui") && whole.range.least < 0))
         return KEEP;
-    return resize(b, as_integer(compilation, b, x, reach_of(x)), element_type(ir_result(op, 0)),
-                  true);
+    int64_t limit = MAX(-whole.range.least, whole.range.most + 1) + offset_of(x);
+    return resize(b, as_integer(compilation, b, x, limit), element_type(ir_result(op, 0)), true);
 }
 
 static MlirValue compare_wholes(struct compilation *compilation, const struct builder *b,

@@ -54,6 +54,7 @@ struct survey {
     int streams, gathers;
     int watched;           /* float ops that are cheaper while special values are watched */
     bool steers_by_floats; /* an address or a mask depends on one */
+    bool has_ieee_arithmetic;
     int least_bytes, most_bytes;
 };
 struct survey survey_nest(struct emitter *e, const struct nest *nest, struct strides *strides);

@@ -112,7 +112,7 @@ static bool cuts_depend_on(const GPtrArray *cuts, const struct axis *axis)
 }
 
 /* Short rows and short runs make poor inner loops, so the longest other axis goes inside them. */
-static struct axis *choose_rows(const struct nest *nest, const GPtrArray *cuts)
+static struct axis *choose_rows(struct emitter *e, const struct nest *nest, const GPtrArray *cuts)
 {
     struct axis *best = NULL;
     for (int i = 0; i < nest->axes.count; i++) {
@@ -121,7 +121,11 @@ static struct axis *choose_rows(const struct nest *nest, const GPtrArray *cuts)
             (!best || axis->usual >= best->usual))
             best = axis;
     }
-    bool is_long = best && nest->lanes->usual > MAX(SHORT_ROW, LANES_FOR_A_ROW * best->usual - 1);
+    /* IEEE arithmetic is a long chain, so its pipelined loop takes more trips to fill. */
+    struct survey survey = survey_nest(e, nest, plan_strides(e->plan, nest->lanes));
+    int64_t per_row = survey.has_ieee_arithmetic ? 2 * LANES_FOR_A_ROW : LANES_FOR_A_ROW;
+    survey_clear(&survey);
+    bool is_long = best && nest->lanes->usual > MAX(SHORT_ROW, per_row * best->usual - 1);
     return is_long && cuts->len == 0 ? NULL : best;
 }
 
@@ -236,7 +240,7 @@ struct shape shape_create(struct emitter *e, const struct nest *nest)
     shape.cuts =
         along_lanes && accumulation->is_scan ? g_ptr_array_new() : best_cuts(e, nest, shape.inner);
     if (!accumulation->along && !nest->is_ordered)
-        shape.inner = choose_rows(nest, shape.cuts);
+        shape.inner = choose_rows(e, nest, shape.cuts);
     shape.strides = strides_create(e->graph, nest->lanes, (struct cut_policy){.only = shape.cuts});
     shape.has_runs = shape.cuts->len > 0;
     for (guint i = 0; i < shape.cuts->len; i++)
@@ -249,9 +253,10 @@ struct shape shape_create(struct emitter *e, const struct nest *nest)
     shape.shifts_tail = should_shift_tail(nest, &shape, &survey);
     shape.wide = wide_lanes(nest, &shape, &survey);
     /* An unaligned access fills a packet's memory slots, which only a light loop feels. */
-    shape.tests_alignment = nest->effort == EFFORT_FULL &&
-                            survey.compute_cost <= 10 * survey.streams && !survey.gathers &&
-                            axes_capacity(nest->axes) >= LEAST_TESTED_SIZE;
+    shape.tests_alignment =
+        nest->effort == EFFORT_FULL &&
+        survey.compute_cost <= (survey.has_ieee_arithmetic ? 20 : 10) * survey.streams &&
+        !survey.gathers && axes_capacity(nest->axes) >= LEAST_TESTED_SIZE;
     survey_clear(&survey);
     return shape;
 }

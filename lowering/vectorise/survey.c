@@ -46,7 +46,7 @@ static bool is_watched(const struct node *node)
                       (node->op == OP_FTRUNCATE && node->type == TYPE_F16);
     bool has_finite_form = node->type == TYPE_F32 &&
                            (node->op == OP_FADD || node->op == OP_FSUB || node->op == OP_FMUL);
-    return casts_half || has_finite_form || is_qfloat_arithmetic(node);
+    return has_finite_form ? !node->value : casts_half || is_qfloat_arithmetic(node);
 }
 
 static void weigh_op(struct surveyor *s, const struct node *node)
@@ -56,6 +56,7 @@ static void weigh_op(struct surveyor *s, const struct node *node)
     s->found.compute_cost += cost;
     s->found.scalar_cost += scalar_cost(node);
     s->found.watched += is_watched(node);
+    s->found.has_ieee_arithmetic |= node->is_ieee;
     note_size(&s->found, node->type, false);
 }
 

@@ -48,6 +48,10 @@ def check(job, image):
     # An ULP for the products, one for each sum and one for the conversion.
     bound = (abs(addend) + abs(products).sum(axis=1)) * 2.0**-23 * (2 + job.sizes[2])
     assert np.all(abs(got - exact)[finite] <= bound[finite]), context
+    if job.routine.endswith("checked"):
+        total = abs(addend) + abs(products).sum(axis=1)
+        are_integers = (products % 1 == 0).all(axis=1) & (addend % 1 == 0) & (total < 2**22)
+        assert np.array_equal(got[are_integers], exact[are_integers]), context
 
 
 SIZES = list(itertools.product((1, 3, 6, 13, 37), (1, 16, 32, 33, 96, 201), (0, 1, 2, 9, 70, 131)))
@@ -58,9 +62,21 @@ jobs = [
     for sizes in SIZES
 ]
 
-for routine, which, corner in itertools.product(("dot_f32", "dot_f16"), range(3), (0, -1)):
+# Integers throughout, in some rows or columns only, or only once they are multiplied.
+for routine, sizes in itertools.product(("dot_f32_checked", "dot_f16_checked"), SIZES[::2]):
+    real = operands(routine, *sizes)
+    a, b, addend = (np.rint(matrix * 40) for matrix in real)
+    jobs.append(make_job(routine, *real, next(kinds)))
+    jobs.append(make_job(routine, a / 2, b * 2, addend, next(kinds)))
+    a[::2], b[:, ::3] = real[0][::2], real[1][:, ::3]
+    jobs.append(make_job(routine, a, b, addend, next(kinds)))
+
+CAREFUL = "dot_f32", "dot_f16", "dot_f32_checked"
+for routine, which, corner in itertools.product(CAREFUL, range(3), (0, -1)):
     for special in np.inf, -np.inf, np.nan, -np.nan, 0.0, 6e4, -1e30:
         matrices = operands(routine, 11, 45, 35)
+        if routine.endswith("checked"):
+            matrices = [np.rint(matrix) for matrix in matrices]
         matrices[which][corner, corner] = special
         jobs.append(make_job(routine, *matrices, ADDEND_IS_OUT if corner else OWN_ADDEND))
     zeros = operands(routine, 5, 40, 100)

@@ -21,7 +21,8 @@ static trihex_transpose *const transposes[] = {trihex_transpose_1, trihex_transp
 static trihex_dot *const dots[] = {
     trihex_dot_i8,
 #if __HEXAGON_ARCH__ >= 68
-    trihex_dot_f32, trihex_dot_f32_fast, trihex_dot_f16, trihex_dot_f16_fast,
+    trihex_dot_f32,      trihex_dot_f32_fast,    trihex_dot_f16,
+    trihex_dot_f16_fast, trihex_dot_f32_checked, trihex_dot_f16_checked,
 #endif
 };
 
@@ -37,6 +38,7 @@ static int32_t work_bytes(const struct job *job)
 {
     return job->routine < 3    ? TRIHEX_TRANSPOSE_WORK_BYTES(1 << job->routine)
            : job->routine == 3 ? TRIHEX_DOT_I8_WORK_BYTES(job->m, job->k)
+           : job->routine >= 8 ? TRIHEX_DOT_CHECKED_WORK_BYTES(job->n, job->k)
                                : TRIHEX_DOT_WORK_BYTES(job->n, job->k);
 }
 

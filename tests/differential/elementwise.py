@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import floats
 import numpy as np
-from floats import FORMATS, Array, Tile, is_unknown
+from floats import FORMATS, Array, Promise, Tile, is_unknown
 from ttir import FLOAT_PREDICATES, INT_PREDICATES, Op, bits_of, is_float
 
 STORAGE = {"i1": "?", "i8": "i1", "i16": "i2", "i32": "i4", "i64": "i8", "bf16": "u2"}
@@ -192,7 +192,7 @@ def cast(name: str, op: Op, x: Tile) -> Tile:
     return result
 
 
-def real(name: str, op: Op, tiles: list[Tile], mode: str) -> Tile:
+def real(name: str, op: Op, tiles: list[Tile], mode: str, promise: Promise) -> Tile:
     format = FORMATS[op.operands[0].element]
     x = tiles[0]
     if name in EXTREMES:
@@ -209,17 +209,17 @@ def real(name: str, op: Op, tiles: list[Tile], mode: str) -> Tile:
         return Tile(np.copysign(x.value, sign.value), np.where(is_unsure, np.inf, x.error))
     if name == "remf":
         result = floats.stray(mode, format, np.fmod(x.value, tiles[1].value), x.error, tiles)
-        is_inexact = sum(floats.flushable(t, format).error for t in tiles) > 0
-        return Tile(result.value, np.where(is_inexact, np.inf, result.error))
+        is_known = np.logical_and(*(floats.is_known(floats.flushable(t, format)) for t in tiles))
+        return Tile(result.value, np.where(is_known, result.error + x.error, np.inf))
     if op.attributes.get("_sum"):
         return floats.summed(mode, format, floats.stacked(tiles), lambda a: a.sum(0), 2)
     if name.startswith("precise_") or op.attributes.get("_whole"):
-        name, mode = name.removeprefix("precise_"), "strict"
-    return floats.arithmetic(name, mode, format, tiles)
+        return floats.ieee(name.removeprefix("precise_"), "strict", format, tiles)
+    return floats.arithmetic(name, mode, format, tiles, promise)
 
 
-def evaluate(op: Op, tiles: list[Tile], mode: str) -> Tile:
-    name = op.attributes.get("_as") or op.attributes.get("symbol") or op.name.split(".")[1]
+def evaluate(op: Op, tiles: list[Tile], mode: str, promise: Promise) -> Tile:
+    name = op.kind
     if name in FAST or name in SLOW:
         return integer(name, op, tiles)
     if name in ("cmpi", "cmpf"):
@@ -234,4 +234,4 @@ def evaluate(op: Op, tiles: list[Tile], mode: str) -> Tile:
         kind = "imumf" if op.attributes["propagateNan"] else "numf"
         raised = floats.extreme(EXTREMES["max" + kind], tiles[0], tiles[1])
         return floats.extreme(EXTREMES["min" + kind], raised, tiles[2])
-    return real(name, op, tiles, mode)
+    return real(name, op, tiles, mode, promise)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
+import samples
 from elementwise import wrap
 from floats import FORMATS, Array
 from launch import CAPACITY, Argument
@@ -57,6 +58,7 @@ class Generator(Builder):
         self.grid = [1, 1, 1]
         self.palette = self.pick(PALETTES)
         self.has_specials = mode != "fast" and self.chance(0.25)
+        self.theme: Sequence[samples.Sampler] = self.pick(samples.THEMES)
         self.is_aligned = self.chance(0.6)
         self.depth = self.pick([0, 1, 1, 2, 2, 3, 3, 4])
 
@@ -86,9 +88,9 @@ class Generator(Builder):
         if not is_float(element):
             limit = 2 ** self.pick([2, 7, 7, 15, 63, 63])
             return wrap(source.randint(-limit, limit, CAPACITY, np.int64), bits_of(element))
-        data = source.standard_normal(CAPACITY) * self.pick([0.1, 1, 1, 1, 3, 20])
-        if self.chance(0.1):
-            data = np.rint(data * 2) / 2
+        data = self.pick(self.theme)(source, CAPACITY, FORMATS[element])
+        if self.mode == "fast":
+            data = np.where(np.isinf(data), -1e4, data)
         if self.has_specials and self.chance(0.6):
             count = CAPACITY // self.pick([5, 50, 500])
             kinds = self.random.sample(SPECIALS, self.pick([1, 1, 2, 5]))
@@ -114,6 +116,12 @@ class Generator(Builder):
         if is_float(element):
             if self.has_specials and self.chance(0.05):
                 return self.pick(SPECIALS)
+            if self.chance(0.06):
+                most = FORMATS[element].most
+                huge = [-most, -1e9, 2.0**100, 2.0**-100, 1.5 * 2**23]
+                return self.pick([x for x in huge if abs(x) <= most])
+            if self.chance(0.25):
+                return self.pick([4.0, 6.0, 10.0, 16.0, 20.0, 127.0, 255.0, 0.1, 1 / 255])
             return self.pick([0.0, 1.0, -1.0, 0.5, 2.0, 3.0, 0.125, self.random.uniform(-4, 4)])
         top = 2 ** (bits_of(element) - 1)
         numbers = [

@@ -6,15 +6,28 @@ bound means that nothing is promised. Integer tiles have bounds of 0 or infinity
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any
 
 import numpy as np
 
 Array = Any
+
+
+class Promise(Enum):
+    """Where arithmetic must give IEEE's result. Elsewhere it has the allowance of qfloat."""
+
+    NOWHERE = auto()
+    ZEROS = auto()  # for x - x, 0 * x and 0 / x
+    EXPONENT = auto()  # for those, and where the result is so low that its exp is zero
+    WHOLE = auto()  # where the result is a whole number, with no rounding
+    REPRESENTABLE = auto()  # where the result needs no rounding
+    IEEE = auto()  # everywhere
 
 
 @dataclass
@@ -39,11 +52,12 @@ class Format:
     most: float
 
     def ulp(self, x: Array) -> Array:
-        size = np.clip(np.nan_to_num(np.abs(x)), self.least_normal, self.most)
+        size = np.minimum(np.fmax(np.abs(x), self.least_normal), self.most)
         return np.ldexp(1.0, np.frexp(size)[1] - self.precision)
 
     def round(self, x: Array) -> Array:
-        rounded = np.rint(x / self.ulp(x)) * self.ulp(x)
+        ulp = self.ulp(x)
+        rounded = np.rint(x / ulp) * ulp
         return np.where(np.abs(rounded) > self.most, np.copysign(np.inf, x), rounded)
 
 
@@ -56,6 +70,22 @@ FORMATS = {
     "f64": Format(53, 2.0**-1022, (2 - 2.0**-52) * 2.0**1023),
 }
 SIGN_UNKNOWN = 5e-324  # the bound of a zero that may have either sign
+EXACT_SUMS_BELOW = 2.0**22
+TANH_SATURATES = 20
+
+
+def is_known(tile: Tile) -> Array:
+    """Whether only the sign of a zero is in doubt."""
+    return tile.error <= SIGN_UNKNOWN
+
+
+def is_whole(x: Array) -> Array:
+    return np.isfinite(x) & (x == np.rint(x))
+
+
+def known_where(condition: Array, tile: Tile) -> Tile:
+    error = np.where(condition, (tile.value == 0) * SIGN_UNKNOWN, tile.error)
+    return Tile(tile.value, error, tile.mass, tile.terms)
 
 
 def distance(a: Array, b: Array) -> Array:
@@ -64,7 +94,7 @@ def distance(a: Array, b: Array) -> Array:
 
 
 def is_unknown(tiles: Sequence[Tile]) -> Array:
-    return np.logical_or.reduce(np.broadcast_arrays(*(np.isinf(t.error) for t in tiles)))
+    return functools.reduce(np.logical_or, (np.isinf(t.error) for t in tiles))
 
 
 def spread(function: Callable[..., Array], tiles: Sequence[Tile]) -> tuple[Array, Array]:
@@ -72,8 +102,8 @@ def spread(function: Callable[..., Array], tiles: Sequence[Tile]) -> tuple[Array
     centre = function(*(t.value for t in tiles))
     error = np.zeros(np.shape(centre))
     sides = [
-        [np.where(t.error > 0, t.value + side * t.error, t.value) for side in (-1, 1)]
-        if t.error.any()
+        [np.where(is_known(t), t.value, t.value + side * t.error) for side in (-1, 1)]
+        if not np.all(is_known(t))
         else [t.value]
         for t in tiles
     ]
@@ -158,7 +188,32 @@ def allowance(name: str, mode: str, format: Format, size: Array, tiles: Sequence
     return bound
 
 
-def arithmetic(name: str, mode: str, format: Format, tiles: Sequence[Tile]) -> Tile:
+def is_near_pole(name: str, tiles: Sequence[Tile]) -> Array:
+    if name not in ("divf", "powf", "rsqrt"):
+        return False
+    pole = tiles[name == "divf"]
+    is_near = (pole.error > 0) & (np.abs(pole.value) <= pole.error)
+    if name == "powf":
+        return is_near & ~(is_known(pole) & (tiles[1].value > tiles[1].error))
+    return is_near
+
+
+def ieee(name: str, mode: str, format: Format, tiles: Sequence[Tile]) -> Tile:
+    """Rounding is monotonic, so the bound is zero unless an operand is in doubt."""
+    if mode != "strict":
+        tiles = [flushable(t, format) for t in tiles]
+    value, error = spread(lambda *xs: format.round(BASIC[name](*xs)), tiles)
+    error = np.where(is_near_pole(name, tiles), np.inf, error)
+    size = np.abs(value)
+    if mode != "strict":
+        # The least normal float may have been rounded up from a subnormal.
+        is_tiny = (size + error > 0) & (size - error <= format.least_normal)
+        error = error + is_tiny * np.minimum(size + error, format.least_normal)
+    is_sign_free = mode != "strict" or sum(t.error for t in tiles) > 0
+    return Tile(value, np.maximum(error, ((value == 0) & is_sign_free) * SIGN_UNKNOWN))
+
+
+def approximate(name: str, mode: str, format: Format, tiles: Sequence[Tile]) -> Tile:
     if mode != "strict":
         tiles = [flushable(t, format) for t in tiles]
     centre, error = spread(BASIC.get(name) or FUNCTIONS[name], tiles)
@@ -166,20 +221,45 @@ def arithmetic(name: str, mode: str, format: Format, tiles: Sequence[Tile]) -> T
         error = np.maximum(error, tiles[0].error)
     if name in ("divf", "powf", "rsqrt"):
         pole = tiles[name == "divf"]
-        is_near = (pole.error > 0) & (np.abs(pole.value) <= pole.error)
         # 1 / y may be subnormal, and so zero.
         is_huge = np.isfinite(pole.value) & (np.abs(pole.value) * format.least_normal > 0.5)
-        error = np.where(is_near | (is_huge & (mode != "strict")), np.inf, error)
-    own = np.nan_to_num(allowance(name, mode, format, np.abs(centre) + error, tiles))
-    if mode == "strict" and name in BASIC:
-        own = np.where(sum(t.error for t in tiles) > 0, own, 0.0)
-    return stray(mode, format, centre, error + own, tiles)
+        error = np.where(is_near_pole(name, tiles) | (is_huge & (mode != "strict")), np.inf, error)
+    own = np.fmax(allowance(name, mode, format, np.abs(centre) + error, tiles), 0.0)
+    result = stray(mode, format, centre, error + own, tiles)
+    if name == "tanh" and mode != "fast":
+        return known_where(np.abs(tiles[0].value) - tiles[0].error >= TANH_SATURATES, result)
+    return result
+
+
+def arithmetic(
+    name: str, mode: str, format: Format, tiles: Sequence[Tile], promise: Promise
+) -> Tile:
+    if promise == Promise.IEEE:
+        return ieee(name, mode, format, tiles)
+    result = approximate(name, mode, format, tiles)
+    if promise == Promise.NOWHERE or name not in BASIC:
+        return result
+    unrounded, error = spread(BASIC[name], [flushable(t, format) for t in tiles])
+    is_exact = (error == 0) & (unrounded == result.value) & np.isfinite(result.error)
+    if promise == Promise.EXPONENT:
+        is_low = np.isfinite(result.value) & (unrounded + error < -format.most / 2)
+        result = known_where(is_low & (name != "divf"), result)
+    if promise in (Promise.ZEROS, Promise.EXPONENT):
+        return known_where(is_exact & (unrounded == 0) & (name != "addf"), result)
+    if name in ("addf", "subf"):  # f64 itself drops a term that is far smaller than the other
+        smaller = np.minimum(*(np.abs(t.value) for t in tiles))
+        is_exact &= (smaller == 0) | (smaller > np.abs(unrounded) / 2**28)
+    if promise == Promise.WHOLE:
+        is_exact &= is_whole(unrounded) & (np.abs(unrounded) < EXACT_SUMS_BELOW)
+    is_normal = (unrounded == 0) | (np.abs(unrounded) >= format.least_normal)
+    return known_where(is_exact & is_normal, result)
 
 
 def summed(
     mode: str, format: Format, parts: Tile, add: Callable[[Array], Array], count: int
 ) -> Tile:
-    """A sum of `count` parts in any order: each addition may lose a ULP of the terms' total size."""
+    """A sum of `count` parts in any order: each addition may lose a ULP of the terms' total size.
+    A small sum of whole numbers is exact; in fast mode, only a sum of zeros."""
     parts_mass = np.abs(parts.value) if parts.mass is None else parts.mass
     mass = add(np.where(np.isfinite(parts_mass), parts_mass, 0.0))
     terms = count * parts.terms
@@ -188,7 +268,11 @@ def summed(
     error = inherited + terms * (1.5 * format.ulp(mass + inherited) + flushed)
     error = np.where(mass > format.most / 2, np.inf, error)
     result = stray(mode, format, add(parts.value), error, [])
-    return Tile(result.value, result.error, mass, terms)
+    limit = 1 if mode == "fast" else min(EXACT_SUMS_BELOW, 2.0**format.precision)
+    others = add(1.0 - (is_known(parts) & is_whole(parts.value)))
+    return known_where(
+        (others == 0) & (mass < limit), Tile(result.value, result.error, mass, terms)
+    )
 
 
 def stacked(tiles: Sequence[Tile]) -> Tile:
@@ -201,11 +285,13 @@ def stacked(tiles: Sequence[Tile]) -> Tile:
 
 def narrowed(tile: Tile, format: Format) -> Tile:
     own = 1.5 * format.ulp(np.abs(tile.value) + tile.error) + format.least_normal
-    return settle(tile.value, tile.error + np.where(tile.error > 0, own, 0.0), format)
+    loose = settle(tile.value, tile.error + own, format)
+    return Tile(loose.value, np.where(is_known(tile), tile.error, loose.error))
 
 
 def extreme(function: Callable[..., Array], a: Tile, b: Tile) -> Tile:
     value, error = spread(function, [a, b])
     may_tie = (np.abs(a.value) <= a.error) & (np.abs(b.value) <= b.error)
     is_plain = (a.error + b.error == 0) & (np.signbit(a.value) == np.signbit(b.value))
-    return Tile(value, np.where(may_tie & ~is_plain, np.maximum(error, SIGN_UNKNOWN), error))
+    is_sign_free = (may_tie & ~is_plain) | ((value == 0) & (a.error + b.error > 0))
+    return Tile(value, np.maximum(error, is_sign_free * SIGN_UNKNOWN))

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+import samples
 from expressions import Scope
 from spaces import Dimension, Kernel, Space, identity
 from ttir import Value, is_float
+
+TILES = [(1, 32), (1, 128), (1, 256), (1, 512), (1, 1024), (2, 64), (2, 512), (4, 16), (8, 64)]
+TILES += [(8, 128), (32, 4), (32, 32), (64, 8), (16, 2)]
 
 
 def pointwise(k: Kernel) -> None:
@@ -34,35 +38,25 @@ def tiled(k: Kernel) -> None:
 class Rows:
     """A program's rows, and passes over their columns: in one tile, or in a loop of tiles."""
 
-    def __init__(self, k: Kernel) -> None:
+    def __init__(
+        self, k: Kernel, tiles: Sequence[tuple[int, int]] = TILES, may_loop: bool = True
+    ) -> None:
         self.k = k
-        self.height, self.width = k.pick(
-            [
-                (1, 32),
-                (1, 128),
-                (1, 256),
-                (1, 1024),
-                (2, 64),
-                (4, 16),
-                (8, 64),
-                (8, 128),
-                (32, 4),
-                (32, 32),
-                (64, 8),
-                (16, 2),
-            ]
-        )
+        self.height, self.width = k.pick(tiles)
         self.axis = k.pick([1, 1, 1, 0])
         self.shape = (self.height, self.width)[:: 1 if self.axis else -1]
         self.rows = k.grid_space(
             0,
-            k.extents(max(self.height * 3, 4096 // self.width // 2)),
+            k.extents(min(max(self.height * 3, 2048 // self.width), self.height * 12)),
             self.height,
             1 - self.axis,
             2,
         )
-        self.is_looped = k.chance(0.5)
+        self.is_looped = may_loop and k.chance(0.5)
         self.columns = k.extents(self.width * 4 if self.is_looped else self.width)
+        if k.chance(0.3):
+            self.columns = [self.width]
+        self.length = math.prod(self.columns)
         self.is_outer = k.chance(0.3)
         self.results: list[Value] = []
 
@@ -79,7 +73,7 @@ class Rows:
 
         if not self.is_looped:
             return step(None, *initial)
-        return k.loop(k.bound(math.prod(self.columns)), self.width, initial, step)
+        return k.loop(k.bound(self.length), self.width, initial, step)
 
     def term(self, scope: Scope, element: str) -> Value:
         x = self.k.expression(scope, element)
@@ -174,6 +168,7 @@ def matmul(k: Kernel) -> None:
         + [("f16", "f32")] * 2
         + [("bf16", "f32"), ("i8", "i32"), ("i8", "i32")]
     )
+    k.theme = samples.ROWS if k.chance(0.4) else k.theme
     height, width, depth = (k.pick([16, 16, 32, 32, 64]) for _ in range(3))
     batch = (2,) * k.chance(0.1)
     rank, axis = len(batch) + 2, len(batch)

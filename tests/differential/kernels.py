@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from filters import delay_line, in_place, recurrence
+from idioms import pointwise_idiom, row_idiom
 from indices import indices, memory
 from inductor import matmul, pointwise, reduction, scan, tiled
 from launch import Launch
@@ -13,6 +14,7 @@ from written import control, shapes, windows
 FAMILIES = [pointwise] * 4 + [tiled] * 2 + [reduction] * 5 + [scan, matmul, matmul, windows]
 FAMILIES += [shapes, control, statistics] * 2 + [attention] + [indices] * 4 + [memory] * 3
 FAMILIES += [delay_line, recurrence, in_place] * 2
+FAMILIES += [pointwise_idiom] * 5 + [row_idiom] * 4
 BY_NAME = {family.__name__: family for family in FAMILIES}
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from elementwise import to_storage, wrap
-from floats import FORMATS, Array, Tile, exact
+from elementwise import from_bits, to_storage, wrap
+from floats import FORMATS, Array, Tile, distance, exact, is_known
 from oracle import BUFFER_SHIFT, Machine, Memory, Undefined
 from ttir import Block, bits_of, is_float, kernel_text
 
@@ -56,7 +56,7 @@ def tolerances(tile: Tile, element: str) -> dict[str, float]:
     """The case format has one pair for a buffer, so this one covers each element's own bound."""
     if np.isinf(tile.error).any():
         raise Undefined("an uncertain value is stored")
-    is_loose = np.isfinite(tile.value) & (tile.error > 0)
+    is_loose = np.isfinite(tile.value) & ~is_known(tile)
     if not is_loose.any():
         return {}
     size, error = np.abs(tile.value[is_loose]), tile.error[is_loose]
@@ -64,7 +64,8 @@ def tolerances(tile: Tile, element: str) -> dict[str, float]:
     rtol = rtol if rtol < LOOSEST else 0.0
     atol = max(float((error - rtol * size).max()), 0.0)
     typical = np.median(np.abs(tile.value[np.isfinite(tile.value)]))
-    if atol > max(LOOSEST * typical, 1e-3 * FORMATS[element].ulp(1.0) * 2**13):
+    widest = np.maximum(LOOSEST * np.maximum(size, typical), 8 * FORMATS[element].ulp(1.0))
+    if np.count_nonzero(error > widest) > len(tile.value) / 4:
         raise Undefined("the tolerance is too wide")
     return {"rtol": rtol * 1.000001, "atol": atol * 1.000001}
 
@@ -91,6 +92,7 @@ def write_case(launch: Launch, folder: Path, origin: str) -> None:
         entry |= tolerances(result, element[1:])
         arrays[entry["data"]] = to_storage(argument.data[: memory.end], element[1:])
         arrays[entry["expect"]] = to_storage(result.value, element[1:])
+        arrays[f"{name}.bound.npy"] = result.error
 
     folder.mkdir(parents=True, exist_ok=True)
     for file, array in arrays.items():
@@ -99,3 +101,28 @@ def write_case(launch: Launch, folder: Path, origin: str) -> None:
     (folder / "kernel.ttir").write_text(text)
     case = {"kernel": "kernel.ttir", "grid": launch.grid, "origin": origin, "args": entries}
     (folder / "case.json").write_text(json.dumps(case, indent=1) + "\n")
+
+
+def read_numbers(path: Path) -> Array:
+    array = np.load(path)
+    return from_bits(array.astype(np.int64), "bf16") if array.dtype == np.uint16 else array
+
+
+def difference(folder: Path, results: Path) -> str | None:
+    """Holds each element to its own bound, which is tighter than the case's tolerance."""
+    for path in sorted(folder.glob("*.bound.npy")):
+        name, bound = path.name.split(".")[0], np.load(path)
+        want = read_numbers(folder / f"{name}.expect.npy")
+        got = read_numbers(results / f"{name}.npy")
+        if want.dtype.kind == "f":
+            with np.errstate(all="ignore"):
+                wrong = np.flatnonzero(distance(got.astype(float), want.astype(float)) > bound)
+        else:
+            wrong = np.flatnonzero(got.astype(want.dtype) != want)
+        if len(wrong):
+            i = wrong[0]
+            return (
+                f"{name}[{i}] is {got[i].item()}, not {want[i].item()} within {bound[i]:.3g}; "
+                f"{len(wrong)} of {len(want)} differ"
+            )
+    return None

@@ -11,7 +11,8 @@ import elementwise
 import floats
 import numpy as np
 from elementwise import known_unless, wrap
-from floats import FORMATS, Array, Tile, exact, is_unknown
+from floats import FORMATS, Array, Promise, Tile, exact, is_unknown
+from promise import promises
 from ttir import Block, Op, Value, bits_of, is_float
 
 BUFFER_SHIFT = 40  # a pointer is its buffer's number, shifted so far, plus an element's index
@@ -69,8 +70,11 @@ class Machine:
         self.values: dict[Value, Any] = {}
         self.position: tuple[int, ...] = ()
         self.program = 0
+        self.promises: dict[Op, Promise] = {}
+        self.cheap: dict[Value, Tile] = {}
 
     def launch(self, body: Block, arguments: list[Tile]) -> None:
+        self.promises = promises(body)
         with np.errstate(all="ignore"):
             for position in itertools.product(*map(range, self.grid[::-1])):
                 self.position, self.program = position[::-1], self.program + 1
@@ -83,10 +87,28 @@ class Machine:
             if op.name.endswith((".yield", ".return", ".condition")):
                 return tiles
             method = getattr(self, "do_" + op.name.split(".")[1], None)
-            result = method(op, *tiles) if method else elementwise.evaluate(op, tiles, self.mode)
+            result = method(op, *tiles) if method else self.evaluate(op, tiles)
             results = result if isinstance(result, list) else [result]
             self.values.update(zip(op.results, results, strict=False))
         return []
+
+    def evaluate(self, op: Op, tiles: list[Tile]) -> Tile:
+        """`x - mean` must be exact as a term of a variance, yet the same value may be in qfloat
+        for an approximate reader. So it is bounded both ways."""
+        promise = self.promise(op)
+        cheap = [self.cheap.get(x, tile) for x, tile in zip(op.operands, tiles, strict=True)]
+        if promise == Promise.REPRESENTABLE:
+            self.cheap[op.results[0]] = elementwise.evaluate(op, cheap, self.mode, Promise.ZEROS)
+        is_cheap = promise in (Promise.ZEROS, Promise.EXPONENT)
+        return elementwise.evaluate(op, cheap if is_cheap else tiles, self.mode, promise)
+
+    def promise(self, op: Op) -> Promise:
+        if op.kind not in floats.BASIC:
+            return Promise.NOWHERE
+        if self.mode == "fast":  # a sum of zeros is zero, also if its terms are products
+            is_term = self.promises[op] == Promise.WHOLE
+            return Promise.ZEROS if is_term else Promise.NOWHERE
+        return Promise.IEEE if self.mode == "strict" else self.promises[op]
 
     def do_constant(self, op: Op) -> Tile:
         type, value = op.results[0].type, op.attributes["value"]
@@ -252,7 +274,8 @@ class Machine:
         if self.mode != "strict":
             a, b = (floats.flushable(t, FORMATS[op.operands[0].element]) for t in (a, b))
         factors = [a.moved(lambda x: x[..., None]), b.moved(lambda x: x[..., None, :, :])]
-        products = floats.arithmetic("mulf", self.mode, FORMATS[element], factors)
+        promise = Promise.ZEROS if self.mode == "fast" else Promise.WHOLE
+        products = floats.arithmetic("mulf", self.mode, FORMATS[element], factors, promise)
         count = a.value.shape[-1]
         total = floats.summed(self.mode, FORMATS[element], products, lambda x: x.sum(-2), count)
         return floats.summed(

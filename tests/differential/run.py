@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import argparse
 import collections
+import functools
 import itertools
-import json
 import random
 import re
 import shutil
 import subprocess
 import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from kernels import BY_NAME, generate
-from launch import Launch, write_case
+from launch import Launch, difference, write_case
 from oracle import Undefined
 from shrink import shrink
 
-BATCH = 16  # consecutive seeds share their options, and one `trihex check`
+BATCH = 16  # consecutive seeds share their options
 MODES = ["default"] * 5 + ["fast"] * 2 + ["strict"]
 BOARDS = ["v73"] * 4 + ["v75", "v69", "v68", "v68", "v66"]
 
@@ -53,15 +55,14 @@ def write_seed(seed: int, families: list[str], folder: Path) -> Launch:
     raise AssertionError
 
 
-def check(checker: list[str], folders: list[Path], flags: tuple[str, ...]) -> dict[Path, str]:
-    """The message of each case that does not pass."""
-    command = [*checker, *flags, *map(str, folders)]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if not result.stdout:
-        sys.exit(result.stderr)
-    cases = json.loads(result.stdout)["cases"]
-    assert len(cases) == len(folders)
-    return {Path(x["name"]): x["message"] for x in cases if x["status"] != "passed"}
+def check(runner: list[str], folder: Path, flags: tuple[str, ...]) -> str | None:
+    """What is wrong with a run of the case, if anything. `runner` is trihex and its overrides."""
+    with tempfile.TemporaryDirectory() as results:
+        command = [runner[0], "run", str(folder), "--out", results, *flags, *runner[1:]]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        if result.returncode:
+            return result.stderr.strip() or f"error: exit status {result.returncode}"
+        return difference(folder, Path(results))
 
 
 def symptom(message: str) -> str:
@@ -70,10 +71,10 @@ def symptom(message: str) -> str:
     return re.sub(r"\d+", "", error[1]) if error else "a wrong result"
 
 
-def write_smallest(checker: list[str], seed: int, families: list[str], folder: Path) -> None:
+def write_smallest(runner: list[str], seed: int, families: list[str], folder: Path) -> None:
     flags = options_of(seed).flags
     launch = write_seed(seed, families, folder)
-    first = check(checker, [folder], flags)
+    first = check(runner, folder, flags)
     if not first:
         print(f"seed {seed} passes")
         return
@@ -84,32 +85,36 @@ def write_smallest(checker: list[str], seed: int, families: list[str], folder: P
             write_case(trial, folder, f"tests/differential, seed {seed}, shrunk")
         except Undefined:
             return None
-        return check(checker, [folder], flags).get(folder)
+        return check(runner, folder, flags)
 
     def still_fails(trial: Launch) -> bool:
         message = message_of(trial)
-        return message is not None and symptom(message) == symptom(first[folder])
+        return message is not None and symptom(message) == symptom(first)
 
     message = message_of(shrink(launch, still_fails))
-    print(f"trihex check {' '.join(flags)} {folder}\n{message}")
+    print(f"trihex run {' '.join(flags)} {folder}\n{message}")
 
 
-def run(checker: list[str], seeds: list[int], families: list[str], out: Path) -> int:
+def failure(runner: list[str], families: list[str], out: Path, seed: int) -> str | None:
+    """Checks one seed, and keeps its case only if it fails."""
+    folder = out / str(seed)
+    shutil.rmtree(folder, ignore_errors=True)
+    write_seed(seed, families, folder)
+    message = check(runner, folder, options_of(seed).flags)
+    if not message:
+        shutil.rmtree(folder)
+    return message
+
+
+def run(runner: list[str], seeds: list[int], families: list[str], out: Path, jobs: int) -> int:
     symptoms: collections.Counter[str] = collections.Counter()
-    for batch, group in itertools.groupby(seeds, lambda seed: seed // BATCH):
-        flags = options_of(batch * BATCH).flags
-        folders = []
-        for seed in group:
-            folders.append(out / str(seed))
-            shutil.rmtree(folders[-1], ignore_errors=True)
-            write_seed(seed, families, folders[-1])
-        failures = check(checker, folders, flags)
-        for folder in folders:
-            if folder not in failures:
-                shutil.rmtree(folder)
-                continue
-            symptoms[symptom(failures[folder])] += 1
-            print(f"FAIL {' '.join(flags)} {folder}: {failures[folder]}", flush=True)
+    with ProcessPoolExecutor(jobs) as pool:
+        messages = pool.map(functools.partial(failure, runner, families, out), seeds)
+        for seed, message in zip(seeds, messages, strict=True):
+            if message:
+                symptoms[symptom(message)] += 1
+                flags = " ".join(options_of(seed).flags)
+                print(f"FAIL {flags} {out / str(seed)}: {message}", flush=True)
     for text, count in symptoms.most_common():
         print(f"{count:6} {text}")
     print(f"{len(seeds) - symptoms.total()} kernels passed, {symptoms.total()} failed")
@@ -132,14 +137,14 @@ def main() -> int:
     parser.add_argument("-j", "--jobs", type=int, default=1)
     parser.add_argument("--shrink", action="store_true", help="cut each failing kernel down")
     parser.add_argument("--no-hvx", action="store_true", help="check only the scalar code")
+    parser.add_argument("--fast", action="store_true", help="break the promise, to test the oracle")
     arguments = parser.parse_args()
-    checker = [arguments.trihex, "check", "--json", f"-j{arguments.jobs}"]
-    checker += ["--no-hvx"] * arguments.no_hvx
+    runner = [arguments.trihex, *["--no-hvx"] * arguments.no_hvx, *["--math=fast"] * arguments.fast]
     seeds = list(itertools.chain(*arguments.seeds))
     if not arguments.shrink:
-        return run(checker, seeds, arguments.family, arguments.out)
+        return run(runner, seeds, arguments.family, arguments.out, arguments.jobs)
     for seed in seeds:
-        write_smallest(checker, seed, arguments.family, arguments.out / f"{seed}-shrunk")
+        write_smallest(runner, seed, arguments.family, arguments.out / f"{seed}-shrunk")
     return 0
 
 

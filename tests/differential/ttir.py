@@ -62,6 +62,12 @@ class Op:
     attributes: dict[str, Any]  # those that start with "_" are for the oracle alone
     blocks: list[Block]
 
+    @property
+    def kind(self) -> str:
+        """The name without its dialect, or that of the function that it calls."""
+        called = self.attributes.get("_as") or self.attributes.get("symbol")
+        return str(called or self.name.split(".")[1])
+
 
 def walk(block: Block) -> Iterator[tuple[Block, Op]]:
     for op in block.ops:

@@ -2,6 +2,7 @@
 
 import torch
 from torch import nn
+from torch._inductor import inductor_prims
 
 
 class ConvNet(nn.Module):
@@ -65,3 +66,8 @@ class Int8Mlp(nn.Module):
 
     def forward(self, x):
         return self.layers((x * 32).round().clamp(-128, 127).to(torch.int8)) * 0.05
+
+
+def stored(x):
+    """Puts `x` in a buffer, and reverses it so that what follows is in a later kernel."""
+    return inductor_prims.force_stride_order(x, x.stride()).flip(0)

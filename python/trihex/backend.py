@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from trihex import command, inductor
+from trihex import arithmetic, command, inductor
 from trihex.command import Error, Target
 from trihex.simulation import open_simulations, simulating_driver
 
@@ -23,7 +23,8 @@ def compile_for_dynamo(
     known = [field.name for field in fields(Target)]
     if unknown := [name for name in options or {} if name not in known] + ["mode"] * bool(mode):
         raise Error(f"the trihex backend has the options {', '.join(known)}, but no {unknown[0]}")
-    driver = simulating_driver(Target(**options or {}))
+    target = Target(**options or {})
+    driver = simulating_driver(target)
 
     def wrap(code: Callable[..., Any], host_ops: list[str]) -> Callable[..., Any]:
         if host_ops:
@@ -38,4 +39,4 @@ def compile_for_dynamo(
 
         return call
 
-    return inductor.compile_graph(graph, inputs, driver, wrap, {})
+    return inductor.compile_graph(graph, inputs, driver, wrap, arithmetic.settings(target.math))

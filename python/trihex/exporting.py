@@ -83,7 +83,7 @@ def export(
             with stage("capturing the model", progress):
                 frozen = freeze(model, example_inputs)
             with stage("generating kernels with Inductor", progress):
-                traced = trace(frozen, driver.trial)
+                traced = trace(frozen, driver.trial, math)
         kernels = compile_all(traced.launches, target, name, progress)
         program = Planner(frozen, traced, kernels, threads).plan()
 

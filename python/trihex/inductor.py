@@ -18,8 +18,9 @@ from torch._inductor.virtualized import V
 from torch.utils._ordered_set import OrderedSet
 from triton.runtime import _allocation
 
-from trihex import float8, products, views
+from trihex import arithmetic, float8, products, views
 from trihex.blocks import Choices
+from trihex.hints import Hints
 from trihex.triton_backend import Driver, activate
 
 aten = torch.ops.aten
@@ -75,7 +76,8 @@ class HostOpWarning(UserWarning):
 
 
 def decompositions() -> dict[Any, Callable[..., Any]]:
-    return {**get_decompositions(DECOMPOSED), **select_decomp_table(), **float8.DECOMPOSITIONS}
+    ours = float8.DECOMPOSITIONS | arithmetic.DECOMPOSITIONS
+    return {**get_decompositions(DECOMPOSED), **select_decomp_table(), **ours}
 
 
 def forget_probes() -> None:
@@ -106,6 +108,7 @@ def compiling(driver: Driver, settings: dict[str, Any]) -> Iterator[None]:
         config.patch({**SETTINGS, **settings}),
         torch._functorch.config.patch(enable_autograd_cache=False),
         patch.dict(lowering.user_lowerings, products.LOWERINGS | views.LOWERINGS),
+        arithmetic.as_in_eager_mode(),
         patch.object(lowering, "to_dtype", float8.convert),
         V.set_choices_handler(Choices()),
     ):
@@ -149,22 +152,29 @@ def compile_graph(
     driver: Driver,
     wrap: Wrap,
     settings: dict[str, Any],
+    weights: Sequence[torch.Tensor] | None = None,
 ) -> Any:
-    """`wrap` gets the code of each graph, forward or backward, with the ops it leaves to the host."""
+    """`wrap` gets the code of each graph, forward or backward, with the ops it leaves to the host.
+
+    If its launches will be repeated on other data, `weights` are the inputs that stay the same.
+    """
 
     def compile_inner(*args: Any, **kwargs: Any) -> Any:
         host_ops: dict[str, None] = {}
+        hints = Hints(weights)
 
         def survey(nodes: list[Any]) -> list[Any]:
             host_ops.update({name: None for node in nodes if (name := host_op(node.node))})
+            hints.survey(nodes)
             credit_ops_once(nodes)
             return nodes
 
         # A backward graph is compiled when it first runs, long after `compile_graph` returned.
-        with compiling(driver, {**settings, "_post_fusion_custom_pass": survey}):
+        with compiling(driver, {**settings, "_post_fusion_custom_pass": survey}), hints.noting():
             code: Any = compile_fx_inner(*args, **kwargs)
         if hasattr(code, "current_callable"):
-            code.current_callable = wrap(code.current_callable, list(host_ops))
+            wrapped = wrap(code.current_callable, list(host_ops))
+            code.current_callable = hints.given_to(wrapped, driver)
         return code
 
     with compiling(driver, settings):

@@ -4,7 +4,7 @@ import itertools
 import json
 import re
 import struct
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -65,18 +65,24 @@ def compile_ttir(ttir: str, target: Target, symbol: str = "kernel") -> Kernel:
     return read_kernel(folder)
 
 
-def promise_lines(ttir: str, indices: Collection[int]) -> str:
-    """Marks those arguments, which are pointers, as starting on a 128-byte line."""
+def add_attributes(ttir: str, attributes: Mapping[int, Collection[str]]) -> str:
+    """To the kernel's arguments, by index. Each replaces any of the same name."""
     entry = re.search(r"tt\.func public .*", ttir)
     assert entry
-    argument = re.compile(r'(%[^\s:"]+: [^\s,)]+)(?: \{[^}]*\})?')
+    argument = re.compile(r'(%[^\s:"]+: [^\s,)]+)(?: \{([^}]*)\})?')
     counter = itertools.count()
 
-    def promise(match: re.Match[str]) -> str:
-        marked = f"{match[1]} {{tt.divisibility = {LINE_BYTES} : i32}}"
-        return marked if next(counter) in indices else match[0]
+    def add(match: re.Match[str]) -> str:
+        old = match[2].split(", ") if match[2] else []
+        named = {text.split(" = ")[0]: text for text in [*old, *attributes.get(next(counter), [])]}
+        return f"{match[1]} {{{', '.join(named.values())}}}" if named else match[0]
 
-    return ttir[: entry.start()] + argument.sub(promise, entry[0]) + ttir[entry.end() :]
+    return ttir[: entry.start()] + argument.sub(add, entry[0]) + ttir[entry.end() :]
+
+
+def promise_lines(ttir: str, indices: Collection[int]) -> str:
+    """Marks those arguments, which are pointers, as starting on a 128-byte line."""
+    return add_attributes(ttir, dict.fromkeys(indices, [f"tt.divisibility = {LINE_BYTES} : i32"]))
 
 
 def with_private_atomics(ttir: str) -> str:

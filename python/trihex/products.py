@@ -18,6 +18,7 @@ from torch._inductor.utils import pad_listlike, sympy_product
 from torch._inductor.virtualized import V
 from torch.utils._sympy.functions import FloorDiv
 
+from trihex.arithmetic import NARROW, rounded
 from trihex.blocks import LANES, dot_blocks
 
 aten = torch.ops.aten
@@ -78,12 +79,20 @@ def product(a: Any, b: Any, dtype: torch.dtype | None = None) -> Any:
     return instantiate("product", realize_inputs(a, b), dtype, sizes, BATCHED=bool(batch), **meta)
 
 
+def wide_type(x: Any) -> torch.dtype:
+    """Eager mode adds a bias to an f16 or bf16 sum before it rounds that."""
+    dtype: torch.dtype = x.get_dtype()
+    return torch.float32 if dtype in NARROW else dtype
+
+
 def product_plus(addend: Any, a: Any, b: Any, *, beta: float = 1, alpha: float = 1) -> Any:
     def scaled(value: Any, factor: float) -> Any:
         return value if factor == 1 else lowerings[aten.mul](value, factor)
 
-    result = scaled(product(a, b), alpha)
-    return result if beta == 0 else lowerings[aten.add](result, scaled(addend, beta))
+    result = scaled(product(a, b, wide_type(a)), alpha)
+    if beta != 0:
+        result = lowerings[aten.add](result, scaled(to_dtype(addend, wide_type(a)), beta))
+    return rounded(result, a.get_dtype())
 
 
 def laid_out(tensor: Any, axes: Sequence[int]) -> Any:
@@ -112,7 +121,7 @@ def depthwise(x: Any, weight: Any, sizes: list[Any], *window: Sequence[int]) -> 
     """With one channel to a group there is no dot, only a pointwise sum of shifted products."""
     stride, padding, dilation = window
     x = padded(x, padding)
-    wide = torch.promote_types(x.get_dtype(), torch.float32)
+    wide = wide_type(x)
     terms = []
     for tap in itertools.product(*map(range, weight.get_size()[2:])):
         shifted, factor = x, weight
@@ -123,7 +132,7 @@ def depthwise(x: Any, weight: Any, sizes: list[Any], *window: Sequence[int]) -> 
             factor = lowerings[aten.slice](factor, axis + 2, at, at + 1)
         factor = lowerings[aten.squeeze](factor, 1)
         terms.append(lowerings[aten.mul](to_dtype(shifted, wide), to_dtype(factor, wide)))
-    return to_dtype(reduce(lowerings[aten.add], terms), x.get_dtype())
+    return reduce(lowerings[aten.add], terms)
 
 
 def convolution(
@@ -173,12 +182,12 @@ def convolution(
         window = zip(taps, stride, padding, dilation, reach, output_padding, strict=True)
         meta.update(WINDOW=tuple(window), TRANSPOSED=transposed, JOINED=joined, GROUPS=groups)
         meta.update(DEPTH=depth, COLUMNS=columns)
-        matrix = instantiate("convolution", inputs, x.get_dtype(), [rows, columns * groups], **meta)
+        matrix = instantiate("convolution", inputs, wide_type(x), [rows, columns * groups], **meta)
         result = lowerings[aten.view](matrix, [batch, *sizes, columns * groups])
         result = lowerings[aten.permute](result, [0, rank + 1, *range(1, rank + 1)])
-    if bias is None:
-        return result
-    return lowerings[aten.add](result, lowerings[aten.view](bias, [-1, *[1] * rank]))
+    if bias is not None:
+        result = lowerings[aten.add](result, lowerings[aten.view](bias, [-1, *[1] * rank]))
+    return rounded(result, x.get_dtype())
 
 
 LOWERINGS: dict[Any, Callable[..., Any]] = {

@@ -149,7 +149,8 @@ def record(
                     return write_case(launch.on_lines(), target, Path(work, names[-1]))
 
             with torch.no_grad():
-                values = run_frozen(frozen, Driver(write, simulating.trial), warn_of_host_ops)
+                driver = Driver(write, simulating.trial)
+                values = run_frozen(frozen, driver, warn_of_host_ops, math)
             compare(values, frozen, tolerance)
             replace_cases(Path(work), names, folder)
         return [folder / name for name in names]

@@ -9,7 +9,7 @@ import torch
 from torch._inductor.runtime.triton_heuristics import CachingAutotuner
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
-from trihex import addresses, inductor
+from trihex import addresses, arithmetic, inductor
 from trihex.command import Error
 from trihex.freezing import Frozen
 from trihex.launch import Launch
@@ -54,14 +54,18 @@ def off_the_record(tune: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def run_frozen(frozen: Frozen, driver: Driver, wrap: inductor.Wrap) -> list[torch.Tensor]:
-    arguments = frozen.arguments()
-    compiled = inductor.compile_graph(frozen.graph, arguments, driver, wrap, SETTINGS)
+def run_frozen(
+    frozen: Frozen, driver: Driver, wrap: inductor.Wrap, math: str
+) -> list[torch.Tensor]:
+    arguments, settings = frozen.arguments(), SETTINGS | arithmetic.settings(math)
+    compiled = inductor.compile_graph(
+        frozen.graph, arguments, driver, wrap, settings, frozen.weights
+    )
     with inductor.running(driver):
         return list(compiled(*arguments))
 
 
-def trace(frozen: Frozen, trial: Callable[[Launch], int]) -> Trace:
+def trace(frozen: Frozen, trial: Callable[[Launch], int], math: str) -> Trace:
     launches: list[Launch] = []
 
     def note(launch: Launch) -> int:
@@ -81,4 +85,4 @@ def trace(frozen: Frozen, trial: Callable[[Launch], int]) -> Trace:
 
     tune = off_the_record(CachingAutotuner.benchmark_all_configs)
     with patch.object(CachingAutotuner, "benchmark_all_configs", tune):
-        return Trace(launches, run_frozen(frozen, Driver(note, trial), wrap))
+        return Trace(launches, run_frozen(frozen, Driver(note, trial), wrap, math))

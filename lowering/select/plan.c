@@ -158,6 +158,8 @@ static void plan_block(struct selection *selection, MlirBlock block)
             plan_loop(selection, op);
         else if (mlirOperationGetNumRegions(op) > 0)
             plan_branches(selection, op);
+        else if (ir_has(op, "summed_again") && has_one_use(ir_operand(op, 0)))
+            plan_of(selection, ir_operand(op, 0))->is_long_sum = false; /* the total is flushed */
         else
             for (int i = 0; i < mlirOperationGetNumResults(op); i++)
                 if (lane_count(ir_result(op, i)))

@@ -274,6 +274,9 @@ static void store_partial_results(const struct walk *w, struct state state)
             store_whole_vector(e, accumulation->results[i].address, state.at[i], is_aligned);
         if (accumulation->fold)
             mark_partial_result(e, &accumulation->combiner, i, store);
+        if (accumulation->fold && accumulation->fold->is_plain && !w->is_careful && !e->is_rare)
+            mlirOperationSetAttributeByName(store, mlirStringRefCreateFromCString("summed_again"),
+                                            ir_flag_attribute(here(e), true));
     }
 }
 

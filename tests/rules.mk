@@ -8,7 +8,12 @@ SANITIZED := $(BUILD)/sanitized
 MAKE_SANITIZED = G_SLICE=always-malloc $(MAKE) --no-print-directory BUILD=$(SANITIZED) \
     CFLAGS='-O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
 
-.PHONY: test-differential test-sanitized test-fuzz run-fuzzers
+.PHONY: object-hashes test-differential test-sanitized test-fuzz run-fuzzers
+
+HASHED ?= --seeds=2000 tests/cases tests/bench/cases tests/exact/Inputs
+
+object-hashes: all
+	@$(PYTHON) -B tests/objects/hashes.py $(BUILD)/bin/trihex $(HASHED)
 
 test-differential: all
 	@$(PYTHON) -B tests/differential/run.py --trihex $(BUILD)/bin/trihex -j $(shell nproc) \

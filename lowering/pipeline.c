@@ -3,10 +3,10 @@
 #include "lowering/canonicalize/canonicalize.h"
 #include "lowering/import/import.h"
 #include "lowering/linalg/linalg.h"
+#include "lowering/read/ops.h"
 #include "lowering/read/read.h"
 #include "lowering/regrid/regrid.h"
 #include "lowering/select/select.h"
-#include "lowering/support/budget.h"
 #include "lowering/support/interface.h"
 #include "lowering/support/ir.h"
 #include "lowering/vectorise/vectorise.h"
@@ -24,20 +24,15 @@ static struct graph *tiled_to_fit(struct compilation *compilation)
     gsize reported = compilation->report->len;
     for (int attempt = 1, halvings = 0;; attempt++) {
         struct graph *graph = graph_from_ttir(compilation);
-        if (!graph || exceeds_budget(compilation, graph->node_count, BUDGET_NODES))
+        if (!graph)
             return NULL;
-        if (compilation->options.thrift == THRIFT_SCALAR_BLOCKS)
-            return graph;
         graph->tile_halvings = halvings;
         int64_t needed = scratch_needed(optimise_graph(graph));
-        if (is_over_budget(compilation))
-            return NULL;
         if (needed <= goal || (needed >= needed_before && limit < 0) || attempt == MOST_TILINGS)
             return graph;
         halvings += attempt - 1 + (int)g_bit_storage((gulong)(needed / MAX(goal, 1)));
         needed_before = needed;
         g_string_truncate(compilation->report, reported);
-        forget_step_memory(compilation);
     }
 }
 
@@ -88,20 +83,23 @@ static bool resume(struct compilation *compilation, enum stage last, enum stage 
     return fail(compilation, where, "'trihex.stage' must be \"linalg\" or \"vector\"");
 }
 
+static bool is_too_large(const struct compilation *compilation)
+{
+    g_autoptr(GPtrArray) ops = ops_within(module_op(compilation), MlirWalkPreOrder);
+    return ops->len > 16000;
+}
+
 bool lower(struct compilation *compilation, const char *text, size_t length, enum stage last)
 {
     enum stage first;
     if (!read_module(compilation, text, length) || !resume(compilation, last, &first))
         return false;
-    /* Input at the vector stage is past being made scalar. */
-    compilation->has_budget = compilation->options.thrift == THRIFT_NONE && first <= STAGE_VECTOR;
+    compilation->options.is_large = first <= STAGE_VECTOR && is_too_large(compilation);
     for (enum stage stage = first; stage <= last; stage++) {
-        /* Only the first step makes anything but a module: the interface. */
-        if (!(stage == STAGE_TTIR ? stages[stage].step(compilation)
-                                  : with_own_memory(compilation, stages[stage].step))) {
+        if (!stages[stage].step(compilation)) {
             /* Once TTIR has been checked, it must compile. */
-            compilation->internal_error |= first == STAGE_TTIR && stage > STAGE_LINALG &&
-                                           !compilation->is_past_limit && !compilation->gave_up;
+            compilation->internal_error |=
+                first == STAGE_TTIR && stage > STAGE_LINALG && !compilation->is_past_limit;
             return false;
         }
         if (stages[stage].name)

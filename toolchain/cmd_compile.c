@@ -122,11 +122,6 @@ static bool write_results(const struct command *command, const struct kernel *ke
     if (!write_files(outputs, header ? 2 : 1, error))
         return false;
     bool stdout_is_taken = g_str_equal(command->output, "-") || !g_strcmp0(command->header, "-");
-    if (kernel->is_unoptimised)
-        fprintf(stderr,
-                "%s: warning: the kernel is so large that its code is scalar and not optimised; "
-                "split it, or roll its repeated steps into a loop\n",
-                shown_path(&command->request));
     if (command->report)
         fputs(kernel->report, stdout_is_taken ? stderr : stdout);
     return true;

@@ -1,7 +1,6 @@
 #include "toolchain/codegen.h"
 
 #include "lowering/schedule/schedule.h"
-#include "lowering/support/budget.h"
 #include "lowering/target/llvm_flags.h"
 #include "toolchain/effort.h"
 #include "toolchain/float_selects.h"
@@ -44,8 +43,7 @@ LLVMTargetMachineRef codegen_machine(const struct options *options)
     if (options->hvx)
         g_string_append_printf(features, ",+hvxv%d,+hvx-length128b%s", options->arch,
                                options->arch >= 68 ? ",+hvx-qfloat" : "");
-    LLVMCodeGenOptLevel level =
-        options->thrift == THRIFT_NONE ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone;
+    LLVMCodeGenOptLevel level = options->is_large ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault;
     return LLVMCreateTargetMachine(target, HEXAGON_TRIPLE, cpu, features->str, level, LLVMRelocPIC,
                                    LLVMCodeModelDefault);
 }
@@ -70,13 +68,12 @@ bool codegen_optimise(struct compilation *compilation, LLVMModuleRef module,
     limit_inlining(compilation, module);
     if (!run_llvm_passes(compilation, module, machine, inlining))
         return false;
-    if (compilation->options.thrift != THRIFT_NONE) {
+    if (compilation->options.is_large) {
         select_floats_as_bits(module);
         return true;
     }
     simplify_intrinsics(module);
-    if (!run_llvm_passes(compilation, module, machine, hoisting) ||
-        exceeds_budget(compilation, largest_function(module), BUDGET_INSTRUCTIONS))
+    if (!run_llvm_passes(compilation, module, machine, hoisting))
         return false;
     if (schedules_loops)
         schedule_loops(compilation, module);

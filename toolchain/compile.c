@@ -16,6 +16,7 @@
 #include <inttypes.h>
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Core.h>
+#include <stdio.h>
 #include <trihex/launch.h>
 
 struct job {
@@ -29,9 +30,7 @@ struct job {
     LLVMTargetMachineRef machine;
     GHashTable *frames;
     bool prints;
-    bool is_unscheduled, lacks_registers;
-    enum thrift thrift;
-    bool gave_up;
+    bool is_large, is_unscheduled, lacks_registers;
     GError *error; /* from outside the compilation */
     bool ok;
 };
@@ -76,7 +75,6 @@ static void describe_kernel(struct job *job)
     kernel->arch = compilation->options.arch;
     kernel->hvx = compilation->options.hvx;
     kernel->math = compilation->options.math;
-    kernel->is_unoptimised = job->thrift != THRIFT_NONE;
     job->run = compilation_format(job->compilation, "%s_run", symbol);
 }
 
@@ -278,7 +276,6 @@ static void run_lowering(void *context)
         .hvx = request->target->hvx,
         .math = request->target->math,
         .scratch_limit = request->target->board.scratch_limit,
-        .thrift = job->thrift,
     });
     size_t length = 0;
     const char *text = g_bytes_get_data(job->text, &length);
@@ -302,14 +299,14 @@ static void finish_job(void *context)
     struct job *job = context;
     struct compilation *compilation = job->compilation;
     job->ok = job->ok && write_output(job);
-    job->gave_up = compilation->gave_up;
-    if (!job->ok && !job->error && !job->gave_up) {
+    if (!job->ok && !job->error) {
         if (compilation->errors->len == 0)
             fail_internal(compilation, NOWHERE, "a pass failed and gave no reason");
         job->error = g_error_new_literal(
             TRIHEX_ERROR, compilation->internal_error ? STATUS_INTERNAL : STATUS_FAILED,
             g_strchomp(compilation->errors->str));
     }
+    job->is_large = compilation->options.is_large;
     job->kernel->report = g_strdup(compilation->report->str);
     compilation_destroy(compilation);
 }
@@ -339,12 +336,16 @@ struct kernel *compile(const struct compile_request *request, GError **error)
     struct job way = {.request = request, .text = text};
     struct job job = attempt(way);
     /* LLVM cannot always allocate registers around the loops that we have scheduled. */
-    while (job.gave_up || (job.lacks_registers && !way.is_unscheduled)) {
+    if (job.lacks_registers) {
         g_clear_error(&job.error);
-        way.thrift += job.gave_up;
-        way.is_unscheduled = job.lacks_registers;
+        way.is_unscheduled = true;
         job = attempt(way);
     }
+    if (job.is_large)
+        fprintf(stderr,
+                "%s: warning: the kernel is so large that its code is scalar and not optimized; "
+                "split it, or roll its repeated steps into a loop\n",
+                shown_path(request));
     if (!job.ok)
         g_propagate_error(error, job.error);
     return job.kernel;

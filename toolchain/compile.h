@@ -24,7 +24,6 @@ struct kernel {
     int arch;
     bool hvx;
     enum math_mode math;
-    bool is_unoptimised; /* it is too large to compile otherwise */
     int64_t text_bytes;  /* code and constants */
     int64_t stack_bytes; /* an upper bound, but for the print callback's own use */
     GBytes *output;      /* the object, or the text of an earlier stage */

@@ -53,11 +53,6 @@ static struct sizes largest_parts(LLVMModuleRef module)
     return largest;
 }
 
-int largest_function(LLVMModuleRef module)
-{
-    return largest_parts(module).function;
-}
-
 static unsigned always_inline(void)
 {
     return LLVMGetEnumAttributeKindForName("alwaysinline", strlen("alwaysinline"));

@@ -9,8 +9,6 @@
 /* Leaves as calls the runtime's routines that would swell the kernel most, if they add too much. */
 void limit_inlining(struct compilation *compilation, LLVMModuleRef module);
 
-int largest_function(LLVMModuleRef module); /* in instructions */
-
 /* Sets LLVM's options, which are global, for the module that is to be emitted next. */
 void limit_effort(LLVMModuleRef module);
 

@@ -62,9 +62,6 @@ static struct node *create(struct graph *graph, const struct node *pattern)
     *node = *pattern;
     node->id = graph->node_count++;
     node->operands = graph_nodes(graph, pattern->operands.count, pattern->operands.at);
-    node->height = 0;
-    for (int i = 0; i < node->operands.count; i++)
-        node->height = MAX(node->height, operand(node, i)->height + 1);
     node->location = graph->location;
     node->next = node->low_word = NULL;
     node->is_tile_data = node->axes.count > 0;

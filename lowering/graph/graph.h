@@ -131,8 +131,7 @@ struct nodes {
 struct node {
     enum op op;
     enum type type;
-    int id;     /* dense, and above the ids of the node's operands */
-    int height; /* of the longest chain of operands under it */
+    int id; /* dense, and above the ids of the node's operands */
     /* A statement's are all those it runs over; but a dot's leave out `axis`, and control flow has
      * none. A reduction's results leave out `axis`. */
     struct axes axes;

@@ -13,8 +13,6 @@ void simplify_floats(struct compilation *compilation, MlirOperation function);
 void compute_wholes_as_integers(struct compilation *compilation, MlirOperation function);
 /* Marks the ops of each hvx.speculate that need no repair, and watches what they rely on. */
 void lower_speculations(struct compilation *compilation, MlirOperation function);
-/* In a thrifty compile, calls a function for each scalar op that would take many steps. */
-void outline_long_ops(struct compilation *compilation, MlirOperation function);
 /* Rewrites the casts that no instruction does as integer steps and casts of f32. */
 void expand_casts(struct compilation *compilation, MlirOperation function);
 /* Does integer arithmetic in the narrowest lanes that give the same result. */
@@ -25,8 +23,6 @@ void expand_vectors(struct compilation *compilation, MlirOperation function);
 void select_registers(struct compilation *compilation, MlirOperation function);
 /* Leaves only the scalar ops that MLIR and LLVM lower as the vector stage means them. */
 void lower_scalars(struct compilation *compilation, MlirOperation function);
-/* In a thrifty compile, splits the function into short ones. */
-void outline_long_runs(struct compilation *compilation, MlirOperation function);
 /* Turns rt.return_if into branches, once control flow is unstructured. */
 void lower_exits(struct compilation *compilation, MlirOperation function);
 

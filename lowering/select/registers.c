@@ -289,8 +289,7 @@ static void select_op(struct walk *walk, MlirOperation op, MlirOperation old_own
 
 static void select_ops(struct walk *walk, MlirOperation first, MlirOperation old_owner)
 {
-    for (MlirOperation op = first; op.ptr && !is_over_budget(walk->selection.compilation);
-         op = mlirOperationGetNextInBlock(op)) {
+    for (MlirOperation op = first; op.ptr; op = mlirOperationGetNextInBlock(op)) {
         int regions = (int)mlirOperationGetNumRegions(op);
         if (has_vectors(op) && regions > 0)
             select_control_flow(walk, op);
@@ -316,8 +315,6 @@ void select_registers(struct compilation *compilation, MlirOperation function)
                         watches};
     plan_layouts(&walk.selection, ir_body(function, 0));
     select_ops(&walk, mlirBlockGetFirstOperation(ir_body(function, 0)), function);
-    if (is_over_budget(compilation))
-        return;
     for (guint i = 0; i < watches->len; i++) {
         struct site site = site_of(&walk, g_array_index(watches, MlirOperation, i));
         select_watch(&site);

@@ -9,8 +9,6 @@ void visit_ops(struct compilation *compilation, MlirOperation root, op_visitor *
         for (; block.ptr; block = mlirBlockGetNextInRegion(block))
             EACH_OP (op, block) {
                 visit_ops(compilation, op, visit);
-                if (is_over_budget(compilation))
-                    return;
                 visit(compilation, op);
             }
     }
@@ -24,7 +22,7 @@ static void rewrite_block(struct compilation *compilation, MlirBlock block, op_r
     for (;;) {
         MlirOperation op =
             done.ptr ? mlirOperationGetNextInBlock(done) : mlirBlockGetFirstOperation(block);
-        if (!op.ptr || is_over_budget(compilation))
+        if (!op.ptr)
             return;
         struct builder b = ir_before(op);
         bool applies = mlirOperationGetNumRegions(op) == 0 && has_vectors(op);
@@ -360,11 +358,6 @@ void define_function(struct compilation *compilation, const struct builder *body
 struct values values_in(const GArray *array)
 {
     return (struct values){(int)array->len, (const MlirValue *)array->data};
-}
-
-bool is_row_function(MlirOperation function)
-{
-    return g_str_equal(attribute_text(function, "sym_name"), "trihex_row");
 }
 
 static struct attribute aligned_to(const struct builder *b, int alignment)

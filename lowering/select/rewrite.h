@@ -3,7 +3,6 @@
 #define TRIHEX_SELECT_REWRITE_H
 
 #include "lowering/read/ops.h"
-#include "lowering/support/budget.h"
 #include "lowering/support/compilation.h"
 #include "lowering/support/ir.h"
 
@@ -106,7 +105,6 @@ MlirValue call_function(struct compilation *compilation, const struct builder *b
 void define_function(struct compilation *compilation, const struct builder *body, const char *name,
                      struct values results);
 struct values values_in(const GArray *array);
-bool is_row_function(MlirOperation function);
 /* The function's one buffer for moving lanes between vector and scalar code, grown to hold `bytes`.
  * `stack_sink` is a line before it, where the accesses of dead lanes go. */
 MlirValue stack_buffer(const struct builder *b, int bytes);

@@ -2,7 +2,6 @@
 
 #include "lowering/support/ir.h"
 
-#include <malloc.h>
 #include <mlir-c/Diagnostics.h>
 #include <mlir-c/Pass.h>
 #include <mlir-c/RegisterEverything.h>
@@ -53,24 +52,6 @@ static void arena_destroy(struct arena *arena)
 {
     g_ptr_array_unref(arena->chunks);
     g_free(arena);
-}
-
-bool with_own_memory(struct compilation *compilation, bool (*step)(struct compilation *))
-{
-    struct arena *lasting = compilation->arena;
-    compilation->arena = arena_create();
-    compilation->ops_before_step = ir_ops_made();
-    bool ok = step(compilation);
-    arena_destroy(compilation->arena);
-    compilation->arena = lasting;
-    return ok;
-}
-
-void forget_step_memory(struct compilation *compilation)
-{
-    arena_destroy(compilation->arena);
-    compilation->arena = arena_create();
-    compilation->ops_before_step = ir_ops_made();
 }
 
 char *compilation_copy(struct compilation *compilation, MlirStringRef bytes)
@@ -253,7 +234,6 @@ void compilation_clear_module(struct compilation *compilation)
     MlirLocation location = mlirOperationGetLocation(mlirModuleGetOperation(compilation->module));
     mlirModuleDestroy(compilation->module);
     compilation->module = mlirModuleCreateEmpty(location);
-    malloc_trim(0); /* or its pages stay resident while the stack grows */
 }
 
 void compilation_end_mlir(struct compilation *compilation)

@@ -9,13 +9,6 @@
 
 enum math_mode { MATH_STRICT, MATH_DEFAULT, MATH_FAST };
 
-/* What a compile does without, to stay within its memory. Each is tried if the last gave up. */
-enum thrift {
-    THRIFT_NONE,
-    THRIFT_SCALAR_BLOCKS, /* scalar loops over the blocks as written, and no optimisation */
-    THRIFT_SCALAR_TILES,  /* the same over smaller tiles, as the blocks need too much scratch */
-};
-
 struct options {
     const char *path;  /* names the input in messages */
     const char *entry; /* NULL picks the only public function */
@@ -23,12 +16,12 @@ struct options {
     bool hvx;
     enum math_mode math;
     int64_t scratch_limit; /* the board's, which tile sizes aim under; negative if it has none */
-    enum thrift thrift;
+    bool is_large;         /* too large to optimise: it gets scalar loops and little LLVM effort */
 };
 
 static inline bool plans_for_hvx(const struct options *options)
 {
-    return options->hvx && options->thrift == THRIFT_NONE;
+    return options->hvx && !options->is_large;
 }
 
 /* What the caller knows of a buffer's floats, and of how later kernels use them. */
@@ -67,9 +60,6 @@ struct compilation {
     GString *report;     /* what --report prints */
     bool internal_error; /* the error is a fault of trihex, not of its input */
     bool is_past_limit;  /* the error is that a valid kernel is too large */
-    bool has_budget;     /* see budget.h */
-    bool gave_up;        /* with no error, as the kernel needs more thrift */
-    int64_t ops_before_step;
     struct arena *arena;
 };
 
@@ -80,16 +70,13 @@ void compilation_clear_module(struct compilation *compilation);
 void compilation_end_mlir(struct compilation *compilation);
 void compilation_destroy(struct compilation *compilation);
 
-/* Zeroed memory that lasts as long as the compilation, or the step given to with_own_memory. */
+/* Zeroed memory that lasts as long as the compilation. */
 void *compilation_alloc(struct compilation *compilation, size_t count, size_t size);
 #define NEW(compilation, type, count) ((type *)compilation_alloc(compilation, count, sizeof(type)))
 /* The bytes, and a zero byte after them. */
 char *compilation_copy(struct compilation *compilation, MlirStringRef bytes);
 char *compilation_format(struct compilation *compilation, const char *format, ...)
     G_GNUC_PRINTF(2, 3);
-bool with_own_memory(struct compilation *compilation, bool (*step)(struct compilation *));
-/* Frees what that step has allocated so far, for it to start again. */
-void forget_step_memory(struct compilation *compilation);
 
 #define NOWHERE ((MlirLocation){NULL}) /* a message then names only the file */
 

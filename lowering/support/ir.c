@@ -4,13 +4,6 @@
 #include <mlir-c/Dialect/LLVM.h>
 #include <string.h>
 
-static _Thread_local int64_t ops_made;
-
-int64_t ir_ops_made(void)
-{
-    return ops_made;
-}
-
 static MlirStringRef text_ref(const char *text)
 {
     return mlirStringRefCreateFromCString(text);
@@ -38,7 +31,6 @@ MlirOperation ir_create(const struct builder *builder, const char *name, struct 
         mlirOperationStateAddOwnedRegions(&state, 1, &region);
     }
     MlirOperation op = mlirOperationCreate(&state);
-    ops_made++;
     mlirBlockInsertOwnedOperationBefore(builder->block, builder->before, op);
     return op;
 }

@@ -58,7 +58,6 @@ struct op_parts {
 MlirOperation ir_create(const struct builder *builder, const char *name, struct op_parts parts);
 /* IR_OP(b, "scf.yield", .operands = VALUES(sum)) */
 #define IR_OP(builder, name, ...) ir_create(builder, name, (struct op_parts){__VA_ARGS__})
-int64_t ir_ops_made(void); /* by this thread, so far */
 /* An op with one result and nothing but operands. */
 MlirValue ir_value(const struct builder *builder, const char *name, MlirType type,
                    struct values operands);

@@ -143,10 +143,6 @@ void call_routine(struct emitter *e, const char *name, struct values arguments);
 
 /* values.c */
 
-/* In a thrifty compile, does `work` at intervals up the longest pending chain under `top`, so that
- * the recursion from `top` fills little stack. */
-void work_upward(struct emitter *e, struct node *top, bool (*is_pending)(void *, struct node *),
-                 void (*work)(void *, struct node *), void *context);
 struct placed place_scalar(struct emitter *e, struct node *node);
 struct placed place_vector(struct emitter *e, struct node *node);
 MlirValue scalar(struct emitter *e, struct node *node);

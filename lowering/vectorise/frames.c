@@ -10,9 +10,6 @@ void frame_open(struct emitter *e, MlirBlock block, enum fence fence)
                             .depth = outer ? outer->depth + 1 : 0,
                             .builder = {e->compilation->context, block, {NULL}, e->graph->location},
                             .values = g_hash_table_new(NULL, NULL)};
-    /* Hoisted values stay live, and LLVM is slow to place thousands of them. */
-    if (e->compilation->options.thrift != THRIFT_NONE)
-        fence = FENCE_ALL;
     frame->scalar_floor = !outer || fence == FENCE_ALL ? frame : outer->scalar_floor;
     frame->memory_floor = !outer || fence != FENCE_NONE ? frame : outer->memory_floor;
     if (outer)

@@ -161,24 +161,6 @@ static struct node *take_in(struct emitter *e, struct draft *draft, struct node 
     return expression;
 }
 
-struct fusing {
-    struct emitter *e;
-    struct draft *draft;
-};
-
-static bool is_unfused(void *context, struct node *value)
-{
-    const struct fusing *f = context;
-    return (node_is(value, IS_ELEMENTWISE) || value->op == OP_LOAD) && value->axes.count > 0 &&
-           !f->e->tiles[value->id] && !g_hash_table_contains(f->draft->expressions, value);
-}
-
-static void fuse_only(void *context, struct node *value)
-{
-    const struct fusing *f = context;
-    fuse(f->e, f->draft, value);
-}
-
 struct node *fuse(struct emitter *e, struct draft *draft, struct node *value)
 {
     if (value->axes.count == 0 && value != draft->owner)
@@ -186,7 +168,6 @@ struct node *fuse(struct emitter *e, struct draft *draft, struct node *value)
     struct node *expression = g_hash_table_lookup(draft->expressions, value);
     if (expression)
         return expression;
-    work_upward(e, value, is_unfused, fuse_only, &(struct fusing){e, draft});
     expression = take_in(e, draft, value);
     g_hash_table_insert(draft->expressions, value, expression);
     if (plan_usage(e->plan, value)->is_fused && !e->tiles[value->id] && value != draft->owner &&

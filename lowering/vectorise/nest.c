@@ -4,7 +4,6 @@
 
 #include "lowering/analyse/linear.h"
 #include "lowering/plan/cost.h"
-#include "lowering/support/budget.h"
 
 /* A row whose steps cost no more than this in all is written out with no loop. */
 enum { UNROLLED_COST = 200 };
@@ -381,7 +380,7 @@ static void speculate(struct walk w)
 
 void nest_emit(struct emitter *e, const struct nest *nest)
 {
-    if (++e->nest_count > MOST_NESTS || is_over_budget(e->compilation))
+    if (++e->nest_count > MOST_NESTS)
         return;
     frame_open_here(e, FENCE_MEMORY);
     frame_builder(e->frame, nest->source);

@@ -150,9 +150,9 @@ void nest_decide(struct emitter *e, struct nest *nest)
     if (e->is_rare)
         nest->effort = EFFORT_LEAST;
     if (!plans_for_hvx(options) || !nest->lanes || nest->lanes->capacity < 2) {
-        nest->why_scalar = !options->hvx     ? "HVX is off"
-                           : options->thrift ? "the kernel is too large"
-                                             : "it has too few elements";
+        nest->why_scalar = !options->hvx       ? "HVX is off"
+                           : options->is_large ? "the kernel is too large"
+                                               : "it has too few elements";
         return;
     }
     struct survey survey = survey_nest(e, nest, plan_strides(e->plan, nest->lanes));

@@ -2,8 +2,6 @@
 #include "lowering/graph/mlir_ops.h"
 #include "lowering/vectorise/emitter.h"
 
-enum { DEEPEST_RECURSION = 1021 };
-
 static MlirValue row_parameter(struct emitter *e, enum row_parameter parameter)
 {
     return mlirBlockGetArgument(e->function->builder.block, parameter);
@@ -74,20 +72,9 @@ static struct placed place_leaf(struct emitter *e, const struct node *node)
     }
 }
 
-/* Working it out first keeps the other operands from staying live meanwhile. */
-static struct node *highest_operand(const struct node *node)
-{
-    struct node *highest = operand(node, 0);
-    for (int i = 1; i < node->operands.count; i++)
-        highest = operand(node, i)->height > highest->height ? operand(node, i) : highest;
-    return highest;
-}
-
 static struct placed place_elementwise(struct emitter *e, struct node *node, int lanes)
 {
     struct frame *frame = lanes ? e->frame->memory_floor : e->frame->scalar_floor;
-    if (e->compilation->options.thrift != THRIFT_NONE && node->operands.count > 1)
-        place_scalar(e, highest_operand(node));
     g_autofree MlirValue *values = g_new(MlirValue, node->operands.count);
     struct state operands = {node->operands.count, values};
     for (int i = 0; i < operands.count; i++) {
@@ -105,36 +92,11 @@ static struct placed place_elementwise(struct emitter *e, struct node *node, int
         frame};
 }
 
-void work_upward(struct emitter *e, struct node *top, bool (*is_pending)(void *, struct node *),
-                 void (*work)(void *, struct node *), void *context)
-{
-    if (e->compilation->options.thrift == THRIFT_NONE || top->height % DEEPEST_RECURSION != 0)
-        return;
-    g_autoptr(GPtrArray) landings = g_ptr_array_new();
-    for (struct node *node = top; node->height > 0 && is_pending(context, node);
-         node = highest_operand(node))
-        if (node != top && node->height % DEEPEST_RECURSION == 0)
-            g_ptr_array_add(landings, node);
-    for (guint i = landings->len; i-- > 0;)
-        work(context, landings->pdata[i]);
-}
-
-static bool is_unplaced(void *e, struct node *node)
-{
-    return (node_is(node, IS_ELEMENTWISE) || node->op == OP_LOAD) && !frame_find(e, node, 0).frame;
-}
-
-static void place_only(void *e, struct node *node)
-{
-    place_scalar(e, node);
-}
-
 struct placed place_scalar(struct emitter *e, struct node *node)
 {
     struct placed placed = frame_find(e, node, 0);
     if (placed.frame)
         return placed;
-    work_upward(e, node, is_unplaced, place_only, e);
     if (node_is(node, IS_ELEMENTWISE))
         placed = place_elementwise(e, node, 0);
     else if (node->op == OP_LOAD)

@@ -1,6 +1,5 @@
 #include "lowering/vectorise/vectorise.h"
 
-#include "lowering/support/budget.h"
 #include "lowering/vectorise/statements.h"
 
 #include <inttypes.h>
@@ -77,13 +76,6 @@ static bool is_within_limits(struct compilation *compilation, int nest_count)
     return true;
 }
 
-static bool needs_smaller_tiles(const struct compilation *compilation)
-{
-    int64_t limit = compilation->options.scratch_limit;
-    return compilation->options.thrift == THRIFT_SCALAR_BLOCKS &&
-           compilation->interface.scratch_bytes > (limit < 0 ? MOST_SCRATCH_BYTES : limit);
-}
-
 bool vectorise(struct graph *graph)
 {
     struct compilation *compilation = graph->compilation;
@@ -92,13 +84,8 @@ bool vectorise(struct graph *graph)
     MlirModule module = emit_module(graph, &compilation->interface.scratch_bytes, &nest_count);
     mlirModuleDestroy(compilation->module);
     compilation->module = module;
-    compilation->gave_up = is_over_budget(compilation) ||
-                           (nest_count <= MOST_NESTS && needs_smaller_tiles(compilation));
-    if (compilation->gave_up)
-        return false;
     compilation->is_past_limit = !is_within_limits(compilation, nest_count);
     /* MLIR's cse takes time that grows with the square of a block's loads. */
     return !compilation->is_past_limit && !compilation->internal_error &&
-           (compilation->options.thrift != THRIFT_NONE ||
-            run_passes(compilation, "cse,canonicalize,cse"));
+           (compilation->options.is_large || run_passes(compilation, "cse,canonicalize,cse"));
 }

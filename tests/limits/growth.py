@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 
-MEMORY_LIMIT_MB = 300
+MEMORY_LIMIT_MB = 2048
 
 
 def kernel(size, steps, step):

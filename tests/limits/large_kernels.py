@@ -1,7 +1,7 @@
 # Kernels made too large to optimise are still right, and say so.
 # RUN: %python %s %S/../cases %t && trihex check %t/cases
 # RUN: trihex compile %t/cases/casts/kernel.ttir -o %t.o 2>&1 | FileCheck %s
-# CHECK: kernel.ttir: warning: the kernel is so large that its code is scalar and not optimised
+# CHECK: kernel.ttir: warning: the kernel is so large that its code is scalar and not optimized
 #
 # Blocks that need more scratch than the board has are still cut into tiles.
 # RUN: trihex check %t/cases/var_mean_welford --board=%t/small.json

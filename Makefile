@@ -52,7 +52,7 @@ endif
 LLVM_LIB := $(shell $(LLVM_CONFIG) --libdir)
 LIT ?= $(LLVM_BIN)/lit
 
-HOST_FLAGS := -std=c17 -D_GNU_SOURCE -Wall -Wextra -I. -Iinclude \
+HOST_FLAGS := -std=c17 -D_GNU_SOURCE -Wall -Wextra -Werror=switch -I. -Iinclude \
     -DTRIHEX_VERSION='"$(VERSION)"' -DLLVM_BIN='"$(LLVM_BIN)"' \
     -isystem $(shell $(LLVM_CONFIG) --includedir) \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags glib-2.0 jansson))
@@ -70,7 +70,7 @@ SYSROOT := $(CACHE)/sysroot-$(shell { cat $(sort $(wildcard toolchain/libc/*)); 
     $(LLVM_CONFIG) --version; } | sha256sum | cut -c-16)
 
 # Each folder's rules.mk adds to HOST_SOURCES, and to `all`.
-HOST_SOURCES := $(wildcard lowering/*.c lowering/*/*.c toolchain/*.c toolchain/image/*.c)
+HOST_SOURCES := $(wildcard lowering/*.c lowering/*/*.c lowering/*/*/*.c toolchain/*.c toolchain/image/*.c)
 
 all: $(BUILD)/bin/trihex
 

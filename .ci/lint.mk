@@ -1,7 +1,7 @@
 # `make lint`. clang-tidy leaves a stamp for each file, so a second run checks only what changed.
 
 sources = $(sort $(shell find $(wildcard $(1)) -type f \( $(2) \) -not -path '*/build/*'))
-SOURCE_FOLDERS := bench boards examples include kernels-rt lowering python sim tests toolchain
+SOURCE_FOLDERS := .ci bench boards examples include kernels-rt lowering python sim tests toolchain
 # sim/qemu/hexagon is compiled as part of QEMU, and follows its style.
 C_FILES := $(filter-out sim/qemu/hexagon/%,$(call sources,$(SOURCE_FOLDERS),-name '*.[ch]'))
 # A kernel.py is Triton source that a case quotes.
@@ -25,6 +25,7 @@ lint-format:
 	@$(LLVM_BIN)/clang-format --dry-run --Werror $(C_FILES)
 
 lint-scripts: $(LINT_VENV)/ready
+	@$(PYTHON) .ci/includes.py
 	@$(LINT_VENV)/bin/ruff check -q $(PYTHON_FILES)
 	@$(LINT_VENV)/bin/ruff format -q --check $(PYTHON_FILES)
 	$(if $(TYPED_FILES),@$(LINT_VENV)/bin/mypy --strict --no-error-summary --scripts-are-modules \

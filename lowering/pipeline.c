@@ -1,119 +1,128 @@
-#include "lowering/lowering.h"
+/* Every pass, in the order in which they run. docs/pipeline.md follows a kernel through them. */
+#include "lowering/pipeline.h"
 
-#include "lowering/canonicalize/canonicalize.h"
-#include "lowering/import/import.h"
+#include "lowering/analysis/fp_exactness.h"
+#include "lowering/hvx/hvx.h"
 #include "lowering/linalg/linalg.h"
-#include "lowering/read/ops.h"
-#include "lowering/read/read.h"
+#include "lowering/llvm/codegen.h"
+#include "lowering/llvm/effort.h"
+#include "lowering/llvm/float_selects.h"
+#include "lowering/llvm/link_runtime.h"
+#include "lowering/llvm/loop_counts.h"
+#include "lowering/llvm/pipeliner/pipeliner.h"
 #include "lowering/regrid/regrid.h"
-#include "lowering/select/select.h"
-#include "lowering/support/interface.h"
-#include "lowering/support/ir.h"
-#include "lowering/vectorise/vectorise.h"
+#include "lowering/ttir/canonicalize/canonicalize.h"
+#include "lowering/ttir/import/import.h"
+#include "lowering/ttir/read/read.h"
+#include "lowering/vectorize/vectorize.h"
 
-#include <mlir-c/Target/LLVMIR.h>
+const char *const stage_names[STAGE_COUNT] = {"ttir", "linalg", "vector", "llvm"};
 
-/* Where a board sets no limit, tiles are made smaller past this much scratch. */
-enum { AMPLE_SCRATCH = 512 * 1024, MOST_TILINGS = 5 };
+/* No instcombine, and so no default<O2>: it rewrites vector code into forms that the back end gets
+ * wrong, scalarizes or cannot select. */
+static const char hoisting[] = "function(adce,simplifycfg,loop-mssa(loop-rotate,licm),instsimplify,"
+                               "early-cse<memssa>,simplifycfg,adce,loop-simplify)";
+static const char tidying[] = "function(adce,instsimplify,simplifycfg,early-cse,loop-mssa(licm)),"
+                              "constmerge,globaldce";
 
-/* Regrid only estimates what its tiles need. It tries smaller ones for as long as that helps. */
-static struct graph *tiled_to_fit(struct compilation *compilation)
+static bool fix_float_selects(struct compilation *compilation)
 {
-    int64_t limit = compilation->options.scratch_limit, needed_before = INT64_MAX;
-    int64_t goal = limit < 0 ? AMPLE_SCRATCH : MIN(limit, AMPLE_SCRATCH);
-    gsize reported = compilation->report->len;
-    for (int attempt = 1, halvings = 0;; attempt++) {
-        struct graph *graph = graph_from_ttir(compilation);
-        if (!graph)
-            return NULL;
-        graph->tile_halvings = halvings;
-        int64_t needed = scratch_needed(optimise_graph(graph));
-        if (needed <= goal || (needed >= needed_before && limit < 0) || attempt == MOST_TILINGS)
-            return graph;
-        halvings += attempt - 1 + (int)g_bit_storage((gulong)(needed / MAX(goal, 1)));
-        needed_before = needed;
-        g_string_truncate(compilation->report, reported);
-    }
-}
-
-static bool to_linalg(struct compilation *compilation)
-{
-    struct graph *graph = tiled_to_fit(compilation);
-    return graph && graph_to_linalg(graph);
-}
-
-static bool to_vector(struct compilation *compilation)
-{
-    struct graph *graph = graph_from_linalg(compilation);
-    return graph && vectorise(graph);
-}
-
-/* Each step turns the module of the stage before into its own. */
-static const struct {
-    bool (*step)(struct compilation *compilation);
-    const char *name; /* in trihex.stage, for those that can be read back */
-} stages[] = {
-    [STAGE_TTIR] = {canonicalize, NULL},
-    [STAGE_LINALG] = {to_linalg, "linalg"},
-    [STAGE_VECTOR] = {to_vector, "vector"},
-    [STAGE_LLVM] = {select_hvx, NULL},
-};
-
-static MlirOperation module_op(const struct compilation *compilation)
-{
-    return mlirModuleGetOperation(compilation->module);
-}
-
-/* Finds the first stage that the input has yet to reach. */
-static bool resume(struct compilation *compilation, enum stage last, enum stage *first)
-{
-    *first = STAGE_TTIR;
-    if (!ir_has(module_op(compilation), "trihex.stage"))
-        return true;
-    MlirLocation where = mlirOperationGetLocation(module_op(compilation));
-    for (enum stage stage = STAGE_TTIR; stage <= STAGE_LLVM; stage++) {
-        if (!stages[stage].name || !module_is_at(compilation, stages[stage].name))
-            continue;
-        if (stage > last)
-            return fail(compilation, where, "the input is at the %s stage, past the one to emit",
-                        stages[stage].name);
-        *first = stage + 1;
-        return interface_read(compilation);
-    }
-    return fail(compilation, where, "'trihex.stage' must be \"linalg\" or \"vector\"");
-}
-
-static bool is_too_large(const struct compilation *compilation)
-{
-    g_autoptr(GPtrArray) ops = ops_within(module_op(compilation), MlirWalkPreOrder);
-    return ops->len > 16000;
-}
-
-bool lower(struct compilation *compilation, const char *text, size_t length, enum stage last)
-{
-    enum stage first;
-    if (!read_module(compilation, text, length) || !resume(compilation, last, &first))
-        return false;
-    compilation->options.is_large = first <= STAGE_VECTOR && is_too_large(compilation);
-    for (enum stage stage = first; stage <= last; stage++) {
-        if (!stages[stage].step(compilation)) {
-            /* Once TTIR has been checked, it must compile. */
-            compilation->internal_error |=
-                first == STAGE_TTIR && stage > STAGE_LINALG && !compilation->is_past_limit;
-            return false;
-        }
-        if (stages[stage].name)
-            interface_write(compilation, stages[stage].name);
-    }
-    interface_lay_out(&compilation->interface);
+    select_floats_as_bits(compilation->llvm.module);
     return true;
 }
 
-LLVMModuleRef lower_to_llvm(struct compilation *compilation, LLVMContextRef context)
+#define TTIR(name, ...) {STAGE_TTIR, name, __VA_ARGS__}
+#define LINALG(name, ...) {STAGE_LINALG, name, __VA_ARGS__}
+#define VECTOR(name, ...) {STAGE_VECTOR, name, __VA_ARGS__}
+#define LLVM(name, ...) {STAGE_LLVM, name, __VA_ARGS__}
+
+/* A pass that runs again has a number, so that a name is one place in the pipeline. */
+/* clang-format off */
+const struct pass passes[] = {
+    TTIR("parse",               "reads the text", .run = parse_module),
+    TTIR("inline",              "verifies the kernel, and inlines its calls", .run = link_kernel),
+    TTIR("drop-hints",          "drops contiguity and fast-math flags", .run = drop_hints),
+    TTIR("lower-control",       "leaves only signed for, while and if", .run = lower_control),
+    TTIR("block-pointers",      "lowers them to plain pointers", .run = lower_block_pointers),
+    TTIR("signature",           "reads the arguments' types and hints", .run = read_arguments),
+    TTIR("externs",             "turns libdevice calls into ops", .run = lower_externs),
+    TTIR("expand",              "rewrites the ops outside the core", .run = expand_ops),
+    TTIR("ttir-dce",            "removes unused ops", .run = remove_dead_ops),
+    TTIR("fold",                "MLIR's folds and CSE", .run = simplify_module),
+    TTIR("expand-2",            "again, as folding may leave the core", .run = expand_ops),
+    TTIR("min-max",             "compare and select as min or max", .run = canonicalize_min_max),
+    TTIR("ttir-dce-2",          "again", .run = remove_dead_ops),
+    TTIR("locations",           "leaves each op one place in the input", .run = settle_locations),
+    TTIR("argument-effects",    "finds what is read and written", .run = find_argument_effects),
+
+    LINALG("import",            "builds the tile graph and its grid loop", .run = import_ttir),
+    LINALG("dce",               "removes dead code, repeated loads", .on_graph = eliminate_dead_code),
+    LINALG("inductions",        "substitutes induction variables", .on_graph = substitute_inductions),
+    LINALG("dce-2",             "again", .on_graph = eliminate_dead_code),
+    LINALG("coalesce-grid",     "merges the grid loop with its block", .on_graph = coalesce_grid),
+    LINALG("assume-asserts",    "takes value ranges from asserts", .on_graph = learn_from_asserts),
+    LINALG("coalesce-loops",    "merges inner loops with their blocks", .on_graph = coalesce_loops),
+    LINALG("dce-3",             "again", .on_graph = eliminate_dead_code),
+    LINALG("mask-to-bounds",    "ends an axis where its mask ends", .on_graph = masks_to_bounds),
+    LINALG("tile-grid",         "delinearizes and tiles the grid loop", .on_graph = tile_grid),
+    LINALG("dce-4",             "again", .on_graph = eliminate_dead_code),
+    LINALG("mask-to-bounds-2",  "again, on the tiles", .on_graph = masks_to_bounds),
+    LINALG("add-fallback",      "versions the grid loop on aliasing", .on_graph = add_fallback),
+    LINALG("dce-5",             "again", .on_graph = eliminate_dead_code),
+    LINALG("fp-exactness",      "marks the arithmetic that must be IEEE", .on_graph = mark_ieee),
+    LINALG("integer-sums",      "makes sums of integers exact", .on_graph = check_integer_sums),
+    LINALG("to-linalg",         "converts to linalg on tensors", .on_graph = convert_to_linalg),
+
+    VECTOR("vectorize",         "fuses nests, and strides by PtrAnalysis", .on_graph = vectorize),
+    VECTOR("cse",               "MLIR's folds and CSE", .upstream = "cse,canonicalize,cse",
+           .is_optional = true),
+    VECTOR("loop-metadata",     "notes parallel and cold loops", .on_function = annotate_loops),
+    VECTOR("simplify-floats",   "the algebra that --math allows", .on_function = simplify_floats),
+    VECTOR("float-to-int",      "demotes integer-valued floats",
+           .on_function = demote_floats_to_integers),
+    VECTOR("vector-dce",        "removes unused vectors", .on_function = remove_dead_vectors),
+    VECTOR("speculate",         "guards against infinity and NaN", .on_function = lower_speculations),
+    VECTOR("narrow-floats",     "expands casts of f16, bf16 and fp8", .on_function = expand_casts),
+    VECTOR("narrow-integers",   "uses the narrowest lanes that do", .on_function = narrow_integers),
+    VECTOR("vector-dce-2",      "again", .on_function = remove_dead_vectors),
+    VECTOR("legalize",          "expands the ops that HVX lacks", .on_function = legalize_vectors),
+    VECTOR("vector-dce-3",      "again", .on_function = remove_dead_vectors),
+    VECTOR("select",            "selects HVX instructions", .on_function = select_registers),
+    VECTOR("legalize-scalars",  "expands the scalar ops that LLVM lacks", .on_function = lower_scalars),
+    VECTOR("scf-to-cf",         "lowers loops to branches",
+           .upstream = "convert-scf-to-cf{allow-pattern-rollback=false}"),
+    VECTOR("early-returns",     "lowers failed asserts", .on_function = lower_early_returns),
+    VECTOR("to-llvm-dialect",   "MLIR's conversion",
+           .upstream = "convert-to-llvm,reconcile-unrealized-casts"),
+
+    LLVM("translate",           "makes LLVM IR", .run = translate_to_llvm),
+    LLVM("link-runtime",        "links the runtime and the launch", .run = link_runtime),
+    LLVM("inline-runtime",      "inlines the runtime's routines", .run = inline_runtime),
+    LLVM("fold-intrinsics",     "folds HVX no-ops", .on_llvm = simplify_intrinsics,
+         .is_optional = true),
+    LLVM("hoist",               "rotates loops, and LICM", .upstream = hoisting, .is_optional = true),
+    LLVM("pipeline",            "modulo-schedules inner loops", .run = pipeline_loops,
+         .is_optional = true),
+    LLVM("tidy",                "removes what that left dead", .upstream = tidying,
+         .is_optional = true),
+    LLVM("loop-counts",         "avoids a fault in hardware loops", .on_llvm = hide_wide_loop_counts,
+         .is_optional = true),
+    LLVM("float-selects",       "avoids a fault in float selects", .run = fix_float_selects),
+    {0},
+};
+/* clang-format on */
+_Static_assert(G_N_ELEMENTS(passes) <= 65, "pass_bit needs a bit for each pass");
+
+const struct pass *pass_named(const char *name)
 {
-    LLVMModuleRef module = mlirTranslateModuleToLLVMIR(module_op(compilation), context);
-    if (!module)
-        fail_internal(compilation, NOWHERE, "cannot translate the module to LLVM IR");
-    compilation_end_mlir(compilation);
-    return module;
+    for (const struct pass *pass = passes; pass->name; pass++)
+        if (g_str_equal(pass->name, name))
+            return pass;
+    return NULL;
+}
+
+const struct pass *pass_emitting(enum stage stage)
+{
+    static const char *const names[] = {"argument-effects", "to-linalg", "cse", "float-selects"};
+    return pass_named(names[stage]);
 }

@@ -1,5 +1,6 @@
 #include "toolchain/board.h"
 
+#include "lowering/target/target.h"
 #include "toolchain/files.h"
 #include "toolchain/paths.h"
 
@@ -65,7 +66,7 @@ static int arch_number(const char *name)
 
 static bool check_arch(int arch, enum status status, const char *place, GError **error)
 {
-    if (arch == 66 || arch == 68 || arch == 69 || arch == 73 || arch == 75)
+    if (features_of(arch))
         return true;
     if (arch >= FIRST_EXTENDED_QFLOAT)
         return set_error(error, status, place,

@@ -18,9 +18,24 @@ static const char help[] =
     "  --name SYMBOL      export SYMBOL_run (default: the function's name)\n"
     "  --emit STAGE       stop at ttir, linalg, vector, llvm, asm or obj (default)\n"
     "  --report           say how each access and loop was lowered, and why\n"
-    "  -g                 add line tables\n" TARGET_HELP;
+    "  -g                 add line tables\n" TARGET_HELP "\n"
+    "To look inside the compiler:\n"
+    "  --list-passes      print the passes in order, and stop\n"
+    "  --print-after PASS write the IR to standard error after PASS, or after 'all'\n"
+    "  --run-pass PASS    run only PASS, on IR that this version printed, and print the result\n"
+    "  --verify-each      check the IR after every pass\n";
 
-enum { OPTION_HEADER = OPTION_OWN, OPTION_ENTRY, OPTION_NAME, OPTION_EMIT, OPTION_REPORT };
+enum {
+    OPTION_HEADER = OPTION_OWN,
+    OPTION_ENTRY,
+    OPTION_NAME,
+    OPTION_EMIT,
+    OPTION_REPORT,
+    OPTION_LIST_PASSES,
+    OPTION_PRINT_AFTER,
+    OPTION_RUN_PASS,
+    OPTION_VERIFY_EACH,
+};
 
 static const struct option long_options[] = {
     {"output", required_argument, NULL, 'o'},
@@ -29,6 +44,10 @@ static const struct option long_options[] = {
     {"name", required_argument, NULL, OPTION_NAME},
     {"emit", required_argument, NULL, OPTION_EMIT},
     {"report", no_argument, NULL, OPTION_REPORT},
+    {"list-passes", no_argument, NULL, OPTION_LIST_PASSES},
+    {"print-after", required_argument, NULL, OPTION_PRINT_AFTER},
+    {"run-pass", required_argument, NULL, OPTION_RUN_PASS},
+    {"verify-each", no_argument, NULL, OPTION_VERIFY_EACH},
     {"help", no_argument, NULL, 'h'},
     TARGET_OPTIONS,
     {0},
@@ -38,7 +57,7 @@ struct command {
     struct target target;
     struct compile_request request;
     const char *output, *header;
-    bool report, help;
+    bool report, help, lists_passes;
 };
 
 static bool emit_named(const char *name, enum emit *emit)
@@ -51,6 +70,28 @@ static bool emit_named(const char *name, enum emit *emit)
         if (g_str_equal(name, names[*emit]))
             return true;
     return false;
+}
+
+static enum status take_pass(struct pass_options *options, int option, const char *command)
+{
+    const struct pass *pass = pass_named(optarg);
+    if (option == OPTION_PRINT_AFTER && g_str_equal(optarg, "all"))
+        options->print_after = UINT64_MAX;
+    else if (!pass)
+        return usage_error(command, "there is no pass '%s'; --list-passes names them", optarg);
+    else if (option == OPTION_PRINT_AFTER)
+        options->print_after |= pass_bit(pass);
+    else if (options->only)
+        return usage_error(command, "--run-pass takes one pass; pipe its output to the next");
+    else
+        options->only = pass;
+    return STATUS_OK;
+}
+
+static void list_passes(void)
+{
+    for (const struct pass *pass = passes; pass->name; pass++)
+        printf("%-22s %-7s %s\n", pass->name, stage_names[pass->stage], pass->summary);
 }
 
 static enum status take_option(struct command *command, int option, char **argv)
@@ -74,6 +115,15 @@ static enum status take_option(struct command *command, int option, char **argv)
     case OPTION_REPORT:
         command->report = true;
         return STATUS_OK;
+    case OPTION_LIST_PASSES:
+        command->lists_passes = true;
+        return STATUS_OK;
+    case OPTION_VERIFY_EACH:
+        command->request.passes.verify_each = true;
+        return STATUS_OK;
+    case OPTION_PRINT_AFTER:
+    case OPTION_RUN_PASS:
+        return take_pass(&command->request.passes, option, argv[0]);
     case OPTION_NAME:
         command->request.symbol = optarg;
         return is_identifier(optarg)
@@ -105,6 +155,7 @@ static GBytes *make_header(struct compile_request request, const struct kernel *
     if (request.emit == EMIT_OBJ)
         return kernel_header(kernel, error);
     request.emit = EMIT_OBJ;
+    request.passes = (struct pass_options){0};
     struct kernel *object = compile(&request, error);
     GBytes *header = object ? kernel_header(object, error) : NULL;
     kernel_free(object);
@@ -165,6 +216,15 @@ int cmd_compile(int argc, char **argv)
     if (command.help) {
         fputs(help, stdout);
         return STATUS_OK;
+    }
+    if (command.lists_passes) {
+        list_passes();
+        return STATUS_OK;
+    }
+    if (command.request.passes.only) {
+        if (command.request.emit != EMIT_OBJ || command.header)
+            return usage_error(argv[0], "--run-pass prints IR, so it takes no --emit or --header");
+        command.request.emit = EMIT_TTIR; /* any text */
     }
     if (argc - optind != 1)
         return usage_error(argv[0], "compile takes one kernel, and was given %d", argc - optind);

@@ -135,7 +135,7 @@ static bool fit_board(struct command *command, GError **error)
             error, STATUS_FAILED, NULL, "--threads is %" PRIu64 ", but board %s has %" PRId64 " %s",
             command->threads, board->name, most, command->target.hvx ? "HVX contexts" : "threads");
     command->request.threads = command->threads ? (int)command->threads : (int)MAX(most, 1);
-    command->request.stack_bytes = (command->request.stack_bytes + 127) / 128 * 128;
+    command->request.stack_bytes = round_up(command->request.stack_bytes, VECTOR_BYTES);
     if (command->request.kind == IMAGE_BOOT &&
         (board->ram.address == BOARD_UNKNOWN || board->ram.bytes == BOARD_UNKNOWN))
         return set_error(error, STATUS_FAILED, NULL,

@@ -1,23 +1,22 @@
 #include "toolchain/compile.h"
 
-#include "lowering/lowering.h"
-#include "lowering/read/limits.h"
-#include "lowering/support/ir.h"
-#include "toolchain/codegen.h"
+#include "lowering/llvm/codegen.h"
+#include "lowering/llvm/stack.h"
+#include "lowering/printed_ir.h"
+#include "lowering/ttir/limits.h"
 #include "toolchain/crash.h"
-#include "toolchain/effort.h"
 #include "toolchain/files.h"
+#include "toolchain/link.h"
 #include "toolchain/names.h"
 #include "toolchain/note.h"
 #include "toolchain/object.h"
-#include "toolchain/runtime.h"
-#include "toolchain/stack.h"
+#include "toolchain/paths.h"
 
 #include <inttypes.h>
-#include <llvm-c/Analysis.h>
-#include <llvm-c/Core.h>
 #include <stdio.h>
 #include <trihex/launch.h>
+
+enum { SMALL_STACK_BYTES = 4096 };
 
 struct job {
     const struct compile_request *request;
@@ -25,12 +24,7 @@ struct job {
     struct compilation *compilation;
     struct kernel *kernel;
     const char *run; /* the one global symbol */
-    LLVMContextRef context;
-    LLVMModuleRef module;
-    LLVMTargetMachineRef machine;
-    GHashTable *frames;
-    bool prints;
-    bool is_large, is_unscheduled, lacks_registers;
+    bool is_unscheduled, lacks_registers;
     GError *error; /* from outside the compilation */
     bool ok;
 };
@@ -60,7 +54,8 @@ static void describe_kernel(struct job *job)
     struct kernel *kernel = job->kernel;
     struct interface *interface = &kernel->interface;
     *interface = compilation->interface;
-    interface->name = g_string_chunk_insert(kernel->strings, interface->name);
+    interface->name =
+        g_string_chunk_insert(kernel->strings, interface->name ? interface->name : "");
     interface->arguments =
         g_memdup2(interface->arguments, sizeof(struct argument) * interface->argument_count);
     for (int i = 0; i < interface->argument_count; i++)
@@ -102,92 +97,23 @@ static bool check_memory(const struct compile_request *request, const struct ker
     return true;
 }
 
-static bool print_mlir(struct job *job)
-{
-    MlirOperation module = mlirModuleGetOperation(job->compilation->module);
-    if (!mlirOperationVerify(module))
-        return fail_internal(job->compilation, NOWHERE, "the stage's module is not valid");
-    GString *text = g_string_new(NULL);
-    mlirOperationPrint(module, ir_append_text, text);
-    job->kernel->output = g_string_free_to_bytes(text);
-    return true;
-}
-
-static bool print_llvm(struct job *job)
-{
-    char *text = LLVMPrintModuleToString(job->module);
-    job->kernel->output = g_string_free_to_bytes(g_string_new(text));
-    LLVMDisposeMessage(text);
-    return true;
-}
-
-static void take_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *context)
-{
-    struct job *job = context;
-    char *text = LLVMGetDiagInfoDescription(diagnostic);
-    if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError) {
-        fail_internal(job->compilation, NOWHERE, "LLVM: %s", text);
-        job->lacks_registers |= strstr(text, "registers") != NULL;
-    } else if (job->frames) {
-        stack_note_frame(job->frames, text);
-    }
-    LLVMDisposeMessage(text);
-}
-
-/* Takes the result and the message of one of LLVM's calls, which return true for a failure. */
-static bool llvm_succeeded(struct job *job, LLVMBool failed, char **message)
-{
-    if (failed)
-        fail_internal(job->compilation, NOWHERE, "LLVM: %s", g_strchomp(*message));
-    LLVMDisposeMessage(*message);
-    return !job->compilation->internal_error;
-}
-
-static bool build_llvm_module(struct job *job)
-{
-    struct compilation *compilation = job->compilation;
-    if (job->request->line_tables &&
-        !run_passes(compilation, "ensure-debug-info-scope-on-llvm-func"))
-        return false;
-    job->machine = codegen_machine(&compilation->options);
-    job->context = LLVMContextCreate();
-    LLVMContextSetDiagnosticHandler(job->context, take_diagnostic, job);
-    job->module = lower_to_llvm(compilation, job->context);
-    if (!job->module)
-        return false;
-    job->prints = LLVMGetNamedFunction(job->module, "trihex_print") != NULL;
-
-    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(job->machine);
-    LLVMSetModuleDataLayout(job->module, layout);
-    LLVMDisposeTargetData(layout);
-    LLVMSetTarget(job->module, HEXAGON_TRIPLE);
-    LLVMSetSourceFileName(job->module, job->kernel->symbol, strlen(job->kernel->symbol));
-    char *message = NULL;
-    return link_runtime_bitcode(compilation, job->module, job->run) &&
-           llvm_succeeded(job, LLVMVerifyModule(job->module, LLVMReturnStatusAction, &message),
-                          &message) &&
-           codegen_optimise(compilation, job->module, job->machine, !job->is_unscheduled);
-}
-
-static bool generate_code(struct job *job, LLVMCodeGenFileType type)
-{
-    LLVMMemoryBufferRef buffer = NULL;
-    char *message = NULL;
-    limit_effort(job->module);
-    LLVMBool failed =
-        LLVMTargetMachineEmitToMemoryBuffer(job->machine, job->module, type, &message, &buffer);
-    if (buffer) {
-        job->kernel->output = g_bytes_new(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
-        LLVMDisposeMemoryBuffer(buffer);
-    }
-    return llvm_succeeded(job, failed, &message);
-}
-
 static bool replace_output(struct kernel *kernel, GBytes *output)
 {
     g_bytes_unref(kernel->output);
     kernel->output = output;
     return output != NULL;
+}
+
+/* A copy of `object` that holds, as local symbols, the library routines that it calls. */
+static GBytes *link_libraries(GBytes *object, int arch, const char *run, GError **error)
+{
+    g_autofree char *bare = temporary_path("kernel.o", error);
+    if (!bare || !write_files(&(struct output){.path = bare, .bytes = object}, 1, error))
+        return NULL;
+    g_autofree char *whole = g_strconcat(bare, ".whole", NULL);
+    return link_self_contained((const char *[]){bare, NULL}, arch, run, whole, error)
+               ? read_file(whole, error)
+               : NULL;
 }
 
 /* Measures the object, and returns a symbol that it lacks, if any. */
@@ -207,34 +133,38 @@ static const char *inspect_object(struct job *job)
 static void account_for_frames(struct job *job, int64_t library_bytes)
 {
     struct kernel *kernel = job->kernel;
-    int64_t all = stack_depth(job->frames, LLVMGetNamedFunction(job->module, job->run));
-    int64_t row = stack_depth(job->frames, LLVMGetNamedFunction(job->module, "trihex_row"));
+    const struct llvm_state *llvm = &job->compilation->llvm;
+    int64_t all = stack_depth(llvm->frames, LLVMGetNamedFunction(llvm->module, job->run));
+    int64_t row = stack_depth(llvm->frames, LLVMGetNamedFunction(llvm->module, "trihex_row"));
     int64_t below_frames = kernel->interface.scratch_bytes + TRIHEX_SIGNAL_HEADROOM_BYTES;
-    int64_t top = (below_frames + row + library_bytes + 127) & -128;
+    int64_t top = round_up(below_frames + row + library_bytes, VECTOR_BYTES);
     int64_t limit = job->request->target->board.scratch_limit;
     kernel->stack_bytes = all + library_bytes;
-    if (kernel->stack_bytes < SMALL_STACK_BYTES || job->prints ||
+    if (kernel->stack_bytes < SMALL_STACK_BYTES || llvm->prints ||
         (limit != BOARD_UNKNOWN && top > limit))
         return;
     report(job->compilation, NOWHERE, "spilled registers go in scratch, to keep the stack small");
     kernel->stack_bytes = all - row;
     kernel->interface.scratch_bytes = top;
-    replace_output(kernel, stack_move_to_scratch(kernel->output, (uint32_t)top));
+    uint32_t word = GUINT32_TO_LE((uint32_t)top);
+    replace_output(kernel,
+                   elf_patched(kernel->output, ".rodata.trihex_frames", 0, &word, sizeof word));
 }
 
 static bool build_object(struct job *job)
 {
     struct kernel *kernel = job->kernel;
-    job->frames = stack_watch_frames(job->module);
-    note_reserve(job->module, kernel);
-    if (!generate_code(job, LLVMObjectFile))
+    struct llvm_state *llvm = &job->compilation->llvm;
+    llvm->frames = stack_watch_frames(llvm->module);
+    note_reserve(llvm->module, kernel);
+    if (!replace_output(kernel, generate_code(job->compilation, LLVMObjectFile)))
         return false;
     /* Most HVX kernels call no library, and are spared the linker's start-up. */
     bool calls_library = inspect_object(job);
     account_for_frames(job, calls_library ? LIBRARY_STACK_BYTES : 0);
     if (calls_library) {
-        if (!replace_output(kernel, link_runtime_libraries(kernel->output, kernel->arch, job->run,
-                                                           &job->error)))
+        if (!replace_output(kernel,
+                            link_libraries(kernel->output, kernel->arch, job->run, &job->error)))
             return false;
         const char *missing = inspect_object(job);
         if (missing)
@@ -248,57 +178,62 @@ static bool build_object(struct job *job)
            replace_output(kernel, note_fill(kernel->output, kernel));
 }
 
-static bool build_from_llvm(struct job *job)
+static bool write_output(struct job *job, const struct pass *last)
 {
+    struct compilation *compilation = job->compilation;
     enum emit emit = job->request->emit;
-    bool ok = build_llvm_module(job) && (emit == EMIT_LLVM  ? print_llvm(job)
-                                         : emit == EMIT_ASM ? generate_code(job, LLVMAssemblyFile)
-                                                            : build_object(job));
-    g_clear_pointer(&job->frames, g_hash_table_unref);
-    g_clear_pointer(&job->module, LLVMDisposeModule);
-    g_clear_pointer(&job->context, LLVMContextDispose);
-    g_clear_pointer(&job->machine, LLVMDisposeTargetMachine);
-    return ok;
+    describe_kernel(job);
+    if (compilation->llvm.module && !job->request->passes.only) {
+        LLVMModuleRef module = compilation->llvm.module;
+        LLVMSetSourceFileName(module, job->kernel->symbol, strlen(job->kernel->symbol));
+        LLVMSetValueName2(LLVMGetNamedFunction(module, "trihex_run"), job->run, strlen(job->run));
+        if (!check_memory(job->request, job->kernel, &job->error))
+            return false;
+        if (emit == EMIT_OBJ)
+            return build_object(job);
+        if (emit == EMIT_ASM)
+            return replace_output(job->kernel, generate_code(compilation, LLVMAssemblyFile));
+    }
+    GString *text = g_string_new(NULL);
+    bool ok = print_ir(compilation, last, text);
+    return replace_output(job->kernel, g_string_free_to_bytes(text)) && ok;
 }
 
-static void run_lowering(void *context)
+static void tell_user(const struct job *job)
 {
-    static const enum stage last_stage[] = {
+    fputs(job->compilation->dump->str, stderr);
+    if (job->compilation->options.is_large)
+        fprintf(stderr,
+                "%s: warning: the kernel is so large that its code is scalar and not optimized; "
+                "split it, or roll its repeated steps into a loop\n",
+                shown_path(job->request));
+}
+
+static void run_job(void *context)
+{
+    static const enum stage stages[] = {
         [EMIT_TTIR] = STAGE_TTIR, [EMIT_LINALG] = STAGE_LINALG, [EMIT_VECTOR] = STAGE_VECTOR,
         [EMIT_LLVM] = STAGE_LLVM, [EMIT_ASM] = STAGE_LLVM,      [EMIT_OBJ] = STAGE_LLVM,
     };
     struct job *job = context;
     const struct compile_request *request = job->request;
-    job->compilation = compilation_create(&(struct options){
+    g_autofree char *runtime = tree_path("lib/trihex");
+    struct compilation *compilation = job->compilation = compilation_create(&(struct options){
         .path = shown_path(request),
         .entry = request->entry,
         .arch = request->target->board.arch,
         .hvx = request->target->hvx,
         .math = request->target->math,
         .scratch_limit = request->target->board.scratch_limit,
+        .runtime = runtime,
+        .line_tables = request->line_tables,
+        .is_unscheduled = job->is_unscheduled,
     });
-    size_t length = 0;
-    const char *text = g_bytes_get_data(job->text, &length);
-    job->ok = lower(job->compilation, text, length, last_stage[request->emit]);
-}
-
-static bool write_output(struct job *job)
-{
-    enum emit emit = job->request->emit;
-    describe_kernel(job);
-    if (emit == EMIT_TTIR || emit == EMIT_LINALG || emit == EMIT_VECTOR)
-        return print_mlir(job);
-    if (job->is_unscheduled)
-        report(job->compilation, NOWHERE,
-               "all loops are left to LLVM's scheduler, since it ran out of registers");
-    return check_memory(job->request, job->kernel, &job->error) && build_from_llvm(job);
-}
-
-static void finish_job(void *context)
-{
-    struct job *job = context;
-    struct compilation *compilation = job->compilation;
-    job->ok = job->ok && write_output(job);
+    compilation->source.data = g_bytes_get_data(job->text, &compilation->source.length);
+    const struct pass *last =
+        request->passes.only ? request->passes.only : pass_emitting(stages[request->emit]);
+    job->ok = run_pipeline(compilation, last, &request->passes) && write_output(job, last);
+    job->lacks_registers = compilation->llvm.lacks_registers && !job->is_unscheduled;
     if (!job->ok && !job->error) {
         if (compilation->errors->len == 0)
             fail_internal(compilation, NOWHERE, "a pass failed and gave no reason");
@@ -306,7 +241,8 @@ static void finish_job(void *context)
             TRIHEX_ERROR, compilation->internal_error ? STATUS_INTERNAL : STATUS_FAILED,
             g_strchomp(compilation->errors->str));
     }
-    job->is_large = compilation->options.is_large;
+    if (!job->lacks_registers)
+        tell_user(job);
     job->kernel->report = g_strdup(compilation->report->str);
     compilation_destroy(compilation);
 }
@@ -319,8 +255,7 @@ GBytes *read_source(const char *path, GError **error)
 static struct job attempt(struct job job)
 {
     job.kernel = kernel_create();
-    /* Two calls, so that the stack that lowering has filled is freed before LLVM runs. */
-    if (!call_on_big_stack(run_lowering, &job) || !call_on_big_stack(finish_job, &job))
+    if (!call_on_big_stack(run_job, &job))
         job.ok = set_error(&job.error, STATUS_FAILED, NULL, "cannot start a thread to compile on");
     if (!job.ok)
         g_clear_pointer(&job.kernel, kernel_free);
@@ -341,11 +276,6 @@ struct kernel *compile(const struct compile_request *request, GError **error)
         way.is_unscheduled = true;
         job = attempt(way);
     }
-    if (job.is_large)
-        fprintf(stderr,
-                "%s: warning: the kernel is so large that its code is scalar and not optimized; "
-                "split it, or roll its repeated steps into a loop\n",
-                shown_path(request));
     if (!job.ok)
         g_propagate_error(error, job.error);
     return job.kernel;

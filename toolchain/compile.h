@@ -2,6 +2,7 @@
 #ifndef TRIHEX_COMPILE_H
 #define TRIHEX_COMPILE_H
 
+#include "lowering/pipeline.h"
 #include "toolchain/options.h"
 
 enum emit { EMIT_OBJ, EMIT_TTIR, EMIT_LINALG, EMIT_VECTOR, EMIT_LLVM, EMIT_ASM };
@@ -13,6 +14,7 @@ struct compile_request {
     const char *symbol, *prefix;
     const struct target *target;
     enum emit emit;
+    struct pass_options passes;
     bool line_tables; /* DWARF that maps code to lines of the input */
     GBytes *text;     /* what read_source gave for `path`, if it has been read already */
 };

@@ -1,4 +1,4 @@
-/* What the routines that HVX selection calls have in common. lowering/select names each of them.
+/* What the routines that HVX selection calls have in common. lowering/hvx names each of them.
  *
  * They use intrinsics alone, which LLVM's optimiser leaves as written. */
 #ifndef TRIHEX_INLINE_WORDS_H

@@ -1,15 +1,17 @@
 /* Compares, selects, minima and maxima that the facts decide, and boolean identities. */
 #include "lowering/graph/fold.h"
 
-enum predicate predicate_mirrored(enum predicate predicate)
+enum int_predicate predicate_mirrored(enum int_predicate predicate)
 {
-    static const enum predicate mirror[] = {EQ, NE, SGT, SGE, SLT, SLE, UGT, UGE, ULT, ULE};
+    static const enum int_predicate mirror[] = {I_EQ,  I_NE,  I_SGT, I_SGE, I_SLT,
+                                                I_SLE, I_UGT, I_UGE, I_ULT, I_ULE};
     return mirror[predicate];
 }
 
-static enum predicate predicate_negated(enum predicate predicate)
+static enum int_predicate predicate_negated(enum int_predicate predicate)
 {
-    static const enum predicate opposite[] = {NE, EQ, SGE, SGT, SLE, SLT, UGE, UGT, ULE, ULT};
+    static const enum int_predicate opposite[] = {I_NE,  I_EQ,  I_SGE, I_SGT, I_SLE,
+                                                  I_SLT, I_UGE, I_UGT, I_ULE, I_ULT};
     return opposite[predicate];
 }
 
@@ -28,34 +30,33 @@ static struct range difference_range(struct graph *graph, struct node *a, struct
 {
     if (a == b)
         return (struct range){0, 0};
-    struct range range = {(wide)a->facts.least - b->facts.most,
-                          (wide)a->facts.most - b->facts.least};
+    struct range range = {(wide)a->range.min - b->range.max, (wide)a->range.max - b->range.min};
     if (a->op == OP_IOTA && a->axis->extent == b)
-        range.most = MIN(range.most, -1);
+        range.max = MIN(range.max, -1);
     if (b->op == OP_CONSTANT || a->is_tile_data || b->is_tile_data || !range_fits(range, a->type))
         return range;
     struct node pattern = {.op = OP_SUB, .type = a->type, .operands = NODES(a, b)};
-    struct range shared = linear_range(linear_form(graph, graph_intern(graph, &pattern)));
+    struct range shared = affine_range(affine_form(graph, graph_intern(graph, &pattern)));
     if (!range_fits(shared, a->type))
         return range;
-    return (struct range){MAX(range.least, shared.least), MIN(range.most, shared.most)};
+    return (struct range){MAX(range.min, shared.min), MIN(range.max, shared.max)};
 }
 
-static bool always_holds(enum predicate predicate, struct range difference)
+static bool always_holds(enum int_predicate predicate, struct range difference)
 {
     switch (predicate) {
-    case EQ:
-        return difference.least == 0 && difference.most == 0;
-    case NE:
-        return difference.least > 0 || difference.most < 0;
-    case SLT:
-        return difference.most < 0;
-    case SLE:
-        return difference.most <= 0;
-    case SGT:
-        return difference.least > 0;
-    case SGE:
-        return difference.least >= 0;
+    case I_EQ:
+        return difference.min == 0 && difference.max == 0;
+    case I_NE:
+        return difference.min > 0 || difference.max < 0;
+    case I_SLT:
+        return difference.max < 0;
+    case I_SLE:
+        return difference.max <= 0;
+    case I_SGT:
+        return difference.min > 0;
+    case I_SGE:
+        return difference.min >= 0;
     default:
         return false;
     }
@@ -64,20 +65,20 @@ static bool always_holds(enum predicate predicate, struct range difference)
 struct node *fold_compare(struct graph *graph, const struct node *pattern)
 {
     struct node *a = operand(pattern, 0), *b = operand(pattern, 1);
-    enum predicate predicate = (enum predicate)pattern->value;
+    enum int_predicate predicate = (enum int_predicate)pattern->value;
     if (a->op == OP_CONSTANT)
         return graph_compare(graph, predicate_mirrored(predicate), b, a);
-    if (predicate <= NE && b->op == OP_CONSTANT) {
+    if (predicate <= I_NE && b->op == OP_CONSTANT) {
         if (a->type == TYPE_I1)
-            return (predicate == EQ) == b->value ? a : negation(graph, a);
+            return (predicate == I_EQ) == b->value ? a : negation(graph, a);
         if ((a->op == OP_EXTEND_U || a->op == OP_EXTEND_S) && b->value == 0)
             return graph_compare(graph, predicate, operand(a, 0),
                                  graph_constant(graph, operand(a, 0)->type, 0));
     }
     if (a->type == TYPE_I1)
         return NULL;
-    if (predicate >= ULT && (a == b || (a->facts.least >= 0 && b->facts.least >= 0)))
-        return graph_compare(graph, predicate - ULT + SLT, a, b);
+    if (predicate >= I_ULT && (a == b || (a->range.min >= 0 && b->range.min >= 0)))
+        return graph_compare(graph, predicate - I_ULT + I_SLT, a, b);
     struct range difference = difference_range(graph, a, b);
     if (always_holds(predicate, difference))
         return graph_constant(graph, TYPE_I1, 1);
@@ -112,12 +113,12 @@ struct node *fold_min_max(struct graph *graph, const struct node *pattern)
     bool is_min = pattern->op == OP_MIN_S || pattern->op == OP_MIN_U;
     if (a == b)
         return a;
-    if (a->type == TYPE_I1 || (!is_signed && (a->facts.least < 0 || b->facts.least < 0)))
+    if (a->type == TYPE_I1 || (!is_signed && (a->range.min < 0 || b->range.min < 0)))
         return NULL;
     struct range difference = difference_range(graph, a, b);
-    if (difference.most <= 0)
+    if (difference.max <= 0)
         return is_min ? a : b;
-    if (difference.least >= 0)
+    if (difference.min >= 0)
         return is_min ? b : a;
     return NULL;
 }
@@ -134,7 +135,7 @@ static struct node *fold_xor(struct graph *graph, struct node *a, struct node *b
     if (a->op == OP_XOR && operand(a, 1) == b)
         return operand(a, 0);
     if (a->op == OP_COMPARE && node_equals(b, 1))
-        return graph_compare(graph, predicate_negated((enum predicate)a->value), operand(a, 0),
+        return graph_compare(graph, predicate_negated((enum int_predicate)a->value), operand(a, 0),
                              operand(a, 1));
     return node_equals(b, 0) ? a : NULL;
 }
@@ -142,7 +143,7 @@ static struct node *fold_xor(struct graph *graph, struct node *a, struct node *b
 /* Whether all the bits that `low` may have are zero in `high`. */
 static bool lies_below(const struct node *low, const struct node *high)
 {
-    return low->facts.least >= 0 && low->facts.most >> MIN(high->facts.zero_bits, 63) == 0;
+    return low->range.min >= 0 && low->range.max >> MIN(high->range.trailing_zeros, 63) == 0;
 }
 
 struct node *fold_bitwise(struct graph *graph, const struct node *pattern)

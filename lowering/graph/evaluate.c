@@ -13,19 +13,21 @@ static int64_t as_signed(const struct node *constant)
     return constant->type == TYPE_I1 ? -constant->value : constant->value;
 }
 
-static bool compare_integers(enum predicate predicate, const struct node *a, const struct node *b)
+static bool compare_integers(enum int_predicate predicate, const struct node *a,
+                             const struct node *b)
 {
-    bool is_less = predicate < ULT ? as_signed(a) < as_signed(b) : as_unsigned(a) < as_unsigned(b);
+    bool is_less =
+        predicate < I_ULT ? as_signed(a) < as_signed(b) : as_unsigned(a) < as_unsigned(b);
     bool is_equal = a->value == b->value;
     const bool answers[] = {
-        [EQ] = is_equal,
-        [NE] = !is_equal,
-        [SLT] = is_less,
-        [SLE] = is_less || is_equal,
-        [SGT] = !is_less && !is_equal,
-        [SGE] = !is_less,
+        [I_EQ] = is_equal,
+        [I_NE] = !is_equal,
+        [I_SLT] = is_less,
+        [I_SLE] = is_less || is_equal,
+        [I_SGT] = !is_less && !is_equal,
+        [I_SGE] = !is_less,
     };
-    return answers[predicate < ULT ? predicate : predicate - ULT + SLT];
+    return answers[predicate < I_ULT ? predicate : predicate - I_ULT + I_SLT];
 }
 
 static uint64_t integer_binary(const struct node *pattern)
@@ -72,7 +74,7 @@ static uint64_t integer_binary(const struct node *pattern)
     case OP_MAX_U:
         return MAX(a, b);
     default:
-        return compare_integers((enum predicate)pattern->value, left, right);
+        return compare_integers((enum int_predicate)pattern->value, left, right);
     }
 }
 
@@ -176,7 +178,7 @@ struct node *fold_constants(struct graph *graph, const struct node *pattern)
     for (int i = 0; i < pattern->operands.count; i++)
         if (operand(pattern, i)->op != OP_CONSTANT)
             return NULL;
-    if (pattern->op >= OP_ADD && pattern->op <= OP_COMPARE)
+    if (node_is(pattern, IS_INTEGER_BINARY) || pattern->op == OP_COMPARE)
         return graph_constant(graph, pattern->type, (int64_t)integer_binary(pattern));
     switch (pattern->op) {
     case OP_EXTEND_S:

@@ -15,12 +15,12 @@ bool block_is_within(const struct block *block, const struct block *outer)
     return block == outer;
 }
 
-struct walk {
+struct node_walk {
     GPtrArray *nodes;
     GHashTable *seen;
 };
 
-static void visit(struct walk *walk, struct node *node)
+static void visit(struct node_walk *walk, struct node *node)
 {
     if (!g_hash_table_add(walk->seen, node))
         return;
@@ -31,13 +31,13 @@ static void visit(struct walk *walk, struct node *node)
     g_ptr_array_add(walk->nodes, node);
 }
 
-static void visit_all(struct walk *walk, struct nodes nodes)
+static void visit_all(struct node_walk *walk, struct nodes nodes)
 {
     for (int i = 0; i < nodes.count; i++)
         visit(walk, nodes.at[i]);
 }
 
-static void visit_block(struct walk *walk, const struct block *block)
+static void visit_block(struct node_walk *walk, const struct block *block)
 {
     visit_all(walk, block->parameters);
     EACH_STATEMENT (statement, block) {
@@ -57,7 +57,7 @@ static void visit_block(struct walk *walk, const struct block *block)
 GPtrArray *block_nodes(const struct block *block)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    struct walk walk = {g_ptr_array_new(), seen};
+    struct node_walk walk = {g_ptr_array_new(), seen};
     visit_block(&walk, block);
     return walk.nodes;
 }
@@ -65,7 +65,7 @@ GPtrArray *block_nodes(const struct block *block)
 GPtrArray *expression_nodes(struct nodes values)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    struct walk walk = {g_ptr_array_new(), seen};
+    struct node_walk walk = {g_ptr_array_new(), seen};
     visit_all(&walk, values);
     return walk.nodes;
 }

@@ -93,16 +93,16 @@ static struct node *fold_extract(struct graph *graph, const struct node *pattern
     for (int i = 0; i < axes.count; i++)
         g_hash_table_insert(replacements, graph_iota(graph, axes.at[i]), indices[i]);
     MlirLocation location = graph->location;
-    struct node *result = substitute(graph, source, replacements);
+    struct node *result = graph_substitute(graph, source, replacements);
     graph->location = location;
     return result;
 }
 
 static struct node *fold_assume(const struct node *pattern)
 {
-    struct facts known = operand(pattern, 0)->facts;
-    bool adds_nothing = known.least >= pattern->facts.least && known.most <= pattern->facts.most &&
-                        known.zero_bits >= pattern->facts.zero_bits;
+    struct value_range known = operand(pattern, 0)->range;
+    bool adds_nothing = known.min >= pattern->range.min && known.max <= pattern->range.max &&
+                        known.trailing_zeros >= pattern->range.trailing_zeros;
     return adds_nothing || operand(pattern, 0)->op == OP_CONSTANT ? operand(pattern, 0) : NULL;
 }
 
@@ -173,7 +173,7 @@ struct node *graph_pure(struct graph *graph, const struct node *pattern)
     struct node *node = simplify(graph, pattern);
     if (!node)
         node = graph_intern(graph, pattern);
-    if (node->facts.least == node->facts.most && node_is(node, IS_ELEMENTWISE))
-        return graph_constant(graph, node->type, node->facts.least);
+    if (node->range.min == node->range.max && node_is(node, IS_ELEMENTWISE))
+        return graph_constant(graph, node->type, node->range.min);
     return node;
 }

@@ -5,14 +5,8 @@
 #ifndef TRIHEX_GRAPH_FOLD_H
 #define TRIHEX_GRAPH_FOLD_H
 
-#include "lowering/analyse/linear.h"
-
-__extension__ typedef __int128 wide;
-
-/* The mathematical range of a result, before it wraps. */
-struct range {
-    wide least, most;
-};
+#include "lowering/graph/affine.h"
+#include "lowering/support/ranges.h"
 
 /* evaluate.c: of an elementwise op whose operands are all constants. */
 struct node *fold_constants(struct graph *graph, const struct node *pattern);
@@ -25,9 +19,9 @@ struct range truncated_range(const struct node *value);
 
 /* sums.c: of OP_ADD, OP_SUB, OP_MUL and OP_SHL. */
 struct node *fold_sum(struct graph *graph, const struct node *pattern);
-struct node *linear_value(struct graph *graph, enum type type, struct linear form);
+struct node *affine_value(struct graph *graph, enum type type, struct affine form);
 /* Of the sum without wrapping. If that fits the type, it is the value's range. */
-struct range linear_range(struct linear form);
+struct range affine_range(struct affine form);
 bool range_fits(struct range range, enum type type);
 
 /* quotients.c: of divisions, remainders, right shifts and OP_AND. */
@@ -49,6 +43,6 @@ struct node *fold_compare(struct graph *graph, const struct node *pattern);
 struct node *fold_select(struct graph *graph, const struct node *pattern);
 struct node *fold_min_max(struct graph *graph, const struct node *pattern);
 struct node *fold_bitwise(struct graph *graph, const struct node *pattern);
-enum predicate predicate_mirrored(enum predicate predicate); /* for swapped operands */
+enum int_predicate predicate_mirrored(enum int_predicate predicate); /* for swapped operands */
 
 #endif

@@ -19,6 +19,24 @@ struct graph *graph_create(struct compilation *compilation)
     return graph;
 }
 
+void graph_inspect(struct graph *graph, void (*look)(struct graph *, void *), void *context)
+{
+    struct graph before = *graph;
+    struct block body = *graph->body;
+    struct node_table table = *graph->pure_nodes;
+    g_autofree void *slots = g_memdup2(table.slots, table.size * sizeof(struct node *));
+    g_autofree struct node *nodes = g_new(struct node, graph->node_count);
+    for (const struct node *node = graph->newest; node; node = node->older)
+        nodes[node->id] = *node;
+    graph->pure_nodes = &table;
+    table.slots = slots;
+    look(graph, context);
+    *graph = before;
+    *graph->body = body;
+    for (struct node *node = graph->newest; node; node = node->older)
+        *node = nodes[node->id];
+}
+
 struct axis *graph_axis(struct graph *graph, int64_t capacity, struct node *extent)
 {
     struct axis *axis = NEW(graph->compilation, struct axis, 1);
@@ -61,6 +79,8 @@ static struct node *create(struct graph *graph, const struct node *pattern)
     struct node *node = NEW(graph->compilation, struct node, 1);
     *node = *pattern;
     node->id = graph->node_count++;
+    node->older = graph->newest;
+    graph->newest = node;
     node->operands = graph_nodes(graph, pattern->operands.count, pattern->operands.at);
     node->location = graph->location;
     node->next = node->low_word = NULL;
@@ -91,9 +111,8 @@ static bool are_equal(const struct node *a, const struct node *b)
     for (int i = 0; i < a->operands.count; i++)
         if (operand(a, i) != operand(b, i))
             return false;
-    return a->op != OP_ASSUME ||
-           (a->facts.least == b->facts.least && a->facts.most == b->facts.most &&
-            a->facts.zero_bits == b->facts.zero_bits);
+    return a->op != OP_ASSUME || (a->range.min == b->range.min && a->range.max == b->range.max &&
+                                  a->range.trailing_zeros == b->range.trailing_zeros);
 }
 
 static struct node **slot_for(const struct node_table *table, const struct node *pattern)
@@ -142,7 +161,7 @@ struct node *graph_intern(struct graph *graph, const struct node *pattern)
         node->block = deeper(node->block, operand(node, i)->block);
     }
     node->is_tile_data = holds_tile_data(node);
-    facts_compute(node);
+    compute_value_range(node);
     return node;
 }
 
@@ -176,7 +195,7 @@ struct node *graph_cast(struct graph *graph, enum op op, enum type type, struct 
     return graph_pure(graph, &(struct node){.op = op, .type = type, .operands = NODES(a)});
 }
 
-struct node *graph_compare(struct graph *graph, enum predicate predicate, struct node *a,
+struct node *graph_compare(struct graph *graph, enum int_predicate predicate, struct node *a,
                            struct node *b)
 {
     return graph_pure(
@@ -215,7 +234,7 @@ struct node *graph_parameter(struct graph *graph, struct block *block, enum type
                            .type = type,
                            .axes = axes,
                            .value = all->count,
-                           .facts = facts_unknown(type),
+                           .range = unknown_range(type),
                            .block = block};
     return all->at[all->count++] = create(graph, &pattern);
 }
@@ -257,7 +276,7 @@ static void make_results(struct graph *graph, struct node *statement)
                                .axes = axes,
                                .operands = NODES(statement),
                                .value = i,
-                               .facts = facts_unknown(models.at[i]->type),
+                               .range = unknown_range(models.at[i]->type),
                                .block = statement->block};
         statement->results.at[i] = create(graph, &pattern);
     }
@@ -269,7 +288,7 @@ struct node *graph_append(struct graph *graph, struct block *block, const struct
     statement->block = block;
     statement->axes = statement_axes(graph, statement);
     statement->is_tile_data = statement->axes.count > 0;
-    statement->facts = facts_unknown(statement->type);
+    statement->range = unknown_range(statement->type);
     for (int i = 0; i < 2 && statement->bodies[i]; i++)
         statement->bodies[i]->owner = statement;
     make_results(graph, statement);

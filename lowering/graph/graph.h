@@ -4,10 +4,11 @@
  * elementwise node has the union of its operands' axes. Pointers are i32 byte addresses. Pure nodes
  * belong to no block: they are immutable, and equal ones are one node. Statements stand in blocks,
  * in program order. A pass builds a new graph from the old one. */
-#ifndef TRIHEX_GRAPH_H
-#define TRIHEX_GRAPH_H
+#ifndef TRIHEX_GRAPH_GRAPH_H
+#define TRIHEX_GRAPH_GRAPH_H
 
 #include "lowering/support/compilation.h"
+#include "lowering/support/predicates.h"
 
 enum op {
     /* Pure leaves. */
@@ -43,7 +44,7 @@ enum op {
     OP_MAX_S,
     OP_MAX_U,
     OP_MAX_BYTES, /* the unsigned maximum of each byte of two i32 */
-    OP_COMPARE,   /* `value` is an enum predicate */
+    OP_COMPARE,   /* `value` is an enum int_predicate */
     OP_SELECT,
     OP_FADD, /* if `value` is 1, here and in OP_FMUL, it may go wrong on operands from 2^45 up */
     OP_FSUB,
@@ -66,7 +67,7 @@ enum op {
     OP_F_TO_S,
     OP_F_TO_U,
     OP_BITCAST,
-    OP_ASSUME, /* its operand, of which the pattern's `facts` are promised wherever it is used */
+    OP_ASSUME, /* its operand, of which the pattern's `range` are promised wherever it is used */
     OP_MATH,   /* the op that `text` names, such as "math.exp" */
     OP_EXTERN, /* the scalar function of kernels-rt or libm that `text` names */
 
@@ -96,7 +97,6 @@ enum op {
     OP_COUNT,
 };
 
-enum predicate { EQ, NE, SLT, SLE, SGT, SGE, ULT, ULE, UGT, UGE }; /* arith.cmpi's numbers */
 enum branch_flags {
     BRANCH_IS_RARE = 1, /* the first body hardly ever runs, so it should be small */
     /* In the second, a store meets another access only if their addresses are equal throughout. */
@@ -117,10 +117,10 @@ struct axes {
 };
 
 /* What is true of every element of an integer value. */
-struct facts {
-    int64_t least, most; /* read as signed; i1 is 0 or 1 */
-    int zero_bits;       /* so many low bits are zero */
-    bool never_wraps;    /* this op's result is the mathematical one */
+struct value_range {
+    int64_t min, max;   /* read as signed; i1 is 0 or 1 */
+    int trailing_zeros; /* so many low bits are zero */
+    bool is_nsw;        /* this op's result is the mathematical one */
 };
 
 struct nodes {
@@ -139,9 +139,10 @@ struct node {
     int64_t value;
     const char *text;
     struct axis *axis;
-    bool is_ieee;      /* whatever the math mode would allow */
-    bool is_tile_data; /* it depends on a tile that is not worked out from iotas and scalars */
-    struct facts facts;
+    struct node *older; /* the node whose id is one less */
+    bool is_ieee;       /* whatever the math mode would allow */
+    bool is_tile_data;  /* it depends on a tile that is not worked out from iotas and scalars */
+    struct value_range range;
     struct node *low_word; /* an i64's truncation to i32, once the folder has needed it */
     MlirLocation location;
     struct node *copied; /* of a read from scratch: a load that it equals, for stride analysis */
@@ -163,12 +164,25 @@ struct block {
     struct node *first, *last;
 };
 
+/* What the regrid passes know of the grid loop, from `coalesce-grid` to `add-fallback`. */
+struct grid_state {
+    /* While the grid loop runs over elements: how many make a program, and a number that divides
+     * both of its bounds. Both are 0 while it runs over programs. */
+    int64_t block, multiple;
+    /* An i1 of the arguments. Where it holds, the new order of accesses could give another result,
+     * so `fallback`, a copy of the body as the kernel wrote it, must run instead. */
+    struct node *may_alias;
+    const struct block *fallback;
+    bool tests_all_accesses; /* `may_alias` covers the whole grid loop, not only inner ones */
+};
+
 struct graph {
     struct compilation *compilation;
     /* Checks of the launch, then the grid loop: an OP_FOR from OP_ROW_BEGIN to OP_ROW_END. */
     struct block *body;
     int node_count, axis_count;
-    int tile_halvings;     /* how often regrid is to halve the tiles that it would choose */
+    struct grid_state grid;
+    struct node *newest;
     MlirLocation location; /* given to new nodes */
     struct node_table *pure_nodes;
 };
@@ -181,11 +195,19 @@ enum op_traits {
     IS_STATEMENT = 2,
     IS_COMMUTATIVE = 4,
     IS_CAST = 8,
+    IS_INTEGER_BINARY = 16, /* two integers give one of their type */
+    IS_DIVISION = 32,       /* of integers; or a remainder */
+    IS_FLOAT_OP = 64,       /* arithmetic, order or comparison */
+    IS_FLOAT_MIN_MAX = 128,
+    IS_TILE_OP = 256, /* MLIR has no such op, so linalg holds one of ours */
 };
 
 struct op_info {
     const char *name; /* of the MLIR op */
     unsigned traits;
+    /* Of a tile op: the attributes that hold its node's `value` and `text`. */
+    const char *value, *text;
+    int64_t least_value, most_value;
 };
 
 extern const struct op_info op_table[OP_COUNT];
@@ -201,6 +223,9 @@ double axes_usual(struct axes axes);
 
 /* All of a graph lasts as long as the compilation. */
 struct graph *graph_create(struct compilation *compilation);
+/* Calls `look`, then forgets the nodes that it made and its changes to the kernel's body. Node ids
+ * order the generated code, so this is how to print a graph without changing the object. */
+void graph_inspect(struct graph *graph, void (*look)(struct graph *, void *), void *context);
 /* `extent` is NULL for an axis that is always full. */
 struct axis *graph_axis(struct graph *graph, int64_t capacity, struct node *extent);
 
@@ -212,14 +237,14 @@ struct node *graph_constant(struct graph *graph, enum type type, int64_t value);
 struct node *graph_iota(struct graph *graph, struct axis *axis);
 struct node *graph_binary(struct graph *graph, enum op op, struct node *a, struct node *b);
 struct node *graph_cast(struct graph *graph, enum op op, enum type type, struct node *a);
-struct node *graph_compare(struct graph *graph, enum predicate predicate, struct node *a,
+struct node *graph_compare(struct graph *graph, enum int_predicate predicate, struct node *a,
                            struct node *b);
 struct node *graph_select(struct graph *graph, struct node *condition, struct node *a,
                           struct node *b);
 
 /* facts.c: works out `node->facts` from its operands'. */
-void facts_compute(struct node *node);
-struct facts facts_unknown(enum type type);
+void compute_value_range(struct node *node);
+struct value_range unknown_range(enum type type);
 /* The bits of an integer as OP_CONSTANT holds them. */
 int64_t wrap_integer(enum type type, uint64_t bits);
 

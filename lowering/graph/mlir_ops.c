@@ -40,8 +40,9 @@ static enum op op_named(MlirOperation op)
     MlirStringRef name = ir_name(op);
     if (name.length > strlen("math.") && memcmp(name.data, "math.", strlen("math.")) == 0)
         return OP_MATH;
-    for (enum op candidate = OP_ADD; candidate <= OP_EXTERN; candidate++)
-        if (candidate != OP_ASSUME && ir_is(op, op_table[candidate].name))
+    for (enum op candidate = 0; candidate < OP_COUNT; candidate++)
+        if ((op_table[candidate].traits & (IS_ELEMENTWISE | IS_TILE_OP)) == IS_ELEMENTWISE &&
+            ir_is(op, op_table[candidate].name))
             return candidate;
     return OP_COUNT;
 }

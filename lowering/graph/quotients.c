@@ -35,8 +35,8 @@ int64_t remainder_divisor(const struct node *node)
     if (node->op == OP_REM_U)
         return constant_operand(node);
     int64_t mask = node->op == OP_AND ? constant_operand(node) : 0;
-    return mask > 0 && mask < facts_unknown(node->type).most && is_power_of_two(mask + 1) ? mask + 1
-                                                                                          : 0;
+    return mask > 0 && mask < unknown_range(node->type).max && is_power_of_two(mask + 1) ? mask + 1
+                                                                                         : 0;
 }
 
 struct node *graph_quotient(struct graph *graph, struct node *dividend, int64_t divisor)
@@ -50,86 +50,87 @@ struct node *graph_remainder(struct graph *graph, struct node *dividend, int64_t
 }
 
 /* A sum as high * unit + low. */
-struct parts {
-    struct linear high, low;
+struct dividend_parts {
+    struct affine high, low;
 };
 
 /* Leaves in `low` the addends that are no multiple of `unit`, and the least constant that keeps it
  * from being negative. */
-static struct parts separate(struct graph *graph, struct linear form, int64_t unit)
+static struct dividend_parts separate(struct graph *graph, struct affine form, int64_t unit)
 {
-    struct parts parts = {{.addends = NEW(graph->compilation, struct addend, form.count + 1)},
-                          {.addends = NEW(graph->compilation, struct addend, form.count + 1)}};
+    struct dividend_parts parts = {
+        {.terms = NEW(graph->compilation, struct affine_term, form.count + 1)},
+        {.terms = NEW(graph->compilation, struct affine_term, form.count + 1)}};
     for (int i = 0; i < form.count; i++) {
-        struct addend addend = form.addends[i];
+        struct affine_term addend = form.terms[i];
         if (addend.factor % unit == 0)
-            parts.high.addends[parts.high.count++] =
-                (struct addend){addend.factor / unit, addend.atom};
+            parts.high.terms[parts.high.count++] =
+                (struct affine_term){addend.factor / unit, addend.atom};
         else
-            parts.low.addends[parts.low.count++] = addend;
+            parts.low.terms[parts.low.count++] = addend;
     }
-    wide floor = MAX(-linear_range(parts.low).least, 0);
+    wide floor = MAX(-affine_range(parts.low).min, 0);
     wide constant = floor + ((form.constant - floor) % unit + unit) % unit;
     if (constant > INT64_MAX)
-        return (struct parts){.low = form};
+        return (struct dividend_parts){.low = form};
     parts.low.constant = (int64_t)constant;
     parts.high.constant = (int64_t)((form.constant - constant) / unit);
     return parts;
 }
 
-static bool is_natural(struct linear form, enum type type)
+static bool is_natural(struct affine form, enum type type)
 {
-    struct range range = linear_range(form);
-    return range.least >= 0 && range_fits(range, type);
+    struct range range = affine_range(form);
+    return range.min >= 0 && range_fits(range, type);
 }
 
 /* (a * k + b) / k is a + b / k, and (a * k + b) % k is b % k. */
-static struct node *take_out_multiples(struct graph *graph, enum type type, struct linear form,
+static struct node *take_out_multiples(struct graph *graph, enum type type, struct affine form,
                                        int64_t divisor, bool wants_remainder)
 {
-    struct parts parts = separate(graph, form, divisor);
+    struct dividend_parts parts = separate(graph, form, divisor);
     if ((parts.high.count == 0 && parts.high.constant == 0) || !is_natural(parts.low, type))
         return NULL;
-    struct node *low = linear_value(graph, type, parts.low);
+    struct node *low = affine_value(graph, type, parts.low);
     if (wants_remainder)
         return graph_remainder(graph, low, divisor);
-    return graph_binary(graph, OP_ADD, linear_value(graph, type, parts.high),
+    return graph_binary(graph, OP_ADD, affine_value(graph, type, parts.high),
                         graph_quotient(graph, low, divisor));
 }
 
 /* With b < g, (a * g + b) / (g * k) is a / k, and the remainder is a % k * g + b. */
-static struct node *cancel_factor(struct graph *graph, enum type type, struct linear form,
+static struct node *cancel_factor(struct graph *graph, enum type type, struct affine form,
                                   int64_t divisor, bool wants_remainder)
 {
     for (int i = 0; i < form.count; i++) {
-        int64_t unit = greatest_common_divisor(form.addends[i].factor, divisor);
+        int64_t unit = greatest_common_divisor(form.terms[i].factor, divisor);
         if (unit == 1 || unit == divisor)
             continue;
-        struct parts parts = separate(graph, form, unit);
-        if (parts.high.count == 0 || linear_range(parts.low).most >= unit)
+        struct dividend_parts parts = separate(graph, form, unit);
+        if (parts.high.count == 0 || affine_range(parts.low).max >= unit)
             continue;
-        struct node *high = linear_value(graph, type, parts.high);
+        struct node *high = affine_value(graph, type, parts.high);
         if (!wants_remainder)
             return graph_quotient(graph, high, divisor / unit);
-        struct addend digit = {unit, graph_remainder(graph, high, divisor / unit)};
-        return graph_binary(graph, OP_ADD, addend_value(graph, digit),
-                            linear_value(graph, type, parts.low));
+        struct affine_term digit = {unit, graph_remainder(graph, high, divisor / unit)};
+        return graph_binary(graph, OP_ADD, affine_term_value(graph, digit),
+                            affine_value(graph, type, parts.low));
     }
     return NULL;
 }
 
 /* A power of two divides the type's modulus, so its multiples drop out even if the sum wraps. */
-static struct node *drop_high_bits(struct graph *graph, enum type type, struct linear form,
+static struct node *drop_high_bits(struct graph *graph, enum type type, struct affine form,
                                    int64_t divisor)
 {
     int bits = __builtin_ctzll((uint64_t)divisor), count = form.count;
     form.count = 0;
     for (int i = 0; i < count; i++) {
-        struct addend addend = form.addends[i];
-        if (__builtin_ctzll((uint64_t)addend.factor) + addend.atom->facts.zero_bits < bits)
-            form.addends[form.count++] = addend;
+        struct affine_term addend = form.terms[i];
+        if (__builtin_ctzll((uint64_t)addend.factor) + addend.atom->range.trailing_zeros < bits)
+            form.terms[form.count++] = addend;
     }
-    return form.count < count ? graph_remainder(graph, linear_value(graph, type, form), divisor)
+    return form.count < count ? graph_remainder(graph, affine_value(graph, type, form), divisor)
                               : NULL;
 }
 
@@ -139,7 +140,7 @@ static struct node *divide_sum(struct graph *graph, struct node *dividend, int64
     if (dividend->is_tile_data)
         return NULL;
     enum type type = dividend->type;
-    struct linear form = linear_form(graph, dividend);
+    struct affine form = affine_form(graph, dividend);
     struct node *result = NULL;
     if (is_natural(form, type)) {
         result = take_out_multiples(graph, type, form, divisor, wants_remainder);
@@ -162,7 +163,7 @@ static struct node *quotient(struct graph *graph, struct node *dividend, int64_t
     if (divisor == 1)
         return dividend;
     int64_t first = quotient_divisor(dividend), modulus = remainder_divisor(dividend);
-    if (first && first <= facts_unknown(dividend->type).most / divisor)
+    if (first && first <= unknown_range(dividend->type).max / divisor)
         return graph_quotient(graph, operand(dividend, 0), first * divisor);
     if (modulus && modulus % divisor == 0)
         return graph_remainder(graph, graph_quotient(graph, operand(dividend, 0), divisor),
@@ -177,12 +178,12 @@ static struct node *quotient(struct graph *graph, struct node *dividend, int64_t
 
 static struct node *remainder_of(struct graph *graph, struct node *dividend, int64_t divisor)
 {
-    struct facts facts = dividend->facts;
+    struct value_range range = dividend->range;
     if (divisor == 1)
         return graph_constant(graph, dividend->type, 0);
-    if (facts.least >= 0 && facts.least / divisor == facts.most / divisor)
+    if (range.min >= 0 && range.min / divisor == range.max / divisor)
         return graph_binary(graph, OP_SUB, dividend,
-                            graph_constant(graph, dividend->type, facts.least / divisor * divisor));
+                            graph_constant(graph, dividend->type, range.min / divisor * divisor));
     int64_t modulus = remainder_divisor(dividend);
     if (modulus && modulus % divisor == 0)
         return graph_remainder(graph, operand(dividend, 0), divisor);
@@ -204,9 +205,9 @@ struct node *fold_division(struct graph *graph, const struct node *pattern)
         return a;
     /* Tile data keeps its arithmetic shifts, which saturating packs are made of. */
     if (op == OP_SHR_S)
-        return a->facts.least >= 0 && !a->is_tile_data ? graph_binary(graph, OP_SHR_U, a, b) : NULL;
+        return a->range.min >= 0 && !a->is_tile_data ? graph_binary(graph, OP_SHR_U, a, b) : NULL;
     if (op == OP_DIV_S || op == OP_REM_S)
-        return a->facts.least >= 0 && b->facts.least >= 0
+        return a->range.min >= 0 && b->range.min >= 0
                    ? graph_binary(graph, op == OP_DIV_S ? OP_DIV_U : OP_REM_U, a, b)
                    : NULL;
     if (quotient_divisor(pattern))

@@ -1,6 +1,6 @@
 #include "lowering/graph/rewrite.h"
 
-#include "lowering/analyse/linear.h"
+#include "lowering/graph/affine.h"
 
 struct rewriter rewriter_open(struct graph *graph, const struct block *scope)
 {
@@ -48,7 +48,7 @@ static struct axes image_of(struct rewriter *r, struct axis *old)
     struct node *extent =
         old->extent->block->depth >= r->scope->depth ? rewrite_value(r, old->extent) : old->extent;
     if (extent != old->extent) {
-        axis = graph_axis(r->graph, CLAMP(extent->facts.most, 1, old->capacity), extent);
+        axis = graph_axis(r->graph, CLAMP(extent->range.max, 1, old->capacity), extent);
         axis->usual = MIN(old->usual, axis->capacity);
     }
     r->has_failed |= extent->axes.count > 0;
@@ -131,11 +131,11 @@ struct node *graph_counter(struct graph *graph, struct block *body, struct node 
                            struct node *upper, struct node *step)
 {
     struct node *counter = graph_parameter(graph, body, lower->type, (struct axes){0});
-    int zero_bits = MIN(MIN(lower->facts.zero_bits, step->facts.zero_bits), 62);
-    int64_t least = lower->facts.least;
-    int64_t most = upper->facts.most > least ? upper->facts.most - 1 : least;
-    counter->facts =
-        (struct facts){least, MAX(most & -(INT64_C(1) << zero_bits), least), zero_bits, false};
+    int trailing_zeros = MIN(MIN(lower->range.trailing_zeros, step->range.trailing_zeros), 62);
+    int64_t min = lower->range.min;
+    int64_t max = upper->range.max > min ? upper->range.max - 1 : min;
+    counter->range = (struct value_range){min, MAX(max & -(INT64_C(1) << trailing_zeros), min),
+                                          trailing_zeros, false};
     return counter;
 }
 
@@ -196,12 +196,12 @@ static struct node *finish(struct rewriter *r, struct node *old, struct block *i
 /* 0 or 1 if the loop is known to run that often, else 2. */
 static int trips_up_to_two(const struct node *loop)
 {
-    struct facts lower = operand(loop, 0)->facts, upper = operand(loop, 1)->facts;
-    if (upper.most <= lower.least)
+    struct value_range lower = operand(loop, 0)->range, upper = operand(loop, 1)->range;
+    if (upper.max <= lower.min)
         return 0;
-    bool ends = (uint64_t)upper.most - (uint64_t)lower.least <=
-                (uint64_t)MAX(operand(loop, 2)->facts.least, 0);
-    return lower.most < upper.least && ends ? 1 : 2;
+    bool ends =
+        (uint64_t)upper.max - (uint64_t)lower.min <= (uint64_t)MAX(operand(loop, 2)->range.min, 0);
+    return lower.max < upper.min && ends ? 1 : 2;
 }
 
 static struct node *copy_for(struct rewriter *r, struct node *old, struct block *into,

@@ -4,31 +4,31 @@
 /* Longer sums stay as they are written, which bounds the work for each node. */
 enum { MOST_ADDENDS = 16 };
 
-struct range linear_range(struct linear form)
+struct range affine_range(struct affine form)
 {
     const wide limit = (wide)1 << 100;
     struct range range = {form.constant, form.constant};
     for (int i = 0; i < form.count; i++) {
-        wide low = (wide)form.addends[i].factor * form.addends[i].atom->facts.least;
-        wide high = (wide)form.addends[i].factor * form.addends[i].atom->facts.most;
+        wide low = (wide)form.terms[i].factor * form.terms[i].atom->range.min;
+        wide high = (wide)form.terms[i].factor * form.terms[i].atom->range.max;
         if (MIN(low, high) < -limit || MAX(low, high) > limit)
             return (struct range){-limit, limit};
-        range.least += MIN(low, high);
-        range.most += MAX(low, high);
+        range.min += MIN(low, high);
+        range.max += MAX(low, high);
     }
     return range;
 }
 
 bool range_fits(struct range range, enum type type)
 {
-    struct facts all = facts_unknown(type);
-    return range.least >= all.least && range.most <= all.most;
+    struct value_range all = unknown_range(type);
+    return range.min >= all.min && range.max <= all.max;
 }
 
 static int compare_addends(const void *left, const void *right)
 {
-    const struct node *a = ((const struct addend *)left)->atom;
-    const struct node *b = ((const struct addend *)right)->atom;
+    const struct node *a = ((const struct affine_term *)left)->atom;
+    const struct node *b = ((const struct affine_term *)right)->atom;
     if (a->axes.count != b->axes.count)
         return a->axes.count - b->axes.count;
     for (int i = 0; i < a->axes.count; i++)
@@ -49,9 +49,9 @@ static struct node *scaled(struct graph *graph, struct node *atom, int64_t facto
 }
 
 /* `sum` is NULL while it is empty. */
-static struct node *add_term(struct graph *graph, struct node *sum, struct addend term)
+static struct node *add_term(struct graph *graph, struct node *sum, struct affine_term term)
 {
-    if (term.factor < 0 && term.factor != facts_unknown(term.atom->type).least)
+    if (term.factor < 0 && term.factor != unknown_range(term.atom->type).min)
         return as_written(graph, OP_SUB, sum ? sum : graph_constant(graph, term.atom->type, 0),
                           scaled(graph, term.atom, -term.factor));
     struct node *value = scaled(graph, term.atom, term.factor);
@@ -68,32 +68,33 @@ static struct node *add_constant(struct graph *graph, struct node *sum, struct n
 }
 
 /* The constant follows the scalars, where it can become an access's offset. */
-static struct node *build(struct graph *graph, enum type type, struct linear form)
+static struct node *build(struct graph *graph, enum type type, struct affine form)
 {
     struct node *sum = NULL, *constant = graph_constant(graph, type, form.constant);
-    qsort(form.addends, (size_t)form.count, sizeof *form.addends, compare_addends);
+    qsort(form.terms, (size_t)form.count, sizeof *form.terms, compare_addends);
     int scalars = 0;
-    while (scalars < form.count && form.addends[scalars].atom->axes.count == 0)
+    while (scalars < form.count && form.terms[scalars].atom->axes.count == 0)
         scalars++;
     for (int i = 0; i < scalars; i++)
-        if (form.addends[i].factor > 0)
-            sum = add_term(graph, sum, form.addends[i]);
+        if (form.terms[i].factor > 0)
+            sum = add_term(graph, sum, form.terms[i]);
     bool constant_leads = !sum;
     if (constant_leads)
         sum = add_constant(graph, sum, constant);
     for (int i = 0; i < scalars; i++)
-        if (form.addends[i].factor < 0)
-            sum = add_term(graph, sum, form.addends[i]);
+        if (form.terms[i].factor < 0)
+            sum = add_term(graph, sum, form.terms[i]);
     if (!constant_leads)
         sum = add_constant(graph, sum, constant);
     for (int i = scalars; i < form.count; i++)
-        sum = add_term(graph, sum, form.addends[i]);
+        sum = add_term(graph, sum, form.terms[i]);
     return sum ? sum : constant;
 }
 
 /* The value of which `high` and `low` are neighbouring digits, or NULL:
  * x / k and x % k make x, and x / k % j and x % k make x % (k * j). */
-static struct node *joined_digits(struct graph *graph, struct addend high, struct addend low)
+static struct node *joined_digits(struct graph *graph, struct affine_term high,
+                                  struct affine_term low)
 {
     struct node *upper = high.atom, *lower = low.atom;
     bool is_signed = lower->op == OP_REM_S && operand(lower, 1)->op == OP_CONSTANT;
@@ -107,24 +108,25 @@ static struct node *joined_digits(struct graph *graph, struct addend high, struc
     if (upper == quotient)
         return whole;
     int64_t next = is_signed ? 0 : remainder_divisor(upper);
-    if (!next || operand(upper, 0) != quotient || next > facts_unknown(lower->type).most / base)
+    if (!next || operand(upper, 0) != quotient || next > unknown_range(lower->type).max / base)
         return NULL;
     struct node *joined = graph_remainder(graph, whole, base * next);
     return remainder_divisor(joined) == base * next ? joined : NULL;
 }
 
-struct node *linear_value(struct graph *graph, enum type type, struct linear form)
+struct node *affine_value(struct graph *graph, enum type type, struct affine form)
 {
-    struct addend *addends = form.addends;
+    struct affine_term *terms = form.terms;
     for (int low = 0; low < form.count; low++)
         for (int high = 0; high < form.count; high++) {
-            struct node *whole = joined_digits(graph, addends[high], addends[low]);
+            struct node *whole = joined_digits(graph, terms[high], terms[low]);
             if (!whole)
                 continue;
-            struct node *term = addend_value(graph, (struct addend){addends[low].factor, whole});
-            addends[MAX(low, high)] = addends[--form.count];
-            addends[MIN(low, high)] = addends[--form.count];
-            return graph_binary(graph, OP_ADD, linear_value(graph, type, form), term);
+            struct node *term =
+                affine_term_value(graph, (struct affine_term){terms[low].factor, whole});
+            terms[MAX(low, high)] = terms[--form.count];
+            terms[MIN(low, high)] = terms[--form.count];
+            return graph_binary(graph, OP_ADD, affine_value(graph, type, form), term);
         }
     return build(graph, type, form);
 }
@@ -148,11 +150,12 @@ struct node *fold_sum(struct graph *graph, const struct node *pattern)
     if (pattern->op == OP_SHL) {
         if (b->op != OP_CONSTANT || b->value < 0 || b->value >= type_bits(a->type))
             return NULL;
-        return addend_value(graph, (struct addend){(int64_t)(UINT64_C(1) << b->value), a});
+        return affine_term_value(graph,
+                                 (struct affine_term){(int64_t)(UINT64_C(1) << b->value), a});
     }
     if (pattern->op == OP_MUL && b->op != OP_CONSTANT)
         return a->id > b->id ? as_written(graph, OP_MUL, b, a) : NULL;
     struct node *written = graph_intern(graph, pattern);
-    struct linear form = linear_form(graph, written);
-    return form.count <= MOST_ADDENDS ? linear_value(graph, a->type, form) : written;
+    struct affine form = affine_form(graph, written);
+    return form.count <= MOST_ADDENDS ? affine_value(graph, a->type, form) : written;
 }

@@ -10,7 +10,7 @@ static bool is_extension(const struct node *node)
 
 static bool fits(const struct node *node, enum type type)
 {
-    return range_fits((struct range){node->facts.least, node->facts.most}, type);
+    return range_fits((struct range){node->range.min, node->range.max}, type);
 }
 
 static struct node *truncate_extension(struct graph *graph, struct node *extended, enum type type)
@@ -33,7 +33,7 @@ static bool works_on_low_words(const struct node *node)
     case OP_SELECT:
         return true;
     case OP_SHL:
-        return operand(node, 1)->facts.least >= 0 && operand(node, 1)->facts.most < 32;
+        return operand(node, 1)->range.min >= 0 && operand(node, 1)->range.max < 32;
     default:
         return false;
     }
@@ -79,20 +79,20 @@ struct node *fold_integer_cast(struct graph *graph, const struct node *pattern)
         return fold_truncation(graph, source, pattern->type);
     if (source->op == OP_EXTEND_U || source->op == pattern->op)
         return graph_cast(graph, source->op, pattern->type, operand(source, 0));
-    if (pattern->op == OP_EXTEND_U && source->type == TYPE_I32 && source->facts.least >= 0)
+    if (pattern->op == OP_EXTEND_U && source->type == TYPE_I32 && source->range.min >= 0)
         return graph_cast(graph, OP_EXTEND_S, pattern->type, source);
     /* A truncation that lost nothing. */
     if (source->op == OP_TRUNCATE && source->type != TYPE_I1 &&
         operand(source, 0)->type == pattern->type && pattern->type != TYPE_I64 &&
         fits(operand(source, 0), source->type) &&
-        (pattern->op == OP_EXTEND_S || source->facts.least >= 0))
+        (pattern->op == OP_EXTEND_S || source->range.min >= 0))
         return operand(source, 0);
     return NULL;
 }
 
 static bool is_strictly_inside_word(const struct node *node)
 {
-    return node->facts.least > -INT32_MAX && node->facts.most < INT32_MAX;
+    return node->range.min > -INT32_MAX && node->range.max < INT32_MAX;
 }
 
 /* To such a value, any larger bound or divisor is as good as the largest i32. */
@@ -104,7 +104,7 @@ static struct node *clamp_to_word(struct graph *graph, struct node *value)
 
 static struct node *clamp_scalar_operand(struct graph *graph, const struct node *pattern)
 {
-    bool is_compare = pattern->op == OP_COMPARE && pattern->value < ULT;
+    bool is_compare = pattern->op == OP_COMPARE && pattern->value < I_ULT;
     if (!is_compare && pattern->op != OP_DIV_S && pattern->op != OP_REM_S)
         return NULL;
     for (int big = !is_compare; big < 2; big++) {
@@ -123,7 +123,7 @@ static struct node *clamp_scalar_operand(struct graph *graph, const struct node 
 static bool has_word_result(const struct node *pattern)
 {
     const struct node *a = operand(pattern, 0), *b = operand(pattern, pattern->operands.count - 1);
-    bool is_small_shift = b->facts.least >= 0 && b->facts.most < 32;
+    bool is_small_shift = b->range.min >= 0 && b->range.max < 32;
     struct node probe = *pattern;
     switch (pattern->op) {
     case OP_COMPARE:
@@ -133,14 +133,14 @@ static bool has_word_result(const struct node *pattern)
         return false;
     case OP_DIV_U:
     case OP_REM_U:
-        return a->facts.least >= 0 && b->facts.least >= 0;
+        return a->range.min >= 0 && b->range.min >= 0;
     case OP_DIV_S:
     case OP_REM_S:
-        return a->facts.least > INT32_MIN || b->facts.least >= 0;
+        return a->range.min > INT32_MIN || b->range.min >= 0;
     case OP_SHR_U:
-        return is_small_shift && a->facts.least >= 0;
+        return is_small_shift && a->range.min >= 0;
     default:
-        facts_compute(&probe);
+        compute_value_range(&probe);
         return fits(&probe, TYPE_I32) &&
                (is_small_shift || (pattern->op != OP_SHL && pattern->op != OP_SHR_S));
     }
@@ -153,7 +153,8 @@ struct node *fold_to_word(struct graph *graph, const struct node *pattern)
         return NULL;
     if (pattern->op == OP_S_TO_F && fits(last, TYPE_I32))
         return graph_cast(graph, OP_S_TO_F, pattern->type, low_word(graph, last, 0));
-    if (pattern->op < OP_ADD || pattern->op > OP_SELECT)
+    if (!node_is(pattern, IS_INTEGER_BINARY) && pattern->op != OP_COMPARE &&
+        pattern->op != OP_SELECT)
         return NULL;
     for (int i = 0; i < pattern->operands.count; i++)
         if (!fits(operand(pattern, i), TYPE_I32))

@@ -100,8 +100,7 @@ static const char *print_fault(const struct node *node)
 
 static const char *elementwise_fault(const struct node *node)
 {
-    bool is_arithmetic = (node->op >= OP_FADD && node->op <= OP_FCOMPARE) || node->op == OP_MATH ||
-                         node->op == OP_EXTERN;
+    bool is_arithmetic = node_is(node, IS_FLOAT_OP) || node->op == OP_MATH || node->op == OP_EXTERN;
     for (int i = -1; i < node->operands.count && is_arithmetic; i++) {
         enum type type = i < 0 ? node->type : operand(node, i)->type;
         if (type_is_float(type) && type_bits(type) < 32)
@@ -110,7 +109,7 @@ static const char *elementwise_fault(const struct node *node)
     return NULL;
 }
 
-const char *pattern_fault(const struct interface *interface, const struct node *pattern)
+const char *linalg_pattern_fault(const struct interface *interface, const struct node *pattern)
 {
     int count = pattern->operands.count;
     switch (pattern->op) {

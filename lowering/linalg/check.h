@@ -6,6 +6,6 @@
 
 /* What is wrong with a node that is about to be made, as the end of a sentence about its op; or
  * NULL. */
-const char *pattern_fault(const struct interface *interface, const struct node *pattern);
+const char *linalg_pattern_fault(const struct interface *interface, const struct node *pattern);
 
 #endif

@@ -3,25 +3,6 @@
 #include <mlir-c/AffineExpr.h>
 #include <mlir-c/AffineMap.h>
 
-const struct form forms[OP_COUNT] = {
-    [OP_ARGUMENT] = {"tile.argument", "index", NULL, 0, INT32_MAX},
-    [OP_DATA] = {.name = "tile.data", .text = "bytes"},
-    [OP_ROW_BEGIN] = {.name = "tile.row_begin"},
-    [OP_ROW_END] = {.name = "tile.row_end"},
-    [OP_PROGRAM_ID] = {"tile.program_id", "dimension", NULL, 1, 2},
-    [OP_NUM_PROGRAMS] = {"tile.num_programs", "dimension", NULL, 0, 2},
-    [OP_ASSUME] = {.name = "tile.assume"},
-    [OP_EXTRACT] = {.name = "tile.extract"},
-    [OP_LOAD] = {.name = "tile.load"},
-    [OP_STORE] = {.name = "tile.store"},
-    [OP_ATOMIC] = {"tile.atomic", "private", NULL, 0, 1},
-    [OP_REDUCE] = {.name = "tile.reduce"},
-    [OP_SCAN] = {"tile.scan", "reverse", NULL, 0, 1},
-    [OP_MAP] = {.name = "tile.map"},
-    [OP_ASSERT] = {"tile.assert", "status", "message", 1, INT32_MAX},
-    [OP_PRINT] = {"tile.print", "flags", "prefix", 0, PRINT_HEX | PRINT_SIGNED | PRINT_POINTER},
-};
-
 bool axis_is_full(const struct axis *axis)
 {
     return node_equals(axis->extent, axis->capacity);
@@ -62,7 +43,7 @@ MlirType tensor_type(MlirContext context, enum type type, struct axes axes)
                                               : mlirAttributeGetNull());
 }
 
-MlirAttribute projection(MlirContext context, struct axes loops, struct axes axes)
+MlirAttribute projection_map(MlirContext context, struct axes loops, struct axes axes)
 {
     g_autofree MlirAffineExpr *indices = g_new(MlirAffineExpr, axes.count + 1);
     for (int i = 0; i < axes.count; i++)

@@ -5,13 +5,6 @@
 #include "lowering/graph/graph.h"
 #include "lowering/support/ir.h"
 
-/* An op of our own, and the attributes that hold its node's `value` and `text`. */
-struct form {
-    const char *name, *value, *text;
-    int64_t least_value, most_value;
-};
-extern const struct form forms[OP_COUNT]; /* no name where MLIR has the op */
-
 bool axis_is_full(const struct axis *axis);
 int axis_position(struct axes axes, const struct axis *axis);
 /* `first`, then `last`: the loops of a contraction, which need not be in order. */
@@ -21,7 +14,7 @@ MlirAttribute axes_attribute(MlirContext context, struct axes axes);
 /* A tensor whose encoding names its axes; of rank 0 if there are none. */
 MlirType tensor_type(MlirContext context, enum type type, struct axes axes);
 /* The indexing map of a tensor over `axes` within `loops`. */
-MlirAttribute projection(MlirContext context, struct axes loops, struct axes axes);
+MlirAttribute projection_map(MlirContext context, struct axes loops, struct axes axes);
 MlirAttribute parallel_iterators(MlirContext context, int count);
 
 #endif

@@ -143,7 +143,7 @@ static bool match_partial_results(struct accumulators *found, struct node *reduc
     for (int i = 0; i < results.count; i++)
         inits.at[i] = init_for(results.at[i]);
     const struct block *combiner = reduction->bodies[0];
-    return is_idempotent(graph, combiner, inits) &&
+    return is_idempotent_on(graph, combiner, inits) &&
            match_combiner(combiner, results, updates,
                           (struct nodes){results.count, terms.at + 1}) &&
            add_accumulator(
@@ -175,7 +175,8 @@ static bool match_running_total(struct accumulators *found, struct node *result)
             total.terms = (struct nodes){2, inner->operands.at};
             return add_accumulator(found, total, NODES(result), NODES(inner));
         }
-        if (inner->op != OP_REDUCE || inner->results.count != 1 || !is_closed(total.combiner) ||
+        if (inner->op != OP_REDUCE || inner->results.count != 1 ||
+            !is_closed_combiner(total.combiner) ||
             !match_combiner(total.combiner, NODES(result), NODES(next),
                             (struct nodes){1, &value}) ||
             value != part)
@@ -205,8 +206,9 @@ static void match_reduction_of(struct accumulators *found, struct node *result)
     if (!users)
         return;
     EACH_NODE (user, users) {
-        if (user->op != OP_REDUCE || user->axis != found->axis || !is_closed(user->bodies[0]) ||
-            user->block != found->loop->block || g_hash_table_contains(found->claimed, result))
+        if (user->op != OP_REDUCE || user->axis != found->axis ||
+            !is_closed_combiner(user->bodies[0]) || user->block != found->loop->block ||
+            g_hash_table_contains(found->claimed, result))
             continue;
         if (!may_rescale || !(match_softmax(found, user) || match_moments(found, user)))
             match_partial_results(found, user);
@@ -234,7 +236,7 @@ bool accumulator_is_idle(struct graph *graph, const struct accumulator *accumula
                          struct nodes terms)
 {
     if (accumulator->kind == BY_DOT)
-        return is_zero(terms.at[0]) && is_zero(terms.at[1]);
+        return node_is_zero(terms.at[0]) && node_is_zero(terms.at[1]);
     if (node_equals(terms.at[0], 0))
         return true;
     if (accumulator->kind != BY_COMBINER)
@@ -242,7 +244,7 @@ bool accumulator_is_idle(struct graph *graph, const struct accumulator *accumula
     struct nodes values = {terms.count - 1, terms.at + 1};
     struct nodes combined =
         apply_body(graph, accumulator->combiner, nodes_joined(graph, accumulator->inits, values));
-    return is_idempotent(graph, accumulator->combiner, values) &&
+    return is_idempotent_on(graph, accumulator->combiner, values) &&
            nodes_equal(combined, accumulator->inits);
 }
 
@@ -255,7 +257,7 @@ static struct nodes accumulate_by_combiner(struct graph *graph, const struct acc
         values.at[i] = graph_select(graph, terms.at[0], terms.at[i + 1], a->inits.at[i]);
     values = append_reduction(graph, block, values, axes, a->combiner);
     if (values.count == 1 && a->combiner->yields.at[0]->op == OP_FADD &&
-        is_plain_combination(a->combiner->yields.at[0]) && is_zero(carried.at[0]))
+        is_plain_combination(a->combiner->yields.at[0]) && node_is_zero(carried.at[0]))
         return values;
     return apply_body(graph, a->combiner, nodes_joined(graph, carried, values));
 }

@@ -2,7 +2,7 @@
 #ifndef TRIHEX_REGRID_ACCUMULATORS_H
 #define TRIHEX_REGRID_ACCUMULATORS_H
 
-#include "lowering/regrid/span.h"
+#include "lowering/regrid/coalesce.h"
 
 enum accumulation {
     BY_COMBINER, /* terms: a mask and values, which a reduction's combiner takes in */

@@ -1,16 +1,16 @@
 /* After an assert that an index is in range, the index has that range. This narrows i64 indices,
  * and bounds what a gather can touch. */
-#include "lowering/regrid/passes.h"
+#include "lowering/regrid/regrid.h"
 
-static struct facts facts_given(const struct node *compare)
+static struct value_range facts_given(const struct node *compare)
 {
-    struct facts facts = facts_unknown(operand(compare, 0)->type);
+    struct value_range range = unknown_range(operand(compare, 0)->type);
     int64_t limit = operand(compare, 1)->value;
-    if (compare->value == SGE || (compare->value == SGT && limit < facts.most))
-        facts.least = limit + (compare->value == SGT);
-    if (compare->value == SLE || (compare->value == SLT && limit > facts.least))
-        facts.most = limit - (compare->value == SLT);
-    return facts;
+    if (compare->value == I_SGE || (compare->value == I_SGT && limit < range.max))
+        range.min = limit + (compare->value == I_SGT);
+    if (compare->value == I_SLE || (compare->value == I_SLT && limit > range.min))
+        range.max = limit - (compare->value == I_SLT);
+    return range;
 }
 
 static void learn(struct rewriter *r, const struct node *assertion, const GPtrArray *compares,
@@ -19,18 +19,18 @@ static void learn(struct rewriter *r, const struct node *assertion, const GPtrAr
     /* Elsewhere, or over other axes, the index could be used where the assert has not run. */
     if (index->block != assertion->block || !axes_equal(index->axes, assertion->axes))
         return;
-    struct facts facts = index->facts;
+    struct value_range range = index->range;
     EACH_NODE (compare, compares)
         if (compare->op == OP_COMPARE && operand(compare, 0) == index &&
             operand(compare, 1)->op == OP_CONSTANT) {
-            facts.least = MAX(facts.least, facts_given(compare).least);
-            facts.most = MIN(facts.most, facts_given(compare).most);
+            range.min = MAX(range.min, facts_given(compare).min);
+            range.max = MIN(range.max, facts_given(compare).max);
         }
-    if (facts.least < 0 || facts.most > INT32_MAX || facts.least > facts.most)
+    if (range.min < 0 || range.max > INT32_MAX || range.min > range.max)
         return;
     /* Addresses have already been made from the low word. */
     struct node *word = resized(r->graph, index, TYPE_I32);
-    struct node *checked = assumed(r->graph, rewrite_value(r, word), facts);
+    struct node *checked = assumed(r->graph, rewrite_value(r, word), range);
     if (word->block == assertion->block && axes_equal(word->axes, index->axes))
         replace_node(r, word, checked);
     replace_node(r, index, resized(r->graph, checked, index->type));
@@ -64,9 +64,8 @@ static GHashTable *counted_values(const GPtrArray *nodes)
     return counted;
 }
 
-void learn_from_asserts(struct regrid *regrid)
+void learn_from_asserts(struct graph *graph)
 {
-    struct graph *graph = regrid->graph;
     g_autoptr(GPtrArray) nodes = block_nodes(graph->body);
     g_autoptr(GHashTable) counted = counted_values(nodes);
     g_auto(Rewriter) rewriter = rewriter_open(graph, graph->body);

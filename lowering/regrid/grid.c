@@ -1,6 +1,6 @@
 /* Merges the grid loop with its block, and later cuts it into tiles of many programs. In between,
  * the other passes see one element of the block at a time, without its mask. */
-#include "lowering/regrid/passes.h"
+#include "lowering/regrid/regrid.h"
 
 #include <inttypes.h>
 #include <trihex/launch.h>
@@ -13,6 +13,21 @@ enum {
     LARGE_PROGRAM = 16384,
 };
 
+struct node *grid_loop(const struct graph *graph)
+{
+    struct node *last = graph->body->last;
+    return last && last->op == OP_FOR ? last : NULL;
+}
+
+GHashTable *program_dependents(const struct graph *graph)
+{
+    if (!graph->grid.block || !grid_loop(graph))
+        return g_hash_table_new(NULL, NULL);
+    const struct block *body = grid_loop(graph)->bodies[0];
+    g_autoptr(GPtrArray) nodes = block_nodes(body);
+    return dependents_of(nodes, body->parameters.at[0]);
+}
+
 static int64_t most_programs(int64_t block)
 {
     return (INT32_MAX - HEADROOM) / block;
@@ -21,7 +36,7 @@ static int64_t most_programs(int64_t block)
 static bool open_span(struct graph *graph, const struct node *grid, struct axis *axis,
                       struct span *span)
 {
-    struct facts programs = {0, most_programs(axis ? axis->capacity : 1), 0, false};
+    struct value_range programs = {0, most_programs(axis ? axis->capacity : 1), 0, false};
     struct blocked_loop loop = {.body = grid->bodies[0],
                                 .parent = graph->body,
                                 .counter = grid->bodies[0]->parameters.at[0],
@@ -58,11 +73,11 @@ static void remove_grid_loop(struct graph *graph)
     }
 }
 
-void unblock_grid(struct regrid *regrid)
+void coalesce_grid(struct graph *graph)
 {
-    struct graph *graph = regrid->graph;
-    struct node *grid = grid_loop(regrid);
+    struct node *grid = grid_loop(graph);
     struct span span;
+    save_fallback(graph);
     if (!grid)
         return;
     if (block_holds(graph->body, OP_ATOMIC) || block_holds(graph->body, OP_PRINT)) {
@@ -81,21 +96,20 @@ void unblock_grid(struct regrid *regrid)
     graph_append(
         graph, graph->body,
         &(struct node){.op = OP_ASSERT,
-                       .operands = NODES(graph_compare(graph, SLE, operand(grid, 1), limit)),
+                       .operands = NODES(graph_compare(graph, I_SLE, operand(grid, 1), limit)),
                        .value = TRIHEX_GRID_TOO_LARGE,
                        .text = "the grid is too large for a 32-bit index"});
     graph_append(graph, graph->body,
                  &(struct node){.op = OP_FOR,
                                 .operands = NODES(span.lower, span.upper, operand(grid, 2)),
                                 .bodies = {span.body}});
-    regrid->block = span.block;
-    regrid->multiple = span.multiple;
+    graph->grid.block = span.block;
+    graph->grid.multiple = span.multiple;
 }
 
 /* A program that is cut in two no longer acts as a whole, which only overlap can show. */
-static struct tiling choose_tiling(struct regrid *regrid, const struct span *span)
+static struct tiling choose_tiling(struct graph *graph, const struct span *span)
 {
-    struct graph *graph = regrid->graph;
     struct appetite appetite = span_appetite(graph, span);
     int64_t positions = tile_positions(graph, appetite, 1);
     if (appetite.feeds_dot)
@@ -103,27 +117,26 @@ static struct tiling choose_tiling(struct regrid *regrid, const struct span *spa
     struct tiling tiling = split_tiling(span, positions, false);
     if (tiling_keeps_blocks(span, &tiling))
         return tiling;
-    struct node *hazard = span_hazard(regrid, span);
+    struct node *hazard = span_hazard(graph, span);
     if (node_equals(hazard, 1))
         return split_tiling(span, positions, true);
-    regrid->hazard = graph_binary(graph, OP_OR, regrid->hazard, hazard);
-    regrid->tests_all_accesses = true;
+    graph->grid.may_alias = graph_binary(graph, OP_OR, graph->grid.may_alias, hazard);
+    graph->grid.tests_all_accesses = true;
     return tiling;
 }
 
-void tile_grid(struct regrid *regrid)
+void tile_grid(struct graph *graph)
 {
-    struct graph *graph = regrid->graph;
-    struct node *grid = grid_loop(regrid);
-    if (!grid || !regrid->block)
+    struct node *grid = grid_loop(graph);
+    if (!grid || !graph->grid.block)
         return;
-    struct span span = {operand(grid, 0), operand(grid, 1), grid->bodies[0],
-                        regrid->block,    regrid->multiple, grid->location};
-    struct tiling tiling = choose_tiling(regrid, &span);
+    struct span span = {operand(grid, 0),  operand(grid, 1),     grid->bodies[0],
+                        graph->grid.block, graph->grid.multiple, grid->location};
+    struct tiling tiling = choose_tiling(graph, &span);
     remove_grid_loop(graph);
     append_tiles(graph, graph->body, &span, &tiling, &(struct carrying){0});
     report(graph->compilation, grid->location,
            "grid: blocks of %" PRId64 " merged into tiles of %s", span.block,
            tiling_describe(graph, &tiling));
-    regrid->block = regrid->multiple = 0;
+    graph->grid.block = graph->grid.multiple = 0;
 }

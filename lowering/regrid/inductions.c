@@ -1,6 +1,6 @@
 /* A carried pointer or offset that gains the same amount each trip becomes an expression of the
  * loop's counter, where stride analysis can see through it. */
-#include "lowering/regrid/passes.h"
+#include "lowering/regrid/regrid.h"
 
 /* Solving an inner loop can uncover the increment of the loop around it. */
 enum { MOST_ROUNDS = 4 };
@@ -10,15 +10,15 @@ static struct node *increment_of(struct graph *graph, struct node *carried, stru
 {
     if (type_is_float(carried->type) || carried->type == TYPE_I1)
         return NULL;
-    struct linear form = linear_form(graph, next);
+    struct affine form = affine_form(graph, next);
     struct node *sum = graph_constant(graph, next->type, form.constant);
     bool has_carried = false;
     for (int i = 0; i < form.count; i++) {
-        struct addend addend = form.addends[i];
+        struct affine_term addend = form.terms[i];
         if (addend.atom == carried && addend.factor == 1)
             has_carried = true;
         else if (addend.atom->block->depth < carried->block->depth)
-            sum = graph_binary(graph, OP_ADD, sum, addend_value(graph, addend));
+            sum = graph_binary(graph, OP_ADD, sum, affine_term_value(graph, addend));
         else
             return NULL;
     }
@@ -61,16 +61,16 @@ static void solve_loop(struct graph *graph, struct node *loop, GHashTable *solut
                count == 1 ? "value follows" : "values follow");
 }
 
-void solve_inductions(struct regrid *regrid)
+void substitute_inductions(struct graph *graph)
 {
     for (int round = 0; round < MOST_ROUNDS; round++) {
         g_autoptr(GHashTable) solutions = g_hash_table_new(NULL, NULL);
-        g_autoptr(GPtrArray) nodes = block_nodes(regrid->graph->body);
+        g_autoptr(GPtrArray) nodes = block_nodes(graph->body);
         EACH_NODE (node, nodes)
             if (node->op == OP_FOR && node->results.count > 0)
-                solve_loop(regrid->graph, node, solutions);
+                solve_loop(graph, node, solutions);
         if (g_hash_table_size(solutions) == 0)
             return;
-        apply_replacements(regrid->graph, solutions);
+        apply_replacements(graph, solutions);
     }
 }

@@ -11,9 +11,9 @@
  * every row of real data one of those has a bit worth less than 1; if a row has none, the tile is
  * summed again. So it is if the exponent is large, which spares the first sum any watch for
  * infinity and NaN. Terms that are cast from small integers are simply added as integers. */
-#include "lowering/analyse/fp_exactness.h"
+#include "lowering/analysis/fp_exactness.h"
 #include "lowering/graph/fold.h"
-#include "lowering/regrid/passes.h"
+#include "lowering/regrid/regrid.h"
 
 #include <math.h>
 
@@ -127,10 +127,10 @@ static struct node *is_doubtful(struct graph *graph, struct node *maxima)
         graph_binary(graph, OP_SHL, graph_binary(graph, OP_AND, maxima, word(graph, 0xfffffc)),
                      graph_binary(graph, OP_ADD, shift, word(graph, 8)));
     struct node *are_integers =
-        graph_binary(graph, OP_AND, graph_compare(graph, EQ, fraction, word(graph, 0)),
-                     graph_compare(graph, ULT, exponent, word(graph, 22)));
+        graph_binary(graph, OP_AND, graph_compare(graph, I_EQ, fraction, word(graph, 0)),
+                     graph_compare(graph, I_ULT, exponent, word(graph, 22)));
     return graph_binary(graph, OP_OR, are_integers,
-                        graph_compare(graph, SGT, exponent, word(graph, SAFE_EXPONENT)));
+                        graph_compare(graph, I_SGT, exponent, word(graph, SAFE_EXPONENT)));
 }
 
 static struct node *in_ieee(struct rewriter *r, struct node *old)
@@ -231,9 +231,8 @@ static bool check_statement(struct rewriter *r, struct node *old, struct block *
     return true;
 }
 
-void check_integer_sums(struct regrid *regrid)
+void check_integer_sums(struct graph *graph)
 {
-    struct graph *graph = regrid->graph;
     if (graph->compilation->options.math != MATH_DEFAULT)
         return;
     g_autoptr(GPtrArray) pending = g_ptr_array_new(), tests = g_ptr_array_new();

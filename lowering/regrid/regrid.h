@@ -1,11 +1,36 @@
-/* Block sizes are only the GPU's habit. These passes merge loops with their blocks and tile them
- * again, so that the vectoriser gets large, affine tiles without masks. */
-#ifndef TRIHEX_REGRID_H
-#define TRIHEX_REGRID_H
+/* Block sizes are only the GPU's habit. These passes coalesce loops with their blocks and tile them
+ * again, so that the vectorizer gets large, affine tiles without masks. A pass that cannot prove
+ * its step declines. */
+#ifndef TRIHEX_REGRID_REGRID_H
+#define TRIHEX_REGRID_REGRID_H
 
-#include "lowering/graph/graph.h"
+#include "lowering/regrid/coalesce.h"
 
-/* Rewrites the graph in place, and returns it. A pass that cannot prove its step declines. */
-struct graph *optimise_graph(struct graph *graph);
+/* The passes, which pipeline.c describes. */
+void eliminate_dead_code(struct graph *graph);
+void substitute_inductions(struct graph *graph);
+void coalesce_grid(struct graph *graph);
+void learn_from_asserts(struct graph *graph);
+void coalesce_loops(struct graph *graph);
+void masks_to_bounds(struct graph *graph);
+void tile_grid(struct graph *graph);
+void add_fallback(struct graph *graph);
+void check_integer_sums(struct graph *graph);
+
+/* The grid loop is the last statement of the kernel's body; NULL if it has nothing to do. */
+struct node *grid_loop(const struct graph *graph);
+/* The set of nodes that differ between the programs that are about to share a tile. */
+GHashTable *program_dependents(const struct graph *graph);
+
+/* alias_checks.c: an i1 of the arguments that holds if two positions of the span may touch the same
+ * bytes, one of them to write. It is the constant 1 if there is no such test. */
+struct node *span_hazard(struct graph *graph, const struct span *span);
+
+/* fallback.c */
+
+void save_fallback(struct graph *graph);
+/* Makes the body `if (may_alias) fallback else body`, which is also how the state is printed. */
+void attach_fallback(struct graph *graph);
+void detach_fallback(struct graph *graph); /* the reverse, if the body is such a branch */
 
 #endif

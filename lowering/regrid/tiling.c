@@ -1,5 +1,5 @@
 /* Chooses the size and the shape of a span's tiles. */
-#include "lowering/regrid/span.h"
+#include "lowering/regrid/coalesce.h"
 
 #include <inttypes.h>
 
@@ -7,9 +7,7 @@ enum {
     /* Past these sizes a tile's set-up no longer shows, and scratch should stay within L2. */
     MOST_POSITIONS = 32768,
     MOST_ELEMENTS = 65536,
-    SCRATCH_BUDGET = 256 * 1024,
     LONG_BODY = 32,
-    WORD_LANES = 32,
     LONGEST_REPEAT = 4096,
 };
 
@@ -36,9 +34,9 @@ static bool moves_by_element(struct graph *graph, const struct node *access,
                              const struct node *position)
 {
     int size = type_bytes(access->op == OP_STORE ? operand(access, 2)->type : access->type);
-    struct linear form = linear_form(graph, operand(access, 0));
+    struct affine form = affine_form(graph, operand(access, 0));
     for (int i = 0; i < form.count; i++)
-        if (digit_of(form.addends[i].atom, position).unit == 1 && form.addends[i].factor == size)
+        if (digit_of(form.terms[i].atom, position).unit == 1 && form.terms[i].factor == size)
             return true;
     return false;
 }
@@ -82,13 +80,13 @@ int64_t tile_positions(const struct graph *graph, struct appetite appetite, int 
 {
     int64_t limit = graph->compilation->options.scratch_limit;
     /* The estimate is rough, so the board's limit gets a margin, and the budget some slack. */
-    int64_t budget = SCRATCH_BUDGET + SCRATCH_BUDGET / 16;
+    int64_t budget = TILE_CACHE_BYTES + TILE_CACHE_BYTES / 16;
     if (limit >= 0)
         budget = MIN(budget, limit / 2);
     int64_t elements = limit >= 0 ? MIN(MOST_ELEMENTS, budget / 2) : MOST_ELEMENTS;
     int64_t positions = MIN(elements / appetite.elements, budget / MAX(appetite.bytes, 1));
     return power_of_two_below(MIN(positions / sharers, MOST_POSITIONS) >>
-                              MIN(graph->tile_halvings, 32));
+                              MIN(graph->compilation->tile_halvings, 32));
 }
 
 /* Shape */
@@ -113,7 +111,7 @@ static void fit_capacities(const struct span *span, struct tiling *tiling, int64
         struct level *level = &tiling->levels[i];
         level->size = i + 1 < tiling->count ? level[1].unit / level->unit : 0;
         int64_t all =
-            level->size ? level->size : (span->upper->facts.most + level->unit - 1) / level->unit;
+            level->size ? level->size : (span->upper->range.max + level->unit - 1) / level->unit;
         level->capacity = MAX(positions / level->unit, 1);
         level->capacity =
             level->capacity >= all ? MAX(all, 1) : power_of_two_below(level->capacity);
@@ -136,7 +134,7 @@ bool tiling_keeps_blocks(const struct span *span, const struct tiling *tiling)
         const struct level *level = &tiling->levels[i];
         int64_t reach = level->capacity * level->unit;
         bool ends_early =
-            level->size ? level->capacity < level->size : reach < span->upper->facts.most;
+            level->size ? level->capacity < level->size : reach < span->upper->range.max;
         if ((ends_early && reach % span->block) || (level->size && level[1].unit % span->block))
             return false;
     }
@@ -164,7 +162,7 @@ static bool add_boundaries(const struct span *span, const GPtrArray *nodes, bool
     EACH_NODE (node, nodes) {
         struct digit digit = digit_of(node, span_position(span));
         struct boundary boundary = {digit.unit * MAX(digit.size, 1), is_in_address};
-        if (boundary.unit > 1 && boundary.unit < span->upper->facts.most)
+        if (boundary.unit > 1 && boundary.unit < span->upper->range.max)
             g_array_append_val(boundaries, boundary);
         has_quotient |= digit.unit > 1;
     }
@@ -192,7 +190,7 @@ static GArray *find_boundaries(const struct span *span, bool *has_quotient)
 static int64_t repeated_period(const struct span *span, int64_t period)
 {
     int64_t row = period * (WORD_LANES / greatest_common_divisor(period, WORD_LANES));
-    return row <= LONGEST_REPEAT && 4 * row <= span->upper->facts.most ? row : period;
+    return row <= LONGEST_REPEAT && 4 * row <= span->upper->range.max ? row : period;
 }
 
 struct tiling split_tiling(const struct span *span, int64_t positions, bool keeps_blocks)

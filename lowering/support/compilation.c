@@ -2,6 +2,7 @@
 
 #include "lowering/support/ir.h"
 
+#include <llvm-c/Core.h>
 #include <mlir-c/Diagnostics.h>
 #include <mlir-c/Pass.h>
 #include <mlir-c/RegisterEverything.h>
@@ -223,17 +224,18 @@ struct compilation *compilation_create(const struct options *options)
     compilation->options = *options;
     compilation->errors = g_string_new(NULL);
     compilation->report = g_string_new(NULL);
+    compilation->dump = g_string_new(NULL);
     compilation->arena = arena_create();
     compilation->context = create_context();
     mlirContextAttachDiagnosticHandler(compilation->context, take_diagnostic, compilation, NULL);
     return compilation;
 }
 
-void compilation_clear_module(struct compilation *compilation)
+void compilation_replace_module(struct compilation *compilation, MlirModule module)
 {
-    MlirLocation location = mlirOperationGetLocation(mlirModuleGetOperation(compilation->module));
     mlirModuleDestroy(compilation->module);
-    compilation->module = mlirModuleCreateEmpty(location);
+    compilation->module = module;
+    compilation->graph = NULL;
 }
 
 void compilation_end_mlir(struct compilation *compilation)
@@ -251,6 +253,11 @@ void compilation_destroy(struct compilation *compilation)
     if (!compilation)
         return;
     compilation_end_mlir(compilation);
+    g_clear_pointer(&compilation->llvm.frames, g_hash_table_unref);
+    g_clear_pointer(&compilation->llvm.module, LLVMDisposeModule);
+    g_clear_pointer(&compilation->llvm.context, LLVMContextDispose);
+    g_clear_pointer(&compilation->llvm.machine, LLVMDisposeTargetMachine);
+    g_string_free(compilation->dump, true);
     g_string_free(compilation->errors, true);
     g_string_free(compilation->report, true);
     arena_destroy(compilation->arena);

@@ -2,9 +2,10 @@
 #ifndef TRIHEX_SUPPORT_COMPILATION_H
 #define TRIHEX_SUPPORT_COMPILATION_H
 
-#include "lowering/support/types.h"
+#include "lowering/target/target.h"
 
 #include <glib.h>
+#include <llvm-c/TargetMachine.h>
 #include <stdint.h>
 
 enum math_mode { MATH_STRICT, MATH_DEFAULT, MATH_FAST };
@@ -12,16 +13,30 @@ enum math_mode { MATH_STRICT, MATH_DEFAULT, MATH_FAST };
 struct options {
     const char *path;  /* names the input in messages */
     const char *entry; /* NULL picks the only public function */
-    int arch;          /* 66, 68, 69, 73 or 75 */
+    int arch;          /* one that features_of knows */
     bool hvx;
     enum math_mode math;
     int64_t scratch_limit; /* the board's, which tile sizes aim under; negative if it has none */
-    bool is_large;         /* too large to optimise: it gets scalar loops and little LLVM effort */
+    const char *runtime;   /* the folder of kernels-rt's bitcode */
+    bool line_tables;
+    bool is_unscheduled; /* leave all loops to LLVM */
+    bool is_large;       /* too large to optimize: it gets scalar loops and little LLVM effort */
 };
 
 static inline bool plans_for_hvx(const struct options *options)
 {
     return options->hvx && !options->is_large;
+}
+
+static inline bool has_vector_floats(const struct options *options)
+{
+    return plans_for_hvx(options) && features_of(options->arch)->has_qfloat;
+}
+
+/* Whether some arithmetic may be qfloat's, in place of IEEE's. */
+static inline bool has_qfloat_arithmetic(const struct options *options)
+{
+    return has_vector_floats(options) && options->math != MATH_STRICT;
 }
 
 /* What the caller knows of a buffer's floats, and of how later kernels use them. */
@@ -51,11 +66,26 @@ struct interface {
     int64_t scratch_bytes;
 };
 
+struct llvm_state {
+    LLVMContextRef context;
+    LLVMModuleRef module;
+    LLVMTargetMachineRef machine;
+    GHashTable *frames;   /* bytes by function, once stack_watch_frames has asked for them */
+    bool prints;          /* the kernel calls the print callback */
+    bool lacks_registers; /* the back end failed for that reason */
+};
+
+/* The IR is `llvm.module` once there is one, else `graph` while there is one, else `module`. */
 struct compilation {
     struct options options;
     struct interface interface;
+    MlirStringRef source;
     MlirContext context;
     MlirModule module;
+    struct graph *graph;
+    struct llvm_state llvm;
+    int tile_halvings;   /* how often regrid is to halve the tiles that it would choose */
+    GString *dump;       /* what --print-after prints */
     GString *errors;     /* "file:line:col: error: ..." lines */
     GString *report;     /* what --report prints */
     bool internal_error; /* the error is a fault of trihex, not of its input */
@@ -64,8 +94,7 @@ struct compilation {
 };
 
 struct compilation *compilation_create(const struct options *options);
-/* Puts an empty module in place of one that is needed no more. */
-void compilation_clear_module(struct compilation *compilation);
+void compilation_replace_module(struct compilation *compilation, MlirModule module);
 /* Frees the module and its context, so that LLVM's back end can reuse their memory. */
 void compilation_end_mlir(struct compilation *compilation);
 void compilation_destroy(struct compilation *compilation);

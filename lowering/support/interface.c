@@ -4,11 +4,6 @@
 
 enum { POINTER_BYTES = 4 };
 
-static int round_up(int value, int multiple)
-{
-    return (value + multiple - 1) / multiple * multiple;
-}
-
 void interface_lay_out(struct interface *interface)
 {
     int offset = 0;
@@ -16,11 +11,11 @@ void interface_lay_out(struct interface *interface)
     for (int i = 0; i < interface->argument_count; i++) {
         struct argument *argument = &interface->arguments[i];
         int bytes = argument->is_pointer ? POINTER_BYTES : MAX(type_bytes(argument->type), 1);
-        argument->offset = round_up(offset, bytes);
+        argument->offset = (int)round_up(offset, bytes);
         offset = argument->offset + bytes;
         alignment = MAX(alignment, bytes);
     }
-    interface->argument_bytes = round_up(offset, alignment);
+    interface->argument_bytes = (int)round_up(offset, alignment);
 }
 
 static MlirAttribute dictionary(const struct builder *builder, struct attributes entries)
@@ -41,13 +36,18 @@ static MlirAttribute write_argument(const struct builder *builder, const struct 
     MlirAttribute divisibility = argument->divisibility > 1
                                      ? ir_int_attribute(builder, TYPE_I64, argument->divisibility)
                                      : mlirAttributeGetNull();
-    return dictionary(builder,
-                      ATTRIBUTES({"name", ir_text_attribute(builder, argument->name)},
-                                 {"type", mlirTypeAttrGet(ir_scalar_type(builder, argument->type))},
-                                 {"pointer", ir_flag_attribute(builder, argument->is_pointer)},
-                                 {"read", ir_flag_attribute(builder, argument->is_read)},
-                                 {"written", ir_flag_attribute(builder, argument->is_written)},
-                                 {"divisibility", divisibility}));
+    return dictionary(
+        builder,
+        ATTRIBUTES(
+            {"name", ir_text_attribute(builder, argument->name)},
+            {"type", mlirTypeAttrGet(ir_scalar_type(builder, argument->type))},
+            {"pointer", ir_flag_attribute(builder, argument->is_pointer)},
+            {"read", ir_flag_attribute(builder, argument->is_read)},
+            {"written", ir_flag_attribute(builder, argument->is_written)},
+            {"divisibility", divisibility},
+            {"approximate", ir_flag_attribute(builder, argument->hints & HINT_APPROXIMATE)},
+            {"real_weights", ir_flag_attribute(builder, argument->hints & HINT_REAL_WEIGHTS)},
+            {"sensitive", ir_flag_attribute(builder, argument->hints & HINT_SENSITIVE)}));
 }
 
 static void set(MlirOperation op, const char *name, MlirAttribute value)
@@ -56,17 +56,13 @@ static void set(MlirOperation op, const char *name, MlirAttribute value)
         mlirOperationSetAttributeByName(op, mlirStringRefCreateFromCString(name), value);
 }
 
-void interface_write(struct compilation *compilation, const char *stage)
+void interface_write(struct compilation *compilation, MlirOperation module)
 {
     struct interface *interface = &compilation->interface;
     const struct builder builder = {.context = compilation->context};
-    MlirOperation module = mlirModuleGetOperation(compilation->module);
-    interface_lay_out(interface);
-
     MlirAttribute *arguments = NEW(compilation, MlirAttribute, interface->argument_count);
     for (int i = 0; i < interface->argument_count; i++)
         arguments[i] = write_argument(&builder, &interface->arguments[i]);
-    set(module, "trihex.stage", ir_text_attribute(&builder, stage));
     set(module, "trihex.name", ir_text_attribute(&builder, interface->name));
     set(module, "trihex.arguments",
         mlirArrayAttrGet(builder.context, interface->argument_count, arguments));
@@ -86,6 +82,17 @@ static MlirAttribute entry(MlirAttribute dictionary, const char *name)
     return mlirDictionaryAttrGetElementByName(dictionary, mlirStringRefCreateFromCString(name));
 }
 
+unsigned hints_in(MlirAttribute dictionary, const char *prefix)
+{
+    static const char *const names[] = {"approximate", "real_weights", "sensitive"};
+    unsigned hints = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *name = g_strconcat(prefix, names[i], NULL);
+        hints |= (unsigned)is(entry(dictionary, name), mlirAttributeIsAUnit) << i;
+    }
+    return hints;
+}
+
 static const char *copy_text(struct compilation *compilation, MlirAttribute attribute)
 {
     MlirStringRef text = mlirStringAttrGetValue(attribute);
@@ -102,6 +109,7 @@ static bool read_argument(struct compilation *compilation, MlirAttribute from,
     *argument = (struct argument){
         .name = copy_text(compilation, entry(from, "name")),
         .type = type_from_mlir(mlirTypeAttrGetValue(entry(from, "type"))),
+        .hints = hints_in(from, ""),
         .is_pointer = !mlirAttributeIsNull(entry(from, "pointer")),
         .is_read = !mlirAttributeIsNull(entry(from, "read")),
         .is_written = !mlirAttributeIsNull(entry(from, "written")),
@@ -138,11 +146,4 @@ bool interface_read(struct compilation *compilation)
                         "entry %d of 'trihex.arguments' needs a name and an element type", i);
     interface_lay_out(interface);
     return true;
-}
-
-bool module_is_at(const struct compilation *compilation, const char *stage)
-{
-    MlirAttribute found = ir_attribute(mlirModuleGetOperation(compilation->module), "trihex.stage");
-    return is(found, mlirAttributeIsAString) &&
-           mlirStringRefEqual(mlirStringAttrGetValue(found), mlirStringRefCreateFromCString(stage));
 }

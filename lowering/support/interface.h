@@ -1,6 +1,6 @@
 /* Keeps a kernel's interface in its module, so that a printed stage can be read back:
  *
- *   module attributes {trihex.stage = "vector", trihex.name = "add", trihex.scratch_bytes = 256,
+ *   module attributes {trihex.name = "add", trihex.scratch_bytes = 256,
  *       trihex.serial, trihex.arguments = [
  *           {name = "x", type = f32, pointer, read, written, divisibility = 16},
  *           {name = "n", type = i32}]}
@@ -14,13 +14,11 @@
 /* Sets each argument's `offset`, and `argument_bytes`. */
 void interface_lay_out(struct interface *interface);
 
-/* Lays out `compilation->interface` and copies it to `compilation->module`. `stage` is "linalg" or
- * "vector". */
-void interface_write(struct compilation *compilation, const char *stage);
+void interface_write(struct compilation *compilation, MlirOperation module);
 /* The reverse. */
 bool interface_read(struct compilation *compilation);
 
-/* Whether the module's trihex.stage is `stage`. */
-bool module_is_at(const struct compilation *compilation, const char *stage);
+/* The hints that a dictionary of attributes gives, each under `prefix` and its name. */
+unsigned hints_in(MlirAttribute dictionary, const char *prefix);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef TRIHEX_SUPPORT_IR_H
 #define TRIHEX_SUPPORT_IR_H
 
-#include "lowering/support/types.h"
+#include "lowering/target/types.h"
 
 #include <mlir-c/BuiltinAttributes.h>
 #include <mlir-c/BuiltinTypes.h>

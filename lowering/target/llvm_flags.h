@@ -1,6 +1,6 @@
 /* The options that the file `llvm_flags` lists, which the build compiles in. */
-#ifndef TRIHEX_LLVM_FLAGS_H
-#define TRIHEX_LLVM_FLAGS_H
+#ifndef TRIHEX_TARGET_LLVM_FLAGS_H
+#define TRIHEX_TARGET_LLVM_FLAGS_H
 
 #include <glib.h>
 

@@ -5,13 +5,13 @@ import re
 from table import CLASSES, ROOT, entries, quoted
 
 named = set(quoted((ROOT / "docs/ops.md").read_text()))
-known = set(re.findall(r'\{"(tt\.\w+)"', (ROOT / "lowering/read/rules.c").read_text()))
+known = set(re.findall(r'\{"(tt\.\w+)"', (ROOT / "lowering/ttir/read/rules.c").read_text()))
 assert known - named == {"tt.assume", "tt.barrier"}  # the reader's own names for several ops
 
-types = set(re.findall(r"TYPE_(\w+),", (ROOT / "lowering/support/types.h").read_text()))
+types = set(re.findall(r"TYPE_(\w+),", (ROOT / "lowering/target/types.h").read_text()))
 assert types - {"NONE"} == {x.upper() for names in CLASSES.values() for x in names}
 
-source = (ROOT / "lowering/canonicalize/externs.c").read_text().split("functions[] = {")[1]
+source = (ROOT / "lowering/ttir/canonicalize/externs.c").read_text().split("functions[] = {")[1]
 source = source.split("\n};")[0]
 functions = set(re.findall(r'(?:\{"|MATH\(|LIBM\(|RUNTIME\()(\w+)', source))
 for name in re.findall(r'ROUNDINGS\("(\w+)', source):

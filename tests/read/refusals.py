@@ -89,7 +89,7 @@ WHOLE_FILES = {
     "tt.func @k(%x: !tt.tensordesc<tensor<4xf32>>) { tt.return }": "its sizes and strides after it",
     "module { tt.func @k() { tt.return } } module {}": "holds several modules",
     "%c = arith.constant 1 : i32": "stands outside any tt.func",
-    'module attributes {trihex.stage = "later"} {}': "'trihex.stage' must be",
+    'module attributes {trihex.version = "any", trihex.stage = "later"} {}': "'trihex.stage' must be",
 }
 
 

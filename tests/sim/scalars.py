@@ -25,7 +25,7 @@ def case(folder, scalars):
             %v{i} = llvm.load %p{i} : !llvm.ptr -> i{bits}
             llvm.store %v{i}, %q{i} : i{bits}, !llvm.ptr\n"""
         offset += bits // 8
-    text = f"""module attributes {{trihex.stage = "vector", trihex.name = "scalars",
+    text = f"""module attributes {{trihex.version = "any", trihex.stage = "vector", trihex.name = "scalars",
         trihex.arguments = [{arguments}]}} {{
       func.func @trihex_row(%args: !llvm.ptr, %launch: !llvm.ptr, %b: i32, %e: i32, %y: i32,
                             %z: i32) -> i32 {{

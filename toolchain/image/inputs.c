@@ -10,8 +10,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LINE_BYTES = 128 };
-
 static struct image_kernel *add_kernel(struct image *image, struct image_kernel kernel)
 {
     struct image_kernel *copy = g_memdup2(&kernel, sizeof kernel);
@@ -231,8 +229,8 @@ static bool save_objects(struct image *image, GError **error)
     for (unsigned i = 0; i < image->kernels->len; i++) {
         struct image_kernel *kernel = image->kernels->pdata[i];
         const struct kernel *compiled = kernel->compiled;
-        int64_t lines = (compiled->interface.scratch_bytes + LINE_BYTES - 1) / LINE_BYTES;
-        image->scratch_bytes = MAX(image->scratch_bytes, lines * LINE_BYTES);
+        int64_t lines = (compiled->interface.scratch_bytes + VECTOR_BYTES - 1) / VECTOR_BYTES;
+        image->scratch_bytes = MAX(image->scratch_bytes, lines * VECTOR_BYTES);
         image->stack_bytes = MAX(image->stack_bytes, compiled->stack_bytes);
         const char *name = image_format(image, "%u-%.200s.o", i, compiled->symbol);
         kernel->object_path = image_put(image, name, compiled->output, error);

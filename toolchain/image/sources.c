@@ -1,6 +1,6 @@
 /* The image's header, and the C that is compiled against it. */
+#include "lowering/llvm/codegen.h"
 #include "lowering/target/llvm_flags.h"
-#include "toolchain/codegen.h"
 #include "toolchain/files.h"
 #include "toolchain/header.h"
 #include "toolchain/image/image.h"
@@ -75,7 +75,7 @@ static void add_target_flags(struct image *image, GStrvBuilder *flags)
     if (!target->hvx)
         return;
     g_strv_builder_add_many(flags, "-mhvx", "-mhvx-length=128b", NULL);
-    if (target->board.arch >= 68)
+    if (features_of(target->board.arch)->has_qfloat)
         g_strv_builder_add(flags, "-mhvx-qfloat");
 }
 

@@ -1,15 +1,15 @@
 #include "toolchain/image/vector_fixes.h"
 
+#include "lowering/llvm/codegen.h"
+#include "lowering/llvm/float_selects.h"
 #include "toolchain/files.h"
-#include "toolchain/float_selects.h"
-#include "toolchain/runtime.h"
 #include "toolchain/status.h"
 
 #include <llvm-c/BitReader.h>
 #include <llvm-c/BitWriter.h>
 
 /* LLVM keeps vectors of half a register's words, or more lanes, in HVX registers. */
-enum { VECTOR_BYTES = 128, FEWEST_LANES = 16 };
+enum { FEWEST_LANES = 16 };
 
 static unsigned lane_count(LLVMValueRef value)
 {

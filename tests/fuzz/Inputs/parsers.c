@@ -1,6 +1,6 @@
 /* libFuzzer's entry points for each parser. --parser=NAME picks one. */
 #include "lowering/lowering.h"
-#include "lowering/read/respell.h"
+#include "lowering/ttir/read/respell.h"
 #include "sim/case.h"
 #include "toolchain/board.h"
 #include "toolchain/header.h"

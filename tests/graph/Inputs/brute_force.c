@@ -2,9 +2,9 @@
  * expressions. Each is built twice: as written, and through graph_pure.
  *
  * usage: brute_force FIRST_SEED COUNT */
-#include "lowering/analyse/stride.h"
+#include "lowering/analysis/ptr_analysis.h"
 #include "lowering/graph/flow.h"
-#include "lowering/regrid/scalars.h"
+#include "lowering/regrid/extents.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -39,11 +39,11 @@ static uint64_t low_bits(enum type type, int64_t value)
     return (uint64_t)value & UINT64_MAX >> (64 - type_bits(type));
 }
 
-static bool holds(enum predicate predicate, wide a, wide b)
+static bool holds(enum int_predicate predicate, wide a, wide b)
 {
-    const bool answers[] = {[EQ] = a == b,  [NE] = a != b,   [SLT] = (a < b),
-                            [SLE] = a <= b, [SGT] = (a > b), [SGE] = a >= b};
-    return answers[predicate < ULT ? predicate : predicate - ULT + SLT];
+    const bool answers[] = {[I_EQ] = a == b,  [I_NE] = a != b,   [I_SLT] = (a < b),
+                            [I_SLE] = a <= b, [I_SGT] = (a > b), [I_SGE] = a >= b};
+    return answers[predicate < I_ULT ? predicate : predicate - I_ULT + I_SLT];
 }
 
 static wide apply(struct trial *t, const struct node *node, const int64_t *in)
@@ -93,7 +93,7 @@ static wide apply(struct trial *t, const struct node *node, const int64_t *in)
     case OP_MAX_U:
         return MAX(ua, ub);
     case OP_COMPARE:
-        return node->value < ULT ? holds(node->value, a, b) : holds(node->value, ua, ub);
+        return node->value < I_ULT ? holds(node->value, a, b) : holds(node->value, ua, ub);
     case OP_SELECT:
         return in[0] ? in[1] : in[2];
     case OP_EXTEND_U:
@@ -140,10 +140,10 @@ static int64_t evaluate(struct trial *t, const struct node *node)
         value = t->arguments[node->value];
     else
         value = wrap_integer(node->type, (uint64_t)apply(t, node, in));
-    struct facts facts = node->facts;
+    struct value_range range = node->range;
     require(t,
-            value >= facts.least && value <= facts.most &&
-                (value == 0 || __builtin_ctzll((uint64_t)value) >= facts.zero_bits),
+            value >= range.min && value <= range.max &&
+                (value == 0 || __builtin_ctzll((uint64_t)value) >= range.trailing_zeros),
             "facts", node);
     g_hash_table_insert(t->values, (void *)node, g_memdup2(&value, sizeof value));
     return value;
@@ -239,7 +239,7 @@ static void split_and_merge(struct trial *t, struct twin index)
 
 static struct twin comparison(struct trial *t, struct twin a)
 {
-    return make(t, OP_COMPARE, TYPE_I1, below(t, 2) ? SLT : below(t, UGE + 1), 2,
+    return make(t, OP_COMPARE, TYPE_I1, below(t, 2) ? I_SLT : below(t, I_UGE + 1), 2,
                 (struct twin[]){a, like(t, a)});
 }
 
@@ -285,9 +285,9 @@ static void add_leaves(struct trial *t)
         struct node *argument =
             graph_intern(t->graph, &(struct node){.op = OP_ARGUMENT, .type = type, .value = i});
         if (i > 1 || below(t, 2))
-            argument->facts =
-                (struct facts){PICK(t, 0, 0, 0, -64, 64), PICK(t, 128, 1024, 1 << 24, INT32_MAX),
-                               (int)PICK(t, 0, 0, 3, 5), false};
+            argument->range = (struct value_range){PICK(t, 0, 0, 0, -64, 64),
+                                                   PICK(t, 128, 1024, 1 << 24, INT32_MAX),
+                                                   (int)PICK(t, 0, 0, 3, 5), false};
         t->scalars[i] = argument;
         t->pool[t->count++] = (struct twin){argument, argument};
     }
@@ -299,29 +299,29 @@ static void add_leaves(struct trial *t)
 }
 
 /* Near the ends of its range or near zero, where things go wrong. */
-static int64_t random_argument(struct trial *t, struct facts facts)
+static int64_t random_argument(struct trial *t, struct value_range range)
 {
-    wide near = PICK(t, facts.least, facts.most, 0, 0, 0, INT32_MAX, 100);
+    wide near = PICK(t, range.min, range.max, 0, 0, 0, INT32_MAX, 100);
     wide value = near + below(t, 80) - 40;
-    return (int64_t)CLAMP(value, facts.least, facts.most) & -(INT64_C(1) << facts.zero_bits);
+    return (int64_t)CLAMP(value, range.min, range.max) & -(INT64_C(1) << range.trailing_zeros);
 }
 
 /* Checks */
 
 /* Within the reach of every cut, each step along the first axis adds the stride. */
-static void check_stride(struct trial *t, struct strides *strides, struct node *value,
+static void check_stride(struct trial *t, struct ptr_analysis *strides, struct node *value,
                          int64_t start)
 {
     struct node *stride = stride_of(strides, value);
     if (!stride || !axes_have(value->axes, t->axes[0]))
         return;
     g_autoptr(GPtrArray) cuts = g_ptr_array_new();
-    stride_cuts(strides, value, cuts);
+    stride_breakpoints(strides, value, cuts);
     int64_t row = below(t, t->axes[1]->capacity), reach = t->axes[0]->capacity - 1 - start;
     move_to(t, start, row);
     uint64_t expected = (uint64_t)evaluate(t, value), step = (uint64_t)evaluate(t, stride);
     for (guint i = 0; i < cuts->len; i++) {
-        int64_t limit = (uint32_t)evaluate(t, ((struct cut *)cuts->pdata[i])->reach);
+        int64_t limit = (uint32_t)evaluate(t, ((struct breakpoint *)cuts->pdata[i])->reach);
         reach = MIN(reach, limit);
     }
     for (int64_t k = 1; k <= reach && !t->is_undefined; k++) {
@@ -359,10 +359,11 @@ static void run_trial(struct trial *t)
         grow(t);
     for (int i = 0; i < t->count; i++)
         bounds[i] = bound_of(t->graph, t->pool[i].folded, graph_iota(t->graph, t->axes[0]), 0);
-    struct strides *strides = strides_create(t->graph, t->axes[0], (struct cut_policy){0});
+    struct ptr_analysis *strides =
+        ptr_analysis_create(t->graph, t->axes[0], (struct breakpoint_policy){0});
     for (int launch = 0; launch < LAUNCHES; launch++) {
         for (int i = 0; i < SCALARS; i++)
-            t->arguments[i] = random_argument(t, t->scalars[i]->facts);
+            t->arguments[i] = random_argument(t, t->scalars[i]->range);
         for (int64_t i = 0; i < t->axes[0]->capacity; i++) {
             move_to(t, i, below(t, t->axes[1]->capacity));
             check_position(t, bounds);
@@ -370,7 +371,7 @@ static void run_trial(struct trial *t)
         for (int i = 0; i < t->count; i++)
             check_stride(t, strides, t->pool[i].folded, below(t, t->axes[0]->capacity));
     }
-    strides_destroy(strides);
+    ptr_analysis_destroy(strides);
 }
 
 int main(int argc, char **argv)

@@ -1,10 +1,10 @@
 #each = affine_map<(d0) -> (d0)>
-module attributes {trihex.stage = "linalg", trihex.name = "prefix_sum", trihex.arguments = [
+module attributes {trihex.version = "any", trihex.stage = "linalg", trihex.name = "prefix_sum", trihex.arguments = [
     {name = "x", type = i32, pointer, read, written}, {name = "n", type = i32}]} {
   func.func @trihex_row() {
     %x = "tile.argument"() {index = 0} : () -> i32
     %n = "tile.argument"() {index = 1} : () -> i32
-    "tile.known"(%n) {least = 0, most = 100, zero_bits = 0} : (i32) -> ()
+    "tile.known"(%n) {min = 0, max = 100, trailing_zeros = 0} : (i32) -> ()
     %i = "tile.axis"(%n) {name = 7, capacity = 100} : (i32) -> index
     %true = arith.constant true
     %zero = arith.constant 0 : i32

@@ -1,6 +1,6 @@
 // Program x copies the word at byte `from + 4x` of `in` to byte `to + 4x` of `out`. It is written at
 // the vector stage so that the accesses are exactly these, whatever the compiler would choose.
-module attributes {trihex.stage = "vector", trihex.name = "copy", trihex.arguments = [
+module attributes {trihex.version = "any", trihex.stage = "vector", trihex.name = "copy", trihex.arguments = [
     {name = "in", type = f32, pointer, read, divisibility = 16},
     {name = "out", type = f32, pointer, written},
     {name = "from", type = i32}, {name = "to", type = i32}]} {

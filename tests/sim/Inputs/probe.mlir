@@ -1,6 +1,6 @@
 // Program x stores in out[x] the low bits of `out`'s address, after the ops that a test puts in the loop.
 // These may use %scratch, %n and %x.
-module attributes {trihex.stage = "vector", trihex.name = "probe", trihex.scratch_bytes = 256,
+module attributes {trihex.version = "any", trihex.stage = "vector", trihex.name = "probe", trihex.scratch_bytes = 256,
     trihex.arguments = [{name = "out", type = i32, pointer, read, written, divisibility = 1},
                         {name = "n", type = i32}]} {
   func.func @trihex_row(%args: !llvm.ptr, %launch: !llvm.ptr, %begin: i32, %end: i32, %y: i32,

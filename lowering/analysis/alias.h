@@ -1,0 +1,21 @@
+/* Run-time tests of whether two accesses of a nest may touch the same bytes. */
+#ifndef TRIHEX_ANALYSIS_ALIAS_H
+#define TRIHEX_ANALYSIS_ALIAS_H
+
+#include "lowering/graph/graph.h"
+
+/* Every element's address, masked off or not, lies in [start, start + length), modulo 2^32. */
+struct footprint {
+    struct node *start;  /* i32 */
+    struct node *length; /* i64; NULL if nothing is known */
+};
+
+struct footprint footprint_of(struct graph *graph, struct node *address, enum type type);
+/* An i1 scalar. */
+struct node *footprints_may_alias(struct graph *graph, struct footprint a, struct footprint b);
+
+/* The scalar by which two addresses differ at every position, if there is one and no two positions
+ * share an address; else NULL. */
+struct node *constant_distance(struct graph *graph, struct node *a, struct node *b, enum type type);
+
+#endif

@@ -1,0 +1,38 @@
+/* Math ops as calls to kernels-rt, which LLVM inlines. */
+#include "lowering/hvx/legalize/legalize.h"
+
+static MlirValue call_math(struct compilation *compilation, const struct builder *b,
+                           MlirOperation op, const char *stem, const char *form)
+{
+    MlirValue operands[2];
+    int count = (int)mlirOperationGetNumOperands(op);
+    for (int i = 0; i < count; i++)
+        operands[i] = ir_operand(op, i);
+    MlirValue result =
+        each_call(b, compilation_format(compilation, "trihex_%s%s", stem, form),
+                  mlirValueGetType(ir_result(op, 0)), (struct values){count, operands});
+    if (!is_rounding(op))
+        set_flag(ir_definition(result), "has_pair_form");
+    return result;
+}
+
+MlirValue expand_math(struct compilation *compilation, const struct builder *b, MlirOperation op)
+{
+    if (element_type(ir_result(op, 0)) != TYPE_F32 || !has_qfloat(compilation))
+        return KEEP;
+    if (is_rounding(op))
+        return call_math(compilation, b, op, math_function_named(op_name(op))->routine, "");
+    const struct math_function *function = math_function_of(op);
+    if (!function && IS_ANY(op, "arith.divf", "math.sqrt"))
+        return call_math(compilation, b, op, ir_is(op, "math.sqrt") ? "sqrt" : "divide", "_exact");
+    if (!function)
+        return KEEP;
+    bool is_fast = compilation->options.math == MATH_FAST;
+    if (!is_fast && !ir_has(op, "unrepaired"))
+        return call_math(compilation, b, op, function->routine, "");
+    MlirValue result =
+        call_math(compilation, b, op, function->routine, is_fast ? "_fast" : "_finite");
+    set_flag(ir_definition(result), "inexact");
+    set_flag(ir_definition(result), "never_nan");
+    return result;
+}

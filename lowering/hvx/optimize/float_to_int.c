@@ -1,0 +1,224 @@
+/* Floats that hold small integers, and end in a cast or a comparison, are computed as integers. */
+#include "lowering/hvx/lane_ranges.h"
+#include "lowering/hvx/legalize/legalize.h"
+
+#include <math.h>
+
+#define SEARCH_DEPTH 6
+#define EXACT_LIMIT (1 << 24)
+
+/* A rounded float is known up to ROUNDED_LIMIT. Past that only its sign is, and that it is large:
+ * which is enough if nothing but small constants meets it before it is clamped. */
+#define ROUNDED_LIMIT (1 << 19)
+#define SMALL_LIMIT (1 << 16)
+#define FAR (1LL << 29)
+
+/* 1.5 * 2^21. A qfloat sum has two bits below its units, and never rounds across a unit. */
+#define MAGIC 0x4a400000U
+
+/* Below these magnitudes, a float rounds as a fixed-point word with so many bits of fraction. */
+enum { BYTE_LIMIT = 128, BYTE_POINT = 24, STICKY_LIMIT = 2047, STICKY_POINT = 14 };
+
+struct whole {
+    bool is_known;
+    struct range range; /* an end at FAR or -FAR is open */
+};
+
+static const struct whole unknown = {false, {0, 0}};
+
+static bool is_within(struct whole x, int64_t limit)
+{
+    return x.is_known && range_within(x.range, (struct range){-limit, limit});
+}
+
+static struct whole closed(struct range range)
+{
+    struct whole x = {true, range};
+    return is_within(x, EXACT_LIMIT) ? x : unknown;
+}
+
+static const char *integer_name(MlirOperation op)
+{
+    static const char *const names[][2] = {
+        {"arith.addf", "arith.addi"},      {"arith.subf", "arith.subi"},
+        {"arith.mulf", "arith.muli"},      {"arith.maximumf", "arith.maxsi"},
+        {"arith.minimumf", "arith.minsi"}, {"arith.maxnumf", "arith.maxsi"},
+        {"arith.minnumf", "arith.minsi"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (ir_is(op, names[i][0]))
+            return names[i][1];
+    return NULL;
+}
+
+static struct whole whole_binary(MlirOperation op, struct whole x, struct whole y)
+{
+    if (!x.is_known || !y.is_known)
+        return unknown;
+    struct range range = lane_binary_range(integer_name(op), x.range, y.range);
+    if (is_within(x, EXACT_LIMIT) && is_within(y, EXACT_LIMIT))
+        return closed(range);
+    if (!is_within(y, SMALL_LIMIT) || IS_ANY(op, "arith.mulf", "arith.maxnumf", "arith.minnumf"))
+        return unknown;
+    range.min = range.min < -EXACT_LIMIT ? -FAR : range.min;
+    range.max = range.max > EXACT_LIMIT ? FAR : range.max;
+    return (struct whole){true, range};
+}
+
+/* A rounded float may be NaN, for which a cast gives any value but a comparison does not. */
+static struct whole whole_of(MlirValue x, bool may_round, int depth)
+{
+    MlirOperation op = ir_definition(x);
+    float number;
+    if (constant_float(x, &number))
+        return fabsf(number) <= EXACT_LIMIT && number == truncf(number)
+                   ? closed((struct range){(int64_t)number, (int64_t)number})
+                   : unknown;
+    if (depth == 0)
+        return unknown;
+    if (IS_ANY(op, "arith.sitofp", "arith.uitofp")) {
+        struct range range = lane_range(ir_operand(op, 0));
+        int bits = type_bits(element_type(ir_operand(op, 0)));
+        if (ir_is(op, "arith.sitofp") || range.min >= 0)
+            return closed(range);
+        return bits < 32 ? closed(unsigned_range(bits)) : unknown;
+    }
+    if (is_rounding(op))
+        return (struct whole){may_round, {-FAR, FAR}};
+    if (!integer_name(op))
+        return unknown;
+    return whole_binary(op, whole_of(ir_operand(op, 0), may_round, depth - 1),
+                        whole_of(ir_operand(op, 1), may_round, depth - 1));
+}
+
+/* x * 2^point. Where that is far past a word's range, it need only stay so. */
+static MlirValue scaled(const struct builder *b, MlirValue x, int point)
+{
+    MlirOperation product = defined_by(x, "arith.mulf");
+    float factor;
+    if (product.ptr && has_one_use(x) && constant_float(ir_operand(product, 1), &factor) &&
+        isnormal(factor) && fabsf(factor) < 0x1p20F) {
+        x = ir_binary_with(b, "arith.mulf", ir_operand(product, 0),
+                           float_bits(ldexpf(factor, point)));
+        set_flag(ir_definition(x), "exact");
+        set_flag(ir_definition(x), "is_truncated");
+        return as_bits(b, x);
+    }
+    for (int i = 0; i < 2; i++)
+        x = each_instruction(b, i ? "vmax.sf" : "vmin.sf", mlirValueGetType(x),
+                             VALUES(x, constant_like(b, x, float_bits(i ? -0x1p32F : 0x1p32F))));
+    return ir_binary_with(b, "arith.addi", as_bits(b, x), (uint64_t)point << 23);
+}
+
+/* To nearest even. With the shorter fraction, the float's ten low bits are first folded into the
+ * next, so that only a true tie looks like one. */
+static MlirValue round_in_fixed_point(const struct builder *b, MlirValue x, int64_t limit)
+{
+    int point = limit <= BYTE_LIMIT ? BYTE_POINT : STICKY_POINT;
+    MlirValue bits = scaled(b, x, point);
+    if (point == STICKY_POINT) {
+        MlirValue carry =
+            ir_binary_with(b, "arith.addi", ir_binary_with(b, "arith.andi", bits, 1023), 1023);
+        bits = ir_binary_with(b, "arith.andi", ir_binary(b, "arith.ori", bits, carry), ~1023U);
+    }
+    MlirValue fixed = ir_cast(b, "arith.fptosi", as_float(b, bits), TYPE_I32);
+    MlirValue is_odd =
+        ir_binary_with(b, "arith.minsi", ir_binary_with(b, "arith.andi", fixed, 1 << point), 1);
+    MlirValue nudge = ir_binary_with(b, "arith.addi", is_odd, (1 << (point - 1)) - 1);
+    fixed = each_instruction(b, "vaddwsat", mlirValueGetType(fixed), VALUES(fixed, nudge));
+    return ir_binary_with(b, "arith.shrsi", fixed, point);
+}
+
+/* Only results from -limit to below `limit` need be right; the others saturate. */
+static MlirValue round_to_integer(struct compilation *compilation, const struct builder *b,
+                                  MlirOperation op, int64_t limit)
+{
+    MlirValue x = ir_operand(op, 0);
+    MlirOperation source = ir_definition(x);
+    bool is_computed = IS_ANY(source, "arith.addf", "arith.subf", "arith.mulf") &&
+                       is_approximate(source) && has_qfloat(compilation);
+    if (!is_computed && ir_is(op, "math.roundeven") && limit <= STICKY_LIMIT &&
+        has_qfloat(compilation))
+        return round_in_fixed_point(b, x, limit);
+    if (!is_computed || !IS_ANY(op, "math.floor", "math.round", "math.roundeven")) {
+        MlirValue whole = ir_cast(b, "arith.fptosi", ir_unary(b, ir_name(op).data, x), TYPE_I32);
+        return ir_binary_with(b, "arith.maxsi", ir_binary_with(b, "arith.minsi", whole, FAR), -FAR);
+    }
+    MlirValue magic = constant_like(b, x, ir_is(op, "math.floor") ? MAGIC : MAGIC + 2);
+    MlirValue bits = as_bits(b, unrepaired(b, "arith.addf", x, magic));
+    MlirValue quarters = each_instruction(b, "vsubwsat", mlirValueGetType(bits),
+                                          VALUES(bits, constant_like(b, bits, MAGIC)));
+    return ir_binary_with(b, "arith.shrsi", quarters, 2);
+}
+
+/* How far constants move a rounded float on its way to `x`. */
+static int64_t offset_of(MlirValue x)
+{
+    MlirOperation op = ir_definition(x);
+    float number;
+    if (!integer_name(op))
+        return 0;
+    if (!constant_float(ir_operand(op, 1), &number) || ir_is(op, "arith.mulf"))
+        return FAR;
+    bool moves = IS_ANY(op, "arith.addf", "arith.subf");
+    return offset_of(ir_operand(op, 0)) + (moves ? (int64_t)fabsf(number) : 0);
+}
+
+static MlirValue as_integer(struct compilation *compilation, const struct builder *b, MlirValue x,
+                            int64_t limit)
+{
+    MlirOperation op = ir_definition(x);
+    float number;
+    if (constant_float(x, &number))
+        return ir_constant(b, retyped(x, TYPE_I32), (uint64_t)(int64_t)number);
+    if (is_rounding(op))
+        return round_to_integer(compilation, b, op, limit);
+    if (!integer_name(op))
+        return ir_resize(b, ir_operand(op, 0), TYPE_I32, ir_is(op, "arith.sitofp"));
+    MlirValue left = as_integer(compilation, b, ir_operand(op, 0), limit);
+    return ir_binary(b, integer_name(op), left,
+                     as_integer(compilation, b, ir_operand(op, 1), limit));
+}
+
+static MlirValue cast_whole(struct compilation *compilation, const struct builder *b,
+                            MlirOperation op)
+{
+    MlirValue x = ir_operand(op, 0);
+    struct whole whole = whole_of(x, false, SEARCH_DEPTH);
+    if (!whole.is_known) {
+        whole = whole_of(x, true, SEARCH_DEPTH);
+        whole.is_known = is_within(whole, ROUNDED_LIMIT / 4);
+    }
+    if (!whole.is_known || (ir_is(op, "arith.fptoui") && whole.range.min < 0))
+        return KEEP;
+    int64_t limit = MAX(-whole.range.min, whole.range.max + 1) + offset_of(x);
+    return ir_resize(b, as_integer(compilation, b, x, limit), element_type(ir_result(op, 0)), true);
+}
+
+static MlirValue compare_wholes(struct compilation *compilation, const struct builder *b,
+                                MlirOperation op)
+{
+    static const enum int_predicate tests[] = {I_EQ, I_SGT, I_SGE, I_SLT, I_SLE, I_NE};
+    int test = (int)ir_int(op, "predicate", F_FALSE);
+    test -= test >= F_UEQ ? F_UEQ : F_OEQ;
+    if (test < 0 || test >= (int)G_N_ELEMENTS(tests) ||
+        !whole_of(ir_operand(op, 0), false, SEARCH_DEPTH).is_known ||
+        !whole_of(ir_operand(op, 1), false, SEARCH_DEPTH).is_known)
+        return KEEP;
+    MlirValue left = as_integer(compilation, b, ir_operand(op, 0), FAR);
+    return ir_compare(b, tests[test], left, as_integer(compilation, b, ir_operand(op, 1), FAR));
+}
+
+static MlirValue rewrite_whole(struct compilation *compilation, const struct builder *b,
+                               MlirOperation op)
+{
+    if (!IS_ANY(op, "arith.fptosi", "arith.fptoui", "arith.cmpf") ||
+        element_type(ir_operand(op, 0)) != TYPE_F32)
+        return KEEP;
+    return (ir_is(op, "arith.cmpf") ? compare_wholes : cast_whole)(compilation, b, op);
+}
+
+void demote_floats_to_integers(struct compilation *compilation, MlirOperation function)
+{
+    rewrite_vectors(compilation, function, rewrite_whole);
+}

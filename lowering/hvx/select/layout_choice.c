@@ -1,0 +1,174 @@
+/* Works out, from operands to results, which order and float format suit each vector. A plan only
+ * saves instructions: registers_of converts between any two layouts. */
+#include "lowering/hvx/select/registers.h"
+
+int lane_width(enum type type)
+{
+    return MIN(type_bytes(type), 4);
+}
+
+struct plan *plan_of(struct selection *selection, MlirValue value)
+{
+    struct plan *plan = g_hash_table_lookup(selection->plans, value.ptr);
+    if (!plan) {
+        plan = NEW(selection->compilation, struct plan, 1);
+        plan->width = element_type(value) == TYPE_I1 ? 0 : lane_width(element_type(value));
+        plan->anchor = ir_definition(value);
+        g_hash_table_insert(selection->plans, (void *)value.ptr, plan);
+    }
+    return plan;
+}
+
+struct layout planned_layout(struct selection *selection, MlirValue value)
+{
+    const struct plan *plan = plan_of(selection, value);
+    int width = plan->width ? plan->width : MAX(1, VECTOR_BYTES / lane_count(value));
+    struct layout layout = layout_for(lane_count(value), width, plan->grain ? plan->grain : width);
+    layout.qf32 = plan->qf32;
+    return layout;
+}
+
+static bool is_zero(MlirValue value)
+{
+    float number;
+    return constant_float(value, &number) && float_bits(number) == 0;
+}
+
+/* Whether `value` is `carried` plus other terms, in some lanes at least. */
+static bool extends_sum(MlirValue value, MlirValue carried, int depth)
+{
+    MlirOperation op = ir_definition(value);
+    if (mlirValueEqual(value, carried))
+        return true;
+    if (depth == 0)
+        return false;
+    if (ir_is(op, "scf.for")) {
+        int index = (int)mlirOpResultGetResultNumber(value);
+        return extends_sum(ir_operand(op, 3 + index), carried, depth - 1);
+    }
+    if (!IS_ANY(op, "arith.addf", "arith.subf", "arith.select"))
+        return false;
+    int first = ir_is(op, "arith.select");
+    return extends_sum(ir_operand(op, first), carried, depth - 1) ||
+           extends_sum(ir_operand(op, first + 1), carried, depth - 1);
+}
+
+/* Making qf32 of anything else would cost a move its exactness. */
+static bool joins_in_qf32(struct selection *selection, MlirValue sum, MlirValue other)
+{
+    return plan_of(selection, sum)->qf32 &&
+           (plan_of(selection, other)->qf32 || is_zero(other) ||
+            (mlirValueIsABlockArgument(other) && extends_sum(sum, other, 1)));
+}
+
+static bool gives_qf32(struct selection *selection, MlirOperation op)
+{
+    if (IS_ANY(op, "arith.addf", "arith.subf", "arith.mulf") || ir_has(op, "qf32"))
+        return true;
+    if (IS_ANY(op, "arith.negf", "hvx.halves", "hvx.rotate"))
+        return plan_of(selection, ir_operand(op, 0))->qf32;
+    if (ir_is(op, "hvx.unzip"))
+        return plan_of(selection, ir_operand(op, 0))->qf32 &&
+               plan_of(selection, ir_operand(op, 1))->qf32;
+    return ir_is(op, "arith.select") &&
+           (joins_in_qf32(selection, ir_operand(op, 1), ir_operand(op, 2)) ||
+            joins_in_qf32(selection, ir_operand(op, 2), ir_operand(op, 1)));
+}
+
+static void plan_result(struct selection *selection, MlirOperation op, MlirValue result)
+{
+    struct plan *plan = plan_of(selection, result);
+    bool is_mask = element_type(result) == TYPE_I1;
+    bool is_long_sum = false;
+    int qf32_operands = 0;
+    for (int i = 0; i < mlirOperationGetNumOperands(op); i++) {
+        if (!lane_count(ir_operand(op, i)))
+            continue;
+        const struct plan *operand = plan_of(selection, ir_operand(op, i));
+        if (is_mask)
+            plan->width = MAX(plan->width, operand->width);
+        plan->grain = MAX(plan->grain, operand->grain);
+        plan->depth = MAX(plan->depth, operand->depth + 1);
+        is_long_sum |= operand->is_long_sum;
+        qf32_operands += operand->qf32;
+    }
+    is_long_sum |= qf32_operands == 2 && IS_ANY(op, "arith.addf", "arith.subf");
+    if (IS_ANY(op, "hvx.load", "hvx.load_masked", "hvx.load_within", "hvx.unzip", "hvx.rotate",
+               "hvx.concatenate"))
+        plan->grain = plan->width;
+    if (ir_is(op, "hvx.spread"))
+        plan->grain = 0;
+    else if (plan->grain)
+        plan->grain = layout_for(lane_count(result), plan->width, plan->grain).grain;
+    plan->qf32 = gives_qf32(selection, op);
+    plan->is_long_sum = is_long_sum && plan->qf32 && !ir_is(op, "arith.mulf");
+}
+
+static void plan_as(struct selection *selection, MlirValue value, struct layout layout)
+{
+    struct plan *plan = plan_of(selection, value);
+    plan->width = layout.width;
+    plan->grain = layout.grain;
+    plan->qf32 = plan->is_long_sum = layout.qf32;
+}
+
+static void plan_block(struct selection *selection, MlirBlock block);
+
+/* A carried value takes its yielded value's layout, which the next round of planning builds on. */
+static void plan_loop(struct selection *selection, MlirOperation loop)
+{
+    MlirBlock body = ir_body(loop, 0);
+    plan_block(selection, body);
+    for (int i = 0; i < mlirOperationGetNumResults(loop); i++) {
+        MlirValue carried = mlirBlockGetArgument(body, i + 1);
+        MlirValue yielded = ir_operand(mlirBlockGetTerminator(body), i);
+        if (!lane_count(carried))
+            continue;
+        struct layout layout = planned_layout(selection, yielded);
+        layout.qf32 &= extends_sum(yielded, carried, 8);
+        plan_as(selection, carried, layout);
+        plan_as(selection, ir_result(loop, i), layout);
+    }
+}
+
+static void plan_as_natural(struct selection *selection, MlirValue value)
+{
+    if (lane_count(value))
+        plan_as(selection, value, natural(planned_layout(selection, value).width));
+}
+
+static void plan_branches(struct selection *selection, MlirOperation op)
+{
+    for (int region = 0; region < mlirOperationGetNumRegions(op); region++) {
+        MlirBlock body = ir_body(op, region);
+        if (!body.ptr)
+            continue;
+        for (int i = 0; i < mlirBlockGetNumArguments(body); i++)
+            plan_as_natural(selection, mlirBlockGetArgument(body, i));
+        plan_block(selection, body);
+    }
+    for (int i = 0; i < mlirOperationGetNumResults(op); i++)
+        plan_as_natural(selection, ir_result(op, i));
+}
+
+static void plan_block(struct selection *selection, MlirBlock block)
+{
+    EACH_OP (op, block) {
+        if (ir_is(op, "scf.for"))
+            plan_loop(selection, op);
+        else if (mlirOperationGetNumRegions(op) > 0)
+            plan_branches(selection, op);
+        else if (ir_has(op, "summed_again") && has_one_use(ir_operand(op, 0)))
+            plan_of(selection, ir_operand(op, 0))->is_long_sum = false; /* the total is flushed */
+        else
+            for (int i = 0; i < mlirOperationGetNumResults(op); i++)
+                if (lane_count(ir_result(op, i)))
+                    plan_result(selection, op, ir_result(op, i));
+    }
+}
+
+void plan_layouts(struct selection *selection, MlirBlock body)
+{
+    plan_block(selection, body);
+    plan_block(selection, body);
+}

@@ -1,0 +1,149 @@
+#include "lowering/llvm/codegen.h"
+
+#include "lowering/llvm/effort.h"
+#include "lowering/llvm/stack.h"
+#include "lowering/target/llvm_flags.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/IRReader.h>
+#include <llvm-c/Support.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <mlir-c/Target/LLVMIR.h>
+
+/* LLVM takes its options once for the process, so the first target decides them. */
+static gpointer start_llvm(gpointer first)
+{
+    LLVMInitializeHexagonTargetInfo();
+    LLVMInitializeHexagonTarget();
+    LLVMInitializeHexagonTargetMC();
+    LLVMInitializeHexagonAsmPrinter();
+    LLVMInitializeHexagonAsmParser();
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, "trihex");
+    add_kernel_llvm_flags(builder, ((const struct options *)first)->arch);
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    LLVMParseCommandLineOptions((int)g_strv_length(words), (const char *const *)words, "");
+    return LLVMGetTargetFromName("hexagon");
+}
+
+LLVMTargetMachineRef codegen_machine(const struct options *options)
+{
+    static GOnce started = G_ONCE_INIT;
+    LLVMTargetRef target = g_once(&started, start_llvm, (gpointer)options);
+
+    g_autofree char *cpu = g_strdup_printf("hexagonv%d", options->arch);
+    g_autoptr(GString) features = g_string_new("-small-data");
+    if (options->hvx)
+        g_string_append_printf(features, ",+hvxv%d,+hvx-length128b%s", options->arch,
+                               features_of(options->arch)->has_qfloat ? ",+hvx-qfloat" : "");
+    LLVMCodeGenOptLevel level = options->is_large ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault;
+    return LLVMCreateTargetMachine(target, HEXAGON_TRIPLE, cpu, features->str, level, LLVMRelocPIC,
+                                   LLVMCodeModelDefault);
+}
+
+static void take_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *context)
+{
+    struct compilation *compilation = context;
+    char *text = LLVMGetDiagInfoDescription(diagnostic);
+    if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError) {
+        fail_internal(compilation, NOWHERE, "LLVM: %s", text);
+        compilation->llvm.lacks_registers |= strstr(text, "registers") != NULL;
+    } else if (compilation->llvm.frames) {
+        stack_note_frame(compilation->llvm.frames, text);
+    }
+    LLVMDisposeMessage(text);
+}
+
+/* Takes the result and the message of one of LLVM's calls, which return true for a failure. */
+static bool succeeded(struct compilation *compilation, LLVMBool failed, char **message)
+{
+    if (failed)
+        fail_internal(compilation, NOWHERE, "LLVM: %s", g_strchomp(*message));
+    LLVMDisposeMessage(*message);
+    return !compilation->internal_error;
+}
+
+static struct llvm_state *open_context(struct compilation *compilation)
+{
+    struct llvm_state *llvm = &compilation->llvm;
+    llvm->machine = codegen_machine(&compilation->options);
+    llvm->context = LLVMContextCreate();
+    LLVMContextSetDiagnosticHandler(llvm->context, take_diagnostic, compilation);
+    return llvm;
+}
+
+static void set_target(const struct llvm_state *llvm)
+{
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(llvm->machine);
+    LLVMSetModuleDataLayout(llvm->module, layout);
+    LLVMDisposeTargetData(layout);
+    LLVMSetTarget(llvm->module, HEXAGON_TRIPLE);
+}
+
+bool translate_to_llvm(struct compilation *compilation)
+{
+    if (compilation->options.line_tables &&
+        !run_passes(compilation, "ensure-debug-info-scope-on-llvm-func"))
+        return false;
+    struct llvm_state *llvm = open_context(compilation);
+    llvm->module =
+        mlirTranslateModuleToLLVMIR(mlirModuleGetOperation(compilation->module), llvm->context);
+    if (!llvm->module)
+        return fail_internal(compilation, NOWHERE, "cannot translate the module to LLVM IR");
+    compilation_end_mlir(compilation);
+    llvm->prints = LLVMGetNamedFunction(llvm->module, "trihex_print") != NULL;
+    set_target(llvm);
+    return true;
+}
+
+bool parse_llvm(struct compilation *compilation)
+{
+    struct llvm_state *llvm = open_context(compilation);
+    LLVMMemoryBufferRef text = LLVMCreateMemoryBufferWithMemoryRangeCopy(
+        compilation->source.data, compilation->source.length, compilation->options.path);
+    char *message = NULL;
+    if (LLVMParseIRInContext(llvm->context, text, &llvm->module, &message))
+        g_string_append(compilation->errors, message);
+    else if (LLVMVerifyModule(llvm->module, LLVMReturnStatusAction, &message))
+        fail(compilation, NOWHERE, "%s", g_strchomp(message));
+    else
+        set_target(llvm);
+    LLVMDisposeMessage(message);
+    return compilation->errors->len == 0;
+}
+
+bool verify_llvm(struct compilation *compilation)
+{
+    char *message = NULL;
+    LLVMBool failed = LLVMVerifyModule(compilation->llvm.module, LLVMReturnStatusAction, &message);
+    return succeeded(compilation, failed, &message);
+}
+
+bool run_llvm_passes(struct compilation *compilation, const char *pipeline)
+{
+    const struct llvm_state *llvm = &compilation->llvm;
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMErrorRef error = LLVMRunPasses(llvm->module, pipeline, llvm->machine, options);
+    LLVMDisposePassBuilderOptions(options);
+    if (!error)
+        return true;
+    char *message = LLVMGetErrorMessage(error);
+    fail_internal(compilation, NOWHERE, "%s", message);
+    LLVMDisposeErrorMessage(message);
+    return false;
+}
+
+GBytes *generate_code(struct compilation *compilation, LLVMCodeGenFileType type)
+{
+    const struct llvm_state *llvm = &compilation->llvm;
+    LLVMMemoryBufferRef buffer = NULL;
+    char *message = NULL;
+    limit_effort(llvm->module);
+    LLVMBool failed =
+        LLVMTargetMachineEmitToMemoryBuffer(llvm->machine, llvm->module, type, &message, &buffer);
+    GBytes *code = succeeded(compilation, failed, &message)
+                       ? g_bytes_new(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer))
+                       : NULL;
+    g_clear_pointer(&buffer, LLVMDisposeMemoryBuffer);
+    return code;
+}

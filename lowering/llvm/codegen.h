@@ -1,0 +1,25 @@
+/* LLVM's settings for Hexagon: the target, the module, its passes and the back end. */
+#ifndef TRIHEX_LLVM_CODEGEN_H
+#define TRIHEX_LLVM_CODEGEN_H
+
+#include "lowering/support/compilation.h"
+
+#include <llvm-c/Core.h>
+
+#define HEXAGON_TRIPLE "hexagon-unknown-none-elf"
+
+#define EACH_FUNCTION(function, module)                                                            \
+    for (LLVMValueRef function = LLVMGetFirstFunction(module); function;                           \
+         (function) = LLVMGetNextFunction(function))
+
+LLVMTargetMachineRef codegen_machine(const struct options *options);
+
+/* Each sets `compilation->llvm`: from the MLIR module, which it frees, or from the source. */
+bool translate_to_llvm(struct compilation *compilation);
+bool parse_llvm(struct compilation *compilation);
+
+bool verify_llvm(struct compilation *compilation);
+bool run_llvm_passes(struct compilation *compilation, const char *pipeline);
+GBytes *generate_code(struct compilation *compilation, LLVMCodeGenFileType type); /* or NULL */
+
+#endif

@@ -1,0 +1,271 @@
+/* Writes a scheduled body as a prologue, a hardware loop and an epilogue, in place of the loop. */
+#include "lowering/llvm/pipeliner/body.h"
+
+#include <string.h>
+
+struct writer {
+    struct body *body;
+    GString *text, *constraints;
+    GPtrArray *inputs, *output_types;
+    int last_scalar;
+};
+
+static const char file_letters[] = {
+    [FILE_VECTOR] = 'v', [FILE_PREDICATE] = 'q', [FILE_SCALAR] = 'r'};
+
+static void write_operand(struct writer *w, struct operand operand)
+{
+    if (!operand.low)
+        g_string_append_printf(w->text, "%d", operand.immediate);
+    else if (operand.high)
+        g_string_append_printf(w->text, "v%d:%d", operand.high->web->number,
+                               operand.low->web->number);
+    else if (operand.low->web->number >= 0)
+        g_string_append_printf(w->text, "%c%d", file_letters[operand.low->file],
+                               operand.low->web->number);
+    else
+        g_string_append_printf(w->text, "${%d}", operand.low->web->operand);
+}
+
+static void write_node(struct writer *w, const struct node *node)
+{
+    bool is_fused = node->leader != node;
+    g_string_append_c(w->text, '\t');
+    for (const char *at = node->opcode.syntax; *at; at++) {
+        if (*at != '%') {
+            g_string_append_c(w->text, *at);
+        } else if (*++at == 'd') {
+            write_operand(w, node->result);
+            g_string_append(w->text, is_fused ? ".tmp" : "");
+        } else if (*at == 'a') {
+            write_operand(w, node->operands[0]);
+            g_string_append_printf(w->text, node->advanced ? "++#%d" : "+#%d", node->displacement);
+        } else {
+            write_operand(w, node->operands[*at - '0']);
+        }
+    }
+    g_string_append(w->text, is_fused && node->access == ACCESS_STORE ? ".new\n" : "\n");
+}
+
+/* Each row of the kernel, with only the nodes of some stages. `opening`, an instruction for the
+ * control slot, joins a packet with room if there is one. Returns whether it has. */
+static bool write_stages(struct writer *w, int first, int last, const char *opening)
+{
+    int interval = w->body->interval;
+    bool has_opened = false;
+    for (int row = 0; row < interval; row++) {
+        struct packet packet = EMPTY_PACKET;
+        bool is_empty = true;
+        EACH_NODE (node, w->body) {
+            if (node->time % interval != row || node->time / interval < first ||
+                node->time / interval > last)
+                continue;
+            g_string_append(w->text, is_empty ? "{\n" : "");
+            write_node(w, node);
+            packet_add_node(&packet, node);
+            is_empty = false;
+        }
+        /* The distance to the loop may need an extender, which takes a slot. */
+        if (opening && !has_opened && !is_empty &&
+            packet_add(&packet, SLOTS_CONTROL, UNITS_NONE, false) &&
+            packet_add(&packet, SLOTS_ANY, UNITS_NONE, false)) {
+            g_string_append(w->text, opening);
+            has_opened = true;
+        }
+        g_string_append(w->text, is_empty ? "" : "}\n");
+    }
+    return has_opened;
+}
+
+static void end_loop(struct writer *w)
+{
+    g_string_insert(w->text, (gssize)w->text->len - 1, ":endloop0");
+}
+
+static int add_input(struct writer *w, const char *constraint, LLVMValueRef value)
+{
+    g_string_append_printf(w->constraints, "%s,", constraint);
+    g_ptr_array_add(w->inputs, value);
+    return (int)(w->output_types->len + w->inputs->len - 1);
+}
+
+static int add_count(struct writer *w, LLVMValueRef count)
+{
+    EACH_VALUE (value, w->body)
+        if (value->file == FILE_SCALAR)
+            w->last_scalar = MAX(w->last_scalar, value->web->number);
+    if (++w->last_scalar / 2 == SPARE_PAIR / 2)
+        w->last_scalar = SPARE_PAIR + 2;
+    g_autofree char *place = g_strdup_printf("{r%d}", w->last_scalar);
+    return add_input(w, place, count);
+}
+
+/* Too few iterations to fill the pipeline run one after another. */
+static void write_short_loop(struct writer *w, int kernel_trips)
+{
+    g_string_append_printf(w->text,
+                           "{\n\tp0=cmp.gt(${%d},#0)\n\tif (p0.new) jump:t .Lfill${:uid}\n}\n"
+                           "loop0(.Lshort${:uid},${%d})\n.Lshort${:uid}:\n",
+                           kernel_trips, add_count(w, w->body->source->trips));
+    for (int stage = 0; stage < stage_count(w->body); stage++)
+        write_stages(w, stage, stage, NULL);
+    end_loop(w);
+    g_string_append(w->text, "jump .Ldone${:uid}\n.Lfill${:uid}:\n");
+}
+
+static void write_pipeline(struct writer *w)
+{
+    const struct source *source = w->body->source;
+    int last = stage_count(w->body) - 1;
+    LLVMValueRef trips =
+        LLVMBuildSub(source->builder, source->trips, word_constant(source, last), "");
+    int64_t known = -1;
+    bool is_known = is_number(trips, &known);
+    bool is_immediate = is_known && known < 1024;
+    int operand = is_immediate ? (int)known : add_count(w, trips);
+    g_autofree char *opening = g_strdup_printf(is_immediate ? "\tloop0(.Lkernel${:uid},#%d)\n"
+                                                            : "\tloop0(.Lkernel${:uid},${%d})\n",
+                                               operand);
+    if (!is_known && last > 1)
+        write_short_loop(w, operand);
+    bool has_opened = known == 0 || known == 1;
+    for (int stage = 0; stage < last; stage++)
+        has_opened |= write_stages(w, 0, stage, has_opened ? NULL : opening);
+    g_string_append(w->text, has_opened ? "" : opening);
+    if (!is_known && last == 1)
+        g_string_append_printf(
+            w->text, "{\n\tp0=cmp.eq(${%d},#0)\n\tif (p0.new) jump:nt .Ldrain${:uid}\n}\n",
+            operand);
+    g_string_append(w->text, ".Lkernel${:uid}:\n");
+    if (known != 0)
+        write_stages(w, 0, last, NULL);
+    if (known != 0 && known != 1)
+        end_loop(w);
+    g_string_append(w->text, ".Ldrain${:uid}:\n");
+    for (int stage = 1; stage <= last; stage++)
+        write_stages(w, stage, last, NULL);
+    g_string_append(w->text, ".Ldone${:uid}:");
+}
+
+static char *place_of(const struct value *value)
+{
+    char letter = file_letters[value->file];
+    return value->web->number < 0 ? g_strdup_printf("%c", letter)
+                                  : g_strdup_printf("{%c%d}", letter, value->web->number);
+}
+
+static bool is_output(const struct value *value)
+{
+    return !value->before && is_dedicated(value->web) && !is_invariant(value);
+}
+
+static void declare_outputs(struct writer *w)
+{
+    LLVMTypeRef word = w->body->source->word;
+    EACH_VALUE (value, w->body) {
+        if (!is_output(value))
+            continue;
+        g_autofree char *place = place_of(value);
+        g_string_append_printf(w->constraints, "=&%s,", place);
+        value->web->operand = (int)w->output_types->len;
+        g_ptr_array_add(w->output_types,
+                        value->file == FILE_SCALAR ? word : LLVMVectorType(word, VECTOR_BYTES / 4));
+    }
+}
+
+static void declare_inputs(struct writer *w)
+{
+    EACH_VALUE (value, w->body) {
+        if (!value->input)
+            continue;
+        g_autofree char *place =
+            is_invariant(value) ? place_of(value) : g_strdup_printf("%d", value->web->operand);
+        int operand = add_input(w, place, value->input);
+        if (is_invariant(value))
+            value->web->operand = operand;
+    }
+}
+
+static void declare_clobbers(struct writer *w)
+{
+    uint32_t declared[FILE_SCALAR + 1] = {0};
+    EACH_VALUE (value, w->body) {
+        if (is_dedicated(value->web) || declared[value->file] >> value->web->number & 1)
+            continue;
+        declared[value->file] |= 1U << value->web->number;
+        g_string_append_printf(w->constraints, "~{%c%d},", file_letters[value->file],
+                               value->web->number);
+    }
+    g_string_append(w->constraints, "~{p0},~{lc0},~{sa0},~{memory}");
+}
+
+static LLVMValueRef build_statement(const struct writer *w)
+{
+    LLVMContextRef context = LLVMGetTypeContext(w->body->source->word);
+    LLVMTypeRef *outputs = (LLVMTypeRef *)w->output_types->pdata;
+    LLVMTypeRef result = LLVMVoidTypeInContext(context);
+    if (w->output_types->len > 0)
+        result = w->output_types->len == 1
+                     ? outputs[0]
+                     : LLVMStructTypeInContext(context, outputs, w->output_types->len, false);
+    g_autofree LLVMTypeRef *parameters = g_new(LLVMTypeRef, w->inputs->len);
+    for (guint i = 0; i < w->inputs->len; i++)
+        parameters[i] = LLVMTypeOf(w->inputs->pdata[i]);
+    LLVMTypeRef type = LLVMFunctionType(result, parameters, w->inputs->len, false);
+    LLVMValueRef assembly =
+        LLVMGetInlineAsm(type, w->text->str, w->text->len, w->constraints->str, w->constraints->len,
+                         true, false, LLVMInlineAsmDialectATT, false);
+    return LLVMBuildCall2(w->body->source->builder, type, assembly,
+                          (LLVMValueRef *)w->inputs->pdata, w->inputs->len, "");
+}
+
+static void define_table(struct body *body)
+{
+    const struct source *source = body->source;
+    LLVMValueRef *lines = (LLVMValueRef *)body->table->pdata;
+    LLVMValueRef contents = LLVMConstArray2(LLVMTypeOf(lines[0]), lines, body->table->len);
+    LLVMValueRef table = LLVMAddGlobal(LLVMGetGlobalParent(LLVMGetBasicBlockParent(source->block)),
+                                       LLVMTypeOf(contents), "constants");
+    LLVMSetInitializer(table, contents);
+    LLVMSetGlobalConstant(table, true);
+    LLVMSetLinkage(table, LLVMPrivateLinkage);
+    LLVMSetUnnamedAddress(table, LLVMGlobalUnnamedAddr);
+    LLVMSetAlignment(table, VECTOR_BYTES);
+    body->table_pointer->input = LLVMConstGEP2(
+        LLVMTypeOf(lines[0]), table, (LLVMValueRef[]){word_constant(source, TABLE_MIDDLE)}, 1);
+}
+
+static void erase_loop(const struct source *source)
+{
+    EACH_INSTRUCTION (instruction, source->block)
+        if (LLVMGetFirstUse(instruction))
+            LLVMReplaceAllUsesWith(instruction, LLVMGetPoison(LLVMTypeOf(instruction)));
+    for (LLVMValueRef last; (last = LLVMGetLastInstruction(source->block));)
+        LLVMInstructionEraseFromParent(last);
+    LLVMPositionBuilderAtEnd(source->builder, source->block);
+    LLVMBuildBr(source->builder, source->exit);
+}
+
+void replace_loop(struct body *body)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) constraints = g_string_new(NULL);
+    g_autoptr(GPtrArray) inputs = g_ptr_array_new();
+    g_autoptr(GPtrArray) output_types = g_ptr_array_new();
+    struct writer w = {body, text, constraints, inputs, output_types, -1};
+    if (body->table_pointer)
+        define_table(body);
+    declare_outputs(&w);
+    declare_inputs(&w);
+    write_pipeline(&w);
+    declare_clobbers(&w);
+    LLVMValueRef results = build_statement(&w);
+    EACH_VALUE (value, body)
+        if (value->output)
+            LLVMReplaceAllUsesWith(value->output,
+                                   output_types->len == 1
+                                       ? results
+                                       : LLVMBuildExtractValue(body->source->builder, results,
+                                                               value->web->operand, ""));
+    erase_loop(body->source);
+}

@@ -1,0 +1,20 @@
+/* Bounds the stack that a module uses, from the frames that the back end reports. */
+#ifndef TRIHEX_LLVM_STACK_H
+#define TRIHEX_LLVM_STACK_H
+
+#include <glib.h>
+#include <llvm-c/Types.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The most that a routine of libm or a builtin uses, with all that it calls. */
+enum { LIBRARY_STACK_BYTES = 1536 };
+
+/* Makes code generation send a diagnostic for each function's frame. Returns their table. */
+GHashTable *stack_watch_frames(LLVMModuleRef module);
+/* False if the diagnostic is about something else. */
+bool stack_note_frame(GHashTable *frames, const char *diagnostic);
+/* Of the deepest chain of calls from `function`, which has no recursion. */
+int64_t stack_depth(GHashTable *frames, LLVMValueRef function);
+
+#endif

@@ -1,0 +1,129 @@
+#include "lowering/regrid/extents.h"
+
+struct node *with_constant(struct graph *graph, enum op op, struct node *value, int64_t constant)
+{
+    return graph_binary(graph, op, value, graph_constant(graph, value->type, constant));
+}
+
+struct node *resized(struct graph *graph, struct node *value, enum type type)
+{
+    bool narrows = type_bits(type) < type_bits(value->type);
+    return graph_cast(graph, narrows ? OP_TRUNCATE : OP_EXTEND_S, type, value);
+}
+
+struct node *clamped(struct graph *graph, struct node *value, int64_t min, int64_t max)
+{
+    return with_constant(graph, OP_MIN_S, with_constant(graph, OP_MAX_S, value, min), max);
+}
+
+struct node *assumed(struct graph *graph, struct node *value, struct value_range range)
+{
+    range.min = MAX(range.min, value->range.min);
+    range.max = MAX(MIN(range.max, value->range.max), range.min);
+    range.trailing_zeros = MAX(range.trailing_zeros, value->range.trailing_zeros);
+    return graph_pure(
+        graph, &(struct node){
+                   .op = OP_ASSUME, .type = value->type, .operands = NODES(value), .range = range});
+}
+
+struct node *trip_count(struct graph *graph, struct node *lower, struct node *upper,
+                        struct node *step)
+{
+    struct node *distance =
+        graph_binary(graph, OP_SUB, graph_binary(graph, OP_MAX_S, upper, lower), lower);
+    if (node_equals(step, 1))
+        return distance;
+    struct node *last =
+        with_constant(graph, OP_SUB, with_constant(graph, OP_MAX_U, distance, 1), 1);
+    return graph_select(graph, graph_compare(graph, I_SLT, lower, upper),
+                        with_constant(graph, OP_ADD, graph_binary(graph, OP_DIV_U, last, step), 1),
+                        graph_constant(graph, lower->type, 0));
+}
+
+static bool is_fixed(const struct node *node, int depth)
+{
+    return node->axes.count == 0 && node->block->depth <= depth;
+}
+
+/* Whether the sum that `value` is cannot wrap. */
+static bool is_exact(struct graph *graph, struct node *value)
+{
+    return range_fits(affine_range(affine_form(graph, value)), value->type);
+}
+
+static struct node *moving_part(struct graph *graph, struct node *value, int depth)
+{
+    struct affine form = affine_form(graph, value);
+    struct node *sum = graph_constant(graph, value->type, 0);
+    for (int i = 0; i < form.count; i++)
+        if (!is_fixed(form.terms[i].atom, depth))
+            sum = graph_binary(graph, OP_ADD, sum, affine_term_value(graph, form.terms[i]));
+    return sum;
+}
+
+/* Turns `a < n - k` into `a + k < n`, where nothing wraps. */
+static bool gather_left(struct graph *graph, struct node **left, struct node **right, int depth)
+{
+    if (is_fixed(*right, depth))
+        return true;
+    if ((*left)->type != TYPE_I32 || (*right)->type != TYPE_I32 || (*right)->is_tile_data ||
+        !is_exact(graph, *left) || !is_exact(graph, *right))
+        return false;
+    struct node *moving = moving_part(graph, *right, depth);
+    struct range range = {(wide)(*left)->range.min - moving->range.max,
+                          (wide)(*left)->range.max - moving->range.min};
+    *left = graph_binary(graph, OP_SUB, *left, moving);
+    *right = graph_binary(graph, OP_SUB, *right, moving);
+    return is_exact(graph, moving) && is_exact(graph, *right) && range_fits(range, TYPE_I32);
+}
+
+/* The least position at which `left < right + slack` fails. */
+static struct node *limit_of(struct graph *graph, struct node *left, struct node *right, int slack,
+                             struct node *position, int depth)
+{
+    const int64_t beyond_any_word = INT64_C(1) << 34;
+    if (left->op == OP_EXTEND_S)
+        left = operand(left, 0);
+    if (left->type != TYPE_I32 || left->is_tile_data || !gather_left(graph, &left, &right, depth))
+        return NULL;
+    struct node *moving = moving_part(graph, left, depth);
+    struct affine form = affine_form(graph, moving);
+    if (form.count != 1 || form.terms[0].factor < 1)
+        return NULL;
+    struct node *atom = form.terms[0].atom;
+    int64_t unit = atom == position ? 1 : quotient_divisor(atom);
+    if (atom != position && (!unit || operand(atom, 0) != position || position->range.min < 0))
+        return NULL;
+    int64_t step = form.terms[0].factor;
+    struct node *start = graph_binary(graph, OP_SUB, left, moving);
+    /* A multiple of the block size may itself have wrapped, but adding a position cannot. */
+    bool fills_low_bits = moving->range.min >= 0 && is_exact(graph, moving) &&
+                          moving->range.max >> start->range.trailing_zeros == 0;
+    if (!is_fixed(start, depth) || !is_fixed(right, depth) ||
+        !(fills_low_bits || (is_exact(graph, left) && is_exact(graph, start))))
+        return NULL;
+    struct node *end =
+        clamped(graph, resized(graph, right, TYPE_I64), -beyond_any_word, beyond_any_word);
+    struct node *room = graph_binary(graph, OP_SUB, with_constant(graph, OP_ADD, end, slack),
+                                     resized(graph, start, TYPE_I64));
+    room = resized(graph, clamped(graph, room, 0, INT32_MAX), TYPE_I32);
+    room = graph_quotient(graph, with_constant(graph, OP_ADD, room, step - 1), step);
+    if (unit == 1)
+        return room;
+    room = with_constant(graph, OP_MUL, graph_cast(graph, OP_EXTEND_U, TYPE_I64, room), unit);
+    return resized(graph, with_constant(graph, OP_MIN_S, room, INT32_MAX), TYPE_I32);
+}
+
+struct bound bound_of(struct graph *graph, struct node *compare, struct node *position, int depth)
+{
+    enum int_predicate predicate = (enum int_predicate)compare->value;
+    if (compare->op != OP_COMPARE || predicate < I_SLT || predicate > I_SGE)
+        return (struct bound){0};
+    for (int side = 0; side < 2; side++, predicate = predicate_mirrored(predicate)) {
+        struct node *limit = limit_of(graph, operand(compare, side), operand(compare, !side),
+                                      predicate == I_SLE || predicate == I_SGT, position, depth);
+        if (limit)
+            return (struct bound){limit, predicate == I_SLT || predicate == I_SLE};
+    }
+    return (struct bound){0};
+}

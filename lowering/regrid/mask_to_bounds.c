@@ -1,0 +1,186 @@
+/* Shortens an axis to where a mask such as `start + iota < n` ends, if nothing can observe the
+ * positions past that. The proof is a trial: fold the code with the mask off, and see what is left.
+ */
+#include "lowering/regrid/regrid.h"
+
+#include <inttypes.h>
+
+/* Each trial copies the block that the mask belongs to. */
+enum { MOST_TRIALS = 24 };
+
+struct clipping {
+    struct axis *axis;
+    struct node *extent;
+    GHashTable *fillers; /* reduction -> struct nodes, the constants that it has past the end */
+};
+
+/* The trial */
+
+static bool reduction_ignores(struct rewriter *r, struct node *reduction, struct nodes fillers)
+{
+    struct clipping *c = r->context;
+    const struct block *combiner = reduction->bodies[0];
+    if (!is_idempotent_on(r->graph, combiner, fillers) ||
+        (c->extent->range.min == 0 && fillers.count > 1))
+        return false;
+    struct nodes *kept = NEW(r->graph->compilation, struct nodes, 1);
+    *kept = fillers;
+    g_hash_table_insert(c->fillers, reduction, kept);
+    const struct node *combined = combiner->yields.at[0];
+    return c->extent->range.min > 0 || is_plain_combination(combined);
+}
+
+static bool try_statement(struct rewriter *r, struct node *old, struct block *into)
+{
+    const struct clipping *c = r->context;
+    (void)into;
+    if (old->axis != c->axis && !(has_effect(old) && axes_have(old->axes, c->axis)))
+        return false;
+    struct nodes operands = rewrite_values(r, old->operands);
+    bool is_unobserved;
+    if (old->op == OP_REDUCE)
+        is_unobserved = reduction_ignores(r, old, operands);
+    else if (old->op == OP_DOT)
+        is_unobserved = node_is_zero(operands.at[0]) && node_is_zero(operands.at[1]);
+    else if (old->op == OP_SCAN)
+        is_unobserved = !old->value;
+    else if (old->op == OP_ASSERT)
+        is_unobserved = node_equals(operands.at[0], 1);
+    else
+        is_unobserved = old->op != OP_PRINT && node_equals(operands.at[1], 0);
+    r->has_failed |= !is_unobserved;
+    /* The statement's values stand for themselves. */
+    replace_node(r, old, old);
+    replace_nodes(r, old->results, old->results);
+    return true;
+}
+
+/* An extraction that moves elements along the axis could fetch them from past its end. */
+static struct node *try_value(struct rewriter *r, struct node *old)
+{
+    const struct clipping *c = r->context;
+    if (old->op != OP_EXTRACT)
+        return NULL;
+    struct axes axes = operand(old, 0)->axes;
+    for (int i = 0; i < axes.count; i++)
+        r->has_failed |=
+            axes.at[i] == c->axis && operand(old, i + 1) != graph_iota(r->graph, c->axis);
+    return NULL;
+}
+
+static bool end_is_unobserved(struct graph *graph, struct clipping *c, const struct block *scope,
+                              struct node *mask, bool inside)
+{
+    for (int i = 0; i < scope->yields.count; i++)
+        if (axes_have(scope->yields.at[i]->axes, c->axis))
+            return false;
+    g_auto(Rewriter) rewriter = rewriter_open(graph, scope);
+    rewriter.statement = try_statement;
+    rewriter.value = try_value;
+    rewriter.context = c;
+    replace_node(&rewriter, mask, graph_constant(graph, TYPE_I1, !inside));
+    rewrite_block(&rewriter, scope, graph_block(graph, scope->parent));
+    return !rewriter.has_failed;
+}
+
+/* The real thing */
+
+/* The dropped positions all held the same, so combining with it once stands for them. */
+static void restore_fillers(struct rewriter *r, const struct node *old, struct nodes fillers)
+{
+    const struct clipping *c = r->context;
+    struct graph *graph = r->graph;
+    const struct node *combined = old->bodies[0]->yields.at[0];
+    if (fillers.count == 1 && combined->op == OP_FADD && node_is_zero(fillers.at[0]))
+        return;
+    struct nodes results = rewrite_values(r, old->results);
+    struct nodes completed =
+        apply_body(graph, old->bodies[0], nodes_joined(graph, results, fillers));
+    struct node *is_short = graph_compare(graph, I_SLT, c->extent, c->axis->extent);
+    for (int i = 0; i < results.count; i++)
+        replace_node(r, old->results.at[i],
+                     graph_select(graph, is_short, completed.at[i], results.at[i]));
+}
+
+static bool clip_statement(struct rewriter *r, struct node *old, struct block *into)
+{
+    const struct clipping *c = r->context;
+    struct graph *graph = r->graph;
+    const struct nodes *fillers = g_hash_table_lookup(c->fillers, old);
+    if (fillers) {
+        copy_statement(r, old, into);
+        restore_fillers(r, old, *fillers);
+        return true;
+    }
+    if ((old->op != OP_LOAD && old->op != OP_STORE && old->op != OP_ASSERT) ||
+        !axes_have(old->axes, c->axis) || c->extent->range.min > 0)
+        return false;
+    /* A statement that had the axis only from its mask must still not run when the axis is empty.
+     */
+    struct node guarded = *old;
+    struct axes image = rewrite_axes(r, axes_of(graph, c->axis));
+    if (axes_include(rewrite_value(r, operand(old, 0))->axes, image))
+        return false;
+    int condition = old->op != OP_ASSERT;
+    struct node *empty = graph_compare(graph, I_EQ, c->extent, graph_constant(graph, TYPE_I32, 0));
+    guarded.operands = graph_nodes(graph, old->operands.count, old->operands.at);
+    guarded.operands.at[condition] =
+        old->op == OP_ASSERT
+            ? graph_binary(graph, OP_OR, operand(old, 0), empty)
+            : graph_binary(graph, OP_AND, operand(old, 1), with_constant(graph, OP_XOR, empty, 1));
+    copy_statement(r, &guarded, into);
+    replace_node(r, old, rewrite_value(r, &guarded));
+    g_hash_table_remove(r->nodes, &guarded);
+    return true;
+}
+
+static bool clip(struct graph *graph, struct node *mask, struct bound bound)
+{
+    struct block *scope = mask->block;
+    struct axis *axis = mask->axes.at[0];
+    g_autoptr(GHashTable) fillers = g_hash_table_new(NULL, NULL);
+    struct clipping clipping = {axis, graph_binary(graph, OP_MIN_S, bound.limit, axis->extent),
+                                fillers};
+    if (!end_is_unobserved(graph, &clipping, scope, mask, bound.inside))
+        return false;
+
+    g_auto(Rewriter) rewriter = rewriter_open(graph, scope);
+    rewriter.statement = clip_statement;
+    rewriter.context = &clipping;
+    int64_t capacity = CLAMP(clipping.extent->range.max, 1, axis->capacity);
+    if (node_equals(clipping.extent, 1)) {
+        replace_axis(&rewriter, axis, (struct axes){0}, graph_constant(graph, TYPE_I32, 0));
+    } else {
+        struct axis *shorter = graph_axis(graph, capacity, clipping.extent);
+        replace_axis(&rewriter, axis, axes_of(graph, shorter), graph_iota(graph, shorter));
+    }
+    replace_node(&rewriter, mask, graph_constant(graph, TYPE_I1, bound.inside));
+    if (!rewrite_in_place(&rewriter, scope))
+        return false;
+    report(graph->compilation, mask->location, "mask: becomes the length of its axis, %s%" PRId64,
+           clipping.extent->op == OP_CONSTANT ? "" : "at most ", capacity);
+    return true;
+}
+
+static bool clip_one_axis(struct graph *graph, GHashTable *tried)
+{
+    g_autoptr(GPtrArray) nodes = block_nodes(graph->body);
+    g_autoptr(GHashTable) varying = program_dependents(graph);
+    EACH_NODE (node, nodes) {
+        if (node->op != OP_COMPARE || node->axes.count != 1 || g_hash_table_contains(tried, node) ||
+            g_hash_table_contains(varying, node) || g_hash_table_size(tried) == MOST_TRIALS)
+            continue;
+        graph->location = node->location;
+        struct bound bound = bound_of(graph, node, graph_iota(graph, node->axes.at[0]), INT_MAX);
+        if (bound.limit && g_hash_table_add(tried, node) && clip(graph, node, bound))
+            return true;
+    }
+    return false;
+}
+
+void masks_to_bounds(struct graph *graph)
+{
+    g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
+    while (clip_one_axis(graph, tried))
+        continue;
+}

@@ -1,0 +1,74 @@
+/* TTIR numbers a tensor's dimensions; the graph names them. Dimensions that meet in an op share an
+ * axis where they can, and a value that is needed on other axes than its own is extracted. Values
+ * made only of ranges and scalars are free: they are built again on whatever axes need them. */
+#ifndef TRIHEX_TTIR_IMPORT_IMPORTER_H
+#define TRIHEX_TTIR_IMPORT_IMPORTER_H
+
+#include "lowering/graph/graph.h"
+#include "lowering/support/ops.h"
+#include "lowering/ttir/triton.h"
+
+struct dimension;
+
+/* What is known of a TTIR value; or of a statement, for the dimensions that it runs over. */
+struct shadow {
+    struct shape shape;
+    struct dimension **dimensions; /* NULL where it does not vary */
+    bool is_free;
+    bool is_placed; /* free, but it depends on a scalar such as a program id */
+    int depth;      /* of the free ops under it */
+    struct node *node;
+    struct instance *instances;
+};
+
+/* An i32 index for each dimension. */
+struct position {
+    struct node *at[MAX_RANK + 1];
+};
+
+struct importer {
+    struct compilation *compilation;
+    struct graph *graph;
+    GHashTable *shadows; /* it owns them */
+    struct block *block;
+    struct node *program_x;
+};
+
+/* dimensions.c */
+
+void name_dimensions(struct importer *importer, MlirBlock body);
+struct shadow *shadow_of(struct importer *importer, MlirValue value);
+/* A dot's are its result's and then the summed one. */
+struct shadow *statement_shadow(struct importer *importer, MlirOperation op);
+struct axis *own_axis(struct importer *importer, const struct shadow *shadow, int index);
+struct axes own_axes(struct importer *importer, const struct shadow *shadow);
+struct position own_position(struct importer *importer, const struct shadow *shadow);
+/* Whether each element of the op's result is an element of its operand. */
+bool is_view(MlirOperation op);
+int64_t elements_after(struct shape shape, int index);
+
+/* elements.c */
+
+enum type graph_type(MlirType type);
+struct node *word(struct importer *importer, int64_t value);
+struct node *element(struct importer *importer, MlirValue value, const struct position *position);
+struct node *flat_index(struct importer *importer, struct shape shape,
+                        const struct position *position);
+/* Works out the results of an op that has no effect, unless they are built on demand. */
+void import_pure(struct importer *importer, MlirOperation op);
+
+/* arithmetic.c */
+
+/* The node for an op that works element by element. */
+struct node *import_elementwise(struct importer *importer, MlirOperation op, struct nodes operands);
+/* Like graph_pure, but floats narrower than f32 are worked on as f32. */
+struct node *widened_pure(struct graph *graph, struct node pattern);
+struct node *convert_float(struct graph *graph, struct node *value, enum type type);
+struct node *to_word(struct graph *graph, struct node *value);
+
+/* memory.c */
+
+/* False if the op does not touch memory. */
+bool import_memory_op(struct importer *importer, MlirOperation op);
+
+#endif

@@ -1,0 +1,196 @@
+/* Picks the kernel, and inlines all that it calls. MLIR's inliner refuses unregistered ops. */
+#include "lowering/ttir/read/read.h"
+
+#include <string.h>
+
+struct function {
+    MlirOperation op;
+    enum { UNSEEN, VISITING, VISITED } state;
+    bool is_measured;
+    int64_t size; /* in ops, once inlined; saturates just past the limit */
+    int depth;    /* of regions and calls within it */
+};
+
+struct linker {
+    struct compilation *compilation;
+    GHashTable *functions; /* by name */
+    bool has_branches;
+};
+
+static const MlirLocation nowhere;
+
+static struct function *function_of(const struct linker *linker, MlirOperation op, const char *key)
+{
+    return g_hash_table_lookup(linker->functions, text_of(linker->compilation, op, key));
+}
+
+static bool index_functions(struct linker *linker)
+{
+    struct compilation *compilation = linker->compilation;
+    EACH_OP (op, mlirModuleGetBody(compilation->module)) {
+        if (ir_is(op, "builtin.module"))
+            return fail(compilation, mlirOperationGetLocation(op),
+                        "the file holds several modules; keep only the one to compile");
+        if (!ir_is(op, "func.func"))
+            return fail(compilation, mlirOperationGetLocation(op),
+                        "'%s' stands outside any tt.func", op_name(op));
+        struct function *function = NEW(compilation, struct function, 1);
+        function->op = op;
+        g_hash_table_insert(linker->functions, (gpointer)text_of(compilation, op, "sym_name"),
+                            function);
+    }
+    return true;
+}
+
+static struct function *pick_kernel(const struct linker *linker)
+{
+    struct compilation *compilation = linker->compilation;
+    const char *entry = compilation->options.entry;
+    g_autoptr(GString) names = g_string_new(NULL);
+    struct function *kernel = NULL;
+    int matches = 0;
+    EACH_OP (op, mlirModuleGetBody(compilation->module)) {
+        const char *name = text_of(compilation, op, "sym_name");
+        const char *visibility = text_of(compilation, op, "sym_visibility");
+        if (*visibility && !g_str_equal(visibility, "public"))
+            continue;
+        g_string_append_printf(names, "%s'%s'", names->len ? ", " : "", name);
+        if (!entry || g_str_equal(entry, name)) {
+            kernel = function_of(linker, op, "sym_name");
+            matches++;
+        }
+    }
+    if (names->len == 0)
+        fail(compilation, nowhere, "there is no public tt.func to compile");
+    else if (matches == 0)
+        fail(compilation, nowhere, "there is no public tt.func '%s'; there is: %s", entry,
+             names->str);
+    else if (matches > 1)
+        fail(compilation, nowhere, "there are several kernels; pick one with --entry: %s",
+             names->str);
+    return matches == 1 ? kernel : NULL;
+}
+
+static bool fail_on_nesting(const struct linker *linker, MlirOperation op)
+{
+    return fail(linker->compilation, mlirOperationGetLocation(op),
+                "regions and calls nest deeper than the limit of %d", MAX_NESTING);
+}
+
+static bool visit(struct linker *linker, struct function *function, int depth);
+
+static bool visit_call(struct linker *linker, MlirOperation call, int depth)
+{
+    struct compilation *compilation = linker->compilation;
+    MlirLocation location = mlirOperationGetLocation(call);
+    const char *name = text_of(compilation, call, "callee");
+    struct function *callee = function_of(linker, call, "callee");
+    if (!callee || mlirBlockIsNull(ir_body(callee->op, 0)))
+        return fail(compilation, location, "call to '%s', which this file does not define", name);
+    if (callee->state == VISITING)
+        return fail(compilation, location, "'%s' is recursive, so it cannot be inlined", name);
+    struct types operands = types_of(compilation, operands_of(compilation, call));
+    struct types results = types_of(compilation, results_of(compilation, call));
+    MlirType used = mlirFunctionTypeGet(compilation->context, operands.count, operands.at,
+                                        results.count, results.at);
+    MlirType defined = mlirTypeAttrGetValue(ir_attribute(callee->op, "function_type"));
+    if (!mlirTypeEqual(used, defined))
+        return fail(compilation, location, "'%s' is called as %s, but defined as %s", name,
+                    type_text(compilation, used), type_text(compilation, defined));
+    if (depth >= MAX_NESTING)
+        return fail_on_nesting(linker, call);
+    return callee->state == VISITED || visit(linker, callee, depth + 1);
+}
+
+static bool visit(struct linker *linker, struct function *function, int depth)
+{
+    function->state = VISITING;
+    if (!verify_function(linker->compilation, function->op))
+        return false;
+    g_autoptr(GPtrArray) ops = ops_within(function->op, MlirWalkPreOrder);
+    for (guint i = 0; i < ops->len; i++) {
+        MlirOperation op = op_at(ops, i);
+        for (int region = 0; region < mlirOperationGetNumRegions(op); region++)
+            linker->has_branches |=
+                ir_body(op, region).ptr && mlirBlockGetNextInRegion(ir_body(op, region)).ptr;
+        if (ir_is(op, "tt.call") && !visit_call(linker, op, depth))
+            return false;
+    }
+    function->state = VISITED;
+    return true;
+}
+
+/* Adds what `op` will be once inlined to the figures of the function that holds it. */
+static bool measure(struct linker *linker, struct function *function, MlirOperation op, int depth)
+{
+    struct function callee = {.size = 1};
+    if (ir_is(op, "tt.call")) {
+        struct function *called = function_of(linker, op, "callee");
+        if (!called->is_measured && !measure(linker, called, called->op, 0))
+            return false;
+        called->is_measured = true;
+        callee = *called;
+    }
+    function->size += callee.size;
+    function->depth = MAX(function->depth, depth + callee.depth);
+    if (function->depth > MAX_NESTING)
+        return fail_on_nesting(linker, op);
+    if (function->size > MAX_OPS)
+        return fail(linker->compilation, mlirOperationGetLocation(op),
+                    "with its calls inlined, the kernel has more ops than the limit of %d",
+                    MAX_OPS);
+    for (int region = 0; region < mlirOperationGetNumRegions(op); region++)
+        if (ir_body(op, region).ptr)
+            EACH_OP (inner, ir_body(op, region))
+                if (!measure(linker, function, inner, depth + 1))
+                    return false;
+    return true;
+}
+
+static void inline_calls(const struct linker *linker, MlirOperation function)
+{
+    g_autoptr(GPtrArray) ops = ops_within(function, MlirWalkPostOrder);
+    for (guint i = 0; i < ops->len; i++) {
+        MlirOperation call = op_at(ops, i);
+        if (!ir_is(call, "tt.call"))
+            continue;
+        MlirOperation copy = mlirOperationClone(function_of(linker, call, "callee")->op);
+        inline_calls(linker, copy);
+        MlirBlock body = ir_body(copy, 0);
+        for (int j = 0; j < operand_count(call); j++)
+            mlirValueReplaceAllUsesOfWith(mlirBlockGetArgument(body, j), ir_operand(call, j));
+        EACH_OP (op, body) {
+            if (ir_is(op, "func.return"))
+                ir_replace(call, operands_of(linker->compilation, op));
+            else
+                mlirOperationMoveBefore(op, call);
+        }
+        mlirOperationDestroy(copy);
+    }
+}
+
+bool link_kernel(struct compilation *compilation)
+{
+    g_autoptr(GHashTable) functions = g_hash_table_new(g_str_hash, g_str_equal);
+    struct linker linker = {.compilation = compilation, .functions = functions};
+    struct function *kernel = index_functions(&linker) ? pick_kernel(&linker) : NULL;
+    if (!kernel || !visit(&linker, kernel, 0))
+        return false;
+    EACH_OP (op, mlirModuleGetBody(compilation->module))
+        if (function_of(&linker, op, "sym_name")->state == UNSEEN)
+            mlirOperationDestroy(op);
+
+    /* Lifting refuses unreachable blocks, which simplifying removes. */
+    if (linker.has_branches &&
+        !(simplify_module(compilation) && run_passes(compilation, "lift-cf-to-scf")))
+        return false;
+    if (!measure(&linker, kernel, kernel->op, 0))
+        return false;
+    inline_calls(&linker, kernel->op);
+    EACH_OP (op, mlirModuleGetBody(compilation->module))
+        if (!mlirOperationEqual(op, kernel->op))
+            mlirOperationDestroy(op);
+    return operand_count(last_op(ir_body(kernel->op, 0))) == 0 ||
+           fail(compilation, mlirOperationGetLocation(kernel->op),
+                "a kernel cannot return a value; store it through a pointer");
+}

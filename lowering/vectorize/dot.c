@@ -1,0 +1,212 @@
+/* Dots: a register-blocked routine of the runtime where one fits, else a sum of products. */
+#include "kernels-rt/tile/tile.h"
+#include "lowering/vectorize/plan/cost.h"
+#include "lowering/vectorize/statements.h"
+
+/* An operand of a routine, and the caller's memory that it may be. */
+struct matrix {
+    const struct tile *tile;
+    struct view view;
+};
+
+static struct tile *result_tile(struct emitter *e, struct node *dot, struct axis *columns)
+{
+    struct tile *target = e->targets[dot->id];
+    return target && target->inner == columns
+               ? target
+               : tile_create(e, dot->type, dot->axes, columns, last_time(e, dot));
+}
+
+static struct node *convert(struct emitter *e, struct node *value, enum type type)
+{
+    if (value->type == type)
+        return value;
+    bool widens = type_bits(type) > type_bits(value->type);
+    enum op op = type_is_float(type) ? (widens ? OP_FEXTEND : OP_FTRUNCATE)
+                                     : (widens ? OP_EXTEND_S : OP_TRUNCATE);
+    return graph_cast(e->graph, op, type, value);
+}
+
+static void require_alignment(struct emitter *e, struct view *view, int of_base, int of_rows)
+{
+    if (node_equals(view->holds, 0))
+        return;
+    view_require_multiple(e, view, view->tile.base, of_base);
+    for (int i = 0; i < view->tile.axes.count; i++)
+        if (view->tile.axes.at[i] != view->tile.inner)
+            view_require_multiple(e, view, view->tile.strides[i], of_rows);
+}
+
+static const struct tile *stage(struct emitter *e, struct node *value, enum type type,
+                                struct axis *inner)
+{
+    if (value->type == type)
+        return tile_along(e, value, inner);
+    struct tile *tile = tile_create(e, type, value->axes, inner, e->time);
+    struct draft draft = draft_open(e, value, "widening for a dot", value->axes, inner);
+    struct write write = tile_write(e, tile, convert(e, fuse(e, &draft, value), type));
+    g_array_append_val(draft.nest.writes, write);
+    nest_decide(e, &draft.nest);
+    draft_close(e, &draft);
+    return tile;
+}
+
+/* Read in place if its base and its rows have these alignments, else copied to scratch. */
+static struct matrix matrix_of(struct emitter *e, struct node *value, enum type type,
+                               struct axis *inner, int of_base, int of_rows)
+{
+    struct view view = view_of(e, value, inner);
+    view_require(e, &view, graph_constant(e->graph, TYPE_I1, value->type == type));
+    require_alignment(e, &view, of_base, of_rows);
+    if (node_equals(view.holds, 0))
+        return (struct matrix){stage(e, value, type, inner), view};
+    report(e->compilation, value->location, "load: a dot reads it in place%s",
+           node_equals(view.holds, 1) ? "" : ", if a test at run time finds it whole and aligned");
+    if (node_equals(view.holds, 1))
+        return (struct matrix){view_or(e, &view, NULL), view};
+    struct branch branch = unless_open(e, view.holds);
+    const struct tile *staged = stage(e, value, type, inner);
+    branch_close(e, &branch, (struct state){0});
+    return (struct matrix){view_or(e, &view, staged), view};
+}
+
+/* Where the addend is, laid out like `out`; NULL if it is zero. */
+static const struct tile *addend_tile(struct emitter *e, struct node *addend, struct tile *out)
+{
+    if (node_equals(addend, 0))
+        return NULL;
+    const struct tile *tile = e->tiles[addend->id];
+    if (tile && axes_equal(tile->axes, out->axes) && tile->inner == out->inner &&
+        tile->row_length == out->row_length)
+        return tile;
+    fill_tiles(e, &out, NODES(addend), "addend of a dot");
+    return out;
+}
+
+/* The store that follows a dot and is all that needs it, if there is one. */
+static const struct node *only_store(struct emitter *e, const struct node *dot)
+{
+    const struct node *store = dot->next;
+    if (!store || store->op != OP_STORE || operand(store, 2) != dot ||
+        !axes_equal(store->axes, dot->axes) || plan_usage(e->plan, dot)->is_shared)
+        return NULL;
+    const struct moment *moment = plan_usage(e->plan, store)->moment;
+    return moment->statements.count == 1 && !moment->first_due ? store : NULL;
+}
+
+/* Where the routine is to write: to the place of that store if it can, else to `out`. */
+static const struct tile *destination(struct emitter *e, const struct node *dot,
+                                      const struct tile *out, const struct matrix operands[2])
+{
+    const struct node *store = only_store(e, dot);
+    if (!store)
+        return out;
+    struct view view = view_of(e, store, out->inner);
+    require_alignment(e, &view, VECTOR_BYTES, VECTOR_BYTES);
+    view_require_multiple(e, &view, out->inner->extent, WORD_LANES);
+    for (int i = 0; i < 2; i++)
+        if (!node_equals(operands[i].view.holds, 0))
+            view_require_apart(e, &view, &operands[i].view.tile);
+    e->anticipated.store = store;
+    e->anticipated.is_done = view.holds;
+    return view_or(e, &view, out);
+}
+
+static int64_t work_bytes(const struct node *dot, struct product product)
+{
+    if (product.kernel->type == TYPE_I8)
+        return TRIHEX_DOT_I8_WORK_BYTES(product.rows ? product.rows->capacity : 1,
+                                        dot->axis->capacity);
+    if (product.kernel->form == DOT_FAST)
+        return TRIHEX_DOT_FAST_WORK_BYTES(dot->axis->capacity);
+    return product.kernel->form == DOT_CHECKED
+               ? TRIHEX_DOT_CHECKED_WORK_BYTES(product.columns->capacity, dot->axis->capacity)
+               : TRIHEX_DOT_WORK_BYTES(product.columns->capacity, dot->axis->capacity);
+}
+
+static void call_product(struct emitter *e, struct node *dot, struct product product,
+                         struct tile *result)
+{
+    struct graph *graph = e->graph;
+    const struct dot_kernel *kernel = product.kernel;
+    struct matrix operands[2];
+    operands[0] = matrix_of(e, product.left, kernel->type, dot->axis, kernel->left_alignment,
+                            kernel->left_row_alignment);
+    operands[1] = matrix_of(e, product.right, kernel->type, product.columns,
+                            kernel->right_alignment, kernel->right_alignment);
+    const struct tile *left = operands[0].tile, *right = operands[1].tile;
+    const struct tile *addend = addend_tile(e, operand(dot, 2), result);
+    const struct tile *out = addend ? result : destination(e, dot, result, operands);
+    struct node *work = scratch_lease(e->scratch, work_bytes(dot, product), e->time);
+    report(e->compilation, dot->location, "dot: on HVX, by %s", kernel->routine);
+
+    struct branch branch = nonempty_open(e, dot->axes);
+    struct axes batch =
+        axes_without(graph, axes_without(graph, dot->axes, product.columns), product.rows);
+    struct loop *loops = loops_open(e, batch);
+    struct state arguments = state_create(e, 11);
+    arguments.at[0] = tile_corner(e, out, product.rows);
+    arguments.at[1] =
+        addend ? tile_corner(e, addend, product.rows) : place_pointer(e, number(e, 0)).value;
+    arguments.at[2] = tile_corner(e, left, product.rows);
+    arguments.at[3] = tile_corner(e, right, dot->axis);
+    struct node *const sizes[] = {product.rows ? product.rows->extent : number(e, 1),
+                                  product.columns->extent,
+                                  dot->axis->extent,
+                                  tile_stride(graph, out, product.rows),
+                                  tile_stride(graph, left, product.rows),
+                                  tile_stride(graph, right, dot->axis)};
+    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
+        arguments.at[4 + i] = scalar(e, sizes[i]);
+    arguments.at[10] = place_pointer(e, work).value;
+    frame_builder(e->frame, dot);
+    call_routine(e, kernel->routine, (struct values){arguments.count, arguments.at});
+    loops_close(e, batch, loops);
+    branch_close(e, &branch, (struct state){0});
+}
+
+static struct node *arithmetic(struct emitter *e, const struct node *dot, enum op op,
+                               struct node *a, struct node *b)
+{
+    struct node pattern = {
+        .op = op, .type = a->type, .operands = NODES(a, b), .is_ieee = dot->is_ieee || dot->value};
+    return graph_pure(e->graph, &pattern);
+}
+
+static void sum_products(struct emitter *e, struct node *dot, struct tile *out)
+{
+    struct axes axes = axes_union(e->graph, dot->axes, axes_of(e->graph, dot->axis));
+    struct draft draft = draft_open(e, dot, "dot", axes, out->inner);
+    bool is_float = type_is_float(dot->type);
+    enum type wide = is_float && dot->type != TYPE_F64 ? TYPE_F32 : dot->type;
+    struct node *product = arithmetic(e, dot, is_float ? OP_FMUL : OP_MUL,
+                                      convert(e, fuse(e, &draft, operand(dot, 0)), wide),
+                                      convert(e, fuse(e, &draft, operand(dot, 1)), wide));
+    struct node *initial = fuse(e, &draft, operand(dot, 2));
+    struct combiner combiner = combiner_allocate(e, 1);
+    combiner.left[0] = new_leaf(e, dot->type, dot->axes);
+    combiner.right[0] = new_leaf(e, wide, dot->axes);
+    combiner.result[0] = convert(e,
+                                 arithmetic(e, dot, is_float ? OP_FADD : OP_ADD,
+                                            convert(e, combiner.left[0], wide), combiner.right[0]),
+                                 dot->type);
+    struct write result = tile_write(e, out, combiner.result[0]);
+    draft.nest.accumulation = (struct accumulation){.along = dot->axis,
+                                                    .combiner = combiner,
+                                                    .inputs = &product,
+                                                    .initial = &initial,
+                                                    .results = &result};
+    nest_decide(e, &draft.nest);
+    draft_close(e, &draft);
+}
+
+void lower_dot(struct emitter *e, struct node *dot)
+{
+    struct product product = plan_product(e->plan, dot);
+    struct tile *out = result_tile(e, dot, product.columns);
+    if (product.kernel)
+        call_product(e, dot, product, out);
+    else
+        sum_products(e, dot, out);
+    set_result(e, dot, out);
+}

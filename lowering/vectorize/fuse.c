@@ -1,0 +1,225 @@
+/* Builds a nest's expressions: kept values become reads of scratch, and all else is taken in. */
+#include "lowering/graph/affine.h"
+#include "lowering/vectorize/plan/cost.h"
+#include "lowering/vectorize/statements.h"
+
+struct draft draft_open(struct emitter *e, const struct node *source, const char *purpose,
+                        struct axes axes, struct axis *lanes)
+{
+    e->graph->location = source->location;
+    return (struct draft){.nest = {source, purpose, axes, lanes, EFFORT_FULL,
+                                   .writes = g_array_new(false, false, sizeof(struct write))},
+                          .expressions = g_hash_table_new(NULL, NULL),
+                          .fused = g_ptr_array_new(),
+                          .loads = g_ptr_array_new()};
+}
+
+void draft_release(struct emitter *e, struct draft *draft)
+{
+    for (guint i = 0; i < draft->fused->len; i += 2)
+        e->tiles[((struct node *)draft->fused->pdata[i])->id] = draft->fused->pdata[i + 1];
+    g_array_unref(draft->nest.writes);
+    g_hash_table_unref(draft->expressions);
+    g_ptr_array_unref(draft->fused);
+    g_ptr_array_unref(draft->loads);
+}
+
+void draft_close(struct emitter *e, struct draft *draft)
+{
+    nest_emit(e, &draft->nest);
+    draft_release(e, draft);
+}
+
+int last_time(struct emitter *e, const struct node *value)
+{
+    return MAX(plan_usage(e->plan, value)->last_time, e->time);
+}
+
+struct tile *tile_create(struct emitter *e, enum type type, struct axes axes, struct axis *inner,
+                         int last_time)
+{
+    struct tile *tile = NEW(e->compilation, struct tile, 1);
+    *tile = tile_layout(e->graph, type, axes, inner, padded_length(type, inner));
+    tile->base = scratch_lease(e->scratch, tile->bytes, last_time);
+    return tile;
+}
+
+/* Whether a value is made of positions and scalars alone, as far as a short search shows. */
+static bool is_index(const struct node *value, int *budget)
+{
+    if (value->axes.count == 0 || value->op == OP_IOTA)
+        return true;
+    if (!node_is(value, IS_ELEMENTWISE) || --*budget < 0)
+        return false;
+    for (int i = 0; i < value->operands.count; i++)
+        if (!is_index(operand(value, i), budget))
+            return false;
+    return true;
+}
+
+static bool is_indexed_load(const struct node *value)
+{
+    int budget = 200;
+    return value->op == OP_LOAD && is_index(operand(value, 0), &budget) &&
+           is_index(operand(value, 1), &budget) && is_index(operand(value, 2), &budget);
+}
+
+struct node *tile_read(struct emitter *e, const struct tile *tile, struct node *value,
+                       struct node *const *indices)
+{
+    struct graph *graph = e->graph;
+    /* Tiles share addresses over time, so the value's id keeps their reads and facts apart. */
+    struct node pattern = {.op = OP_LOAD,
+                           .type = tile->type,
+                           .operands = NODES(tile_address(graph, tile, indices),
+                                             graph_constant(graph, TYPE_I1, 1),
+                                             graph_constant(graph, tile->type, 0)),
+                           .value = value->id + 1};
+    struct node *load = graph_intern(graph, &pattern);
+    load->range = value->range;
+    if (!indices && axes_equal(tile->axes, value->axes) && is_indexed_load(value))
+        load->copied = value;
+    g_hash_table_insert(e->tile_rows, load,
+                        GSIZE_TO_POINTER(indices ? 0 : (gsize)tile->row_length));
+    return value->type == TYPE_I1 ? graph_compare(graph, I_NE, load, number(e, 0)) : load;
+}
+
+struct write tile_write(struct emitter *e, const struct tile *tile, struct node *expression)
+{
+    if (expression->type == TYPE_I1)
+        expression = graph_cast(e->graph, OP_EXTEND_U, tile->type, expression);
+    return (struct write){tile_address(e->graph, tile, NULL), graph_constant(e->graph, TYPE_I1, 1),
+                          expression, .row_length = tile->row_length};
+}
+
+void draft_keep(struct emitter *e, struct draft *draft, const struct tile *tile, struct node *value)
+{
+    struct write write = tile_write(e, tile, fuse(e, draft, value));
+    g_array_append_val(draft->nest.writes, write);
+}
+
+void set_result(struct emitter *e, struct node *result, struct tile *tile)
+{
+    if (result->axes.count > 0) {
+        e->tiles[result->id] = tile;
+        return;
+    }
+    frame_open_here(e, FENCE_MEMORY);
+    MlirValue value = scalar(e, tile_read(e, tile, result, NULL));
+    frame_close(e);
+    frame_bind(e->frame, result, 0, value);
+}
+
+/* The axis from which to turn `value` so that it has `lanes` innermost, or NULL. */
+static struct axis *turned_from(struct emitter *e, const struct node *value, struct axis *lanes)
+{
+    const struct tile *tile = e->tiles[value->id];
+    if (!plans_for_hvx(&e->compilation->options) || !lanes || !axes_have(value->axes, lanes))
+        return NULL;
+    if (tile)
+        return tile->inner != lanes && turning_pays(tile->inner, lanes, tile->type) ? tile->inner
+                                                                                    : NULL;
+    return value->op == OP_LOAD ? plan_turned_axis(e->plan, value, lanes) : NULL;
+}
+
+static struct node *fuse_extract(struct emitter *e, struct draft *draft, struct node *extract)
+{
+    struct node *source = operand(extract, 0);
+    if (source->axes.count == 0)
+        return source;
+    struct nodes indices =
+        graph_nodes(e->graph, extract->operands.count - 1, extract->operands.at + 1);
+    for (int i = 0; i < indices.count; i++)
+        indices.at[i] = fuse(e, draft, indices.at[i]);
+    return tile_read(e, e->tiles[source->id], source, indices.at);
+}
+
+static struct node *take_in(struct emitter *e, struct draft *draft, struct node *value)
+{
+    struct axis *from = turned_from(e, value, draft->nest.lanes);
+    if (from) {
+        struct tile *turned = tile_create(e, value->type, value->axes, draft->nest.lanes, e->time);
+        fill_by_turning(e, turned, value, from);
+        return tile_read(e, turned, value, NULL);
+    }
+    if (e->tiles[value->id])
+        return tile_read(e, e->tiles[value->id], value, NULL);
+    if (value->op == OP_EXTRACT)
+        return fuse_extract(e, draft, value);
+    if (!e->is_rare && plan_gathers_apart(e->plan, value, draft->nest.lanes))
+        return gather_apart(e, draft, value);
+    g_autofree struct node **fused = g_new(struct node *, value->operands.count);
+    struct nodes operands = {value->operands.count, fused};
+    bool changed = value->op == OP_LOAD;
+    for (int i = 0; i < operands.count; i++) {
+        operands.at[i] = fuse(e, draft, operand(value, i));
+        changed |= operands.at[i] != operand(value, i);
+    }
+    struct node *expression = changed ? with_operands(e->graph, value, operands) : value;
+    if (value->op == OP_LOAD)
+        g_ptr_array_add(draft->loads, expression);
+    return expression;
+}
+
+struct node *fuse(struct emitter *e, struct draft *draft, struct node *value)
+{
+    if (value->axes.count == 0 && value != draft->owner)
+        return value;
+    struct node *expression = g_hash_table_lookup(draft->expressions, value);
+    if (expression)
+        return expression;
+    expression = take_in(e, draft, value);
+    g_hash_table_insert(draft->expressions, value, expression);
+    if (plan_usage(e->plan, value)->is_fused && !e->tiles[value->id] && value != draft->owner &&
+        axes_equal(value->axes, draft->nest.axes)) {
+        struct tile *tile =
+            tile_create(e, value->type, value->axes, draft->nest.lanes, last_time(e, value));
+        draft_keep(e, draft, tile, value);
+        g_ptr_array_add(draft->fused, value);
+        g_ptr_array_add(draft->fused, tile);
+    }
+    return expression;
+}
+
+/* Whether the tile needed no nest: it holds the value already, or a turn fills it. */
+static bool fill_directly(struct emitter *e, const struct tile *tile, struct node *value)
+{
+    if (e->tiles[value->id] == tile)
+        return true;
+    struct axis *from =
+        axes_equal(tile->axes, value->axes) ? turned_from(e, value, tile->inner) : NULL;
+    if (from)
+        fill_by_turning(e, tile, value, from);
+    return from;
+}
+
+void fill_tiles(struct emitter *e, struct tile *const *tiles, struct nodes values,
+                const char *purpose)
+{
+    bool *is_done = NEW(e->compilation, bool, values.count + 1);
+    for (int i = 0; i < values.count; i++)
+        is_done[i] = !tiles[i] || fill_directly(e, tiles[i], values.at[i]);
+    for (int i = 0; i < values.count; i++) {
+        if (is_done[i])
+            continue;
+        struct draft draft = draft_open(e, values.at[i], purpose, tiles[i]->axes, tiles[i]->inner);
+        for (int j = i; j < values.count; j++)
+            if (!is_done[j] && tiles[j]->inner == tiles[i]->inner &&
+                axes_equal(tiles[j]->axes, tiles[i]->axes)) {
+                draft_keep(e, &draft, tiles[j], values.at[j]);
+                is_done[j] = true;
+            }
+        nest_decide(e, &draft.nest);
+        draft_close(e, &draft);
+    }
+}
+
+struct tile *tile_along(struct emitter *e, struct node *value, struct axis *inner)
+{
+    struct tile *tile = e->tiles[value->id];
+    if (tile && tile->inner == inner && tile->row_length % padded_length(value->type, inner) == 0)
+        return tile;
+    tile = tile_create(e, value->type, value->axes, inner, e->time);
+    fill_tiles(e, &tile, NODES(value), "copy of a tile");
+    return tile;
+}

@@ -1,0 +1,171 @@
+/* Weighs a nest, and decides between HVX and the scalar unit. */
+#include "lowering/vectorize/nest.h"
+#include "lowering/vectorize/plan/cost.h"
+
+/* Below this many watched operations in all, testing the watch costs more than repairing each. */
+enum { LEAST_WATCHED = 12 };
+
+enum role { AS_DATA = 1, AS_PLACE = 2, AS_SCALAR = 4 };
+
+struct surveyor {
+    struct emitter *e;
+    struct ptr_analysis *strides;
+    GHashTable *roles;
+    struct survey found;
+};
+
+static void note_size(struct survey *found, enum type type, bool is_in_memory)
+{
+    if (is_in_memory)
+        found->least_bytes = MIN(found->least_bytes, type_bytes(type));
+    found->most_bytes = MAX(found->most_bytes, type_bytes(type));
+}
+
+static void visit(struct surveyor *s, struct node *node, enum role role);
+
+static void visit_access(struct surveyor *s, enum access_kind kind, const struct write *access,
+                         bool is_store)
+{
+    enum type type = access->value->type;
+    struct node *stride = kind == ACCESS_SCATTERED ? NULL : stride_of(s->strides, access->address);
+    s->found.vector_cost += access_cost(stride, type, stride_axis(s->strides)->usual, is_store);
+    s->found.vector_cost += kind == ACCESS_MASKED    ? COST_GATHER / 3
+                            : kind == ACCESS_BOUNDED ? COST_BOUNDS
+                                                     : 0;
+    s->found.scalar_cost += node_equals(access->mask, 1) ? 1 : 3;
+    s->found.streams += kind == ACCESS_CONTIGUOUS;
+    s->found.gathers += kind == ACCESS_SCATTERED || kind == ACCESS_MASKED;
+    note_size(&s->found, type, kind != ACCESS_SCATTERED);
+    visit(s, access->address, kind == ACCESS_SCATTERED ? AS_PLACE : AS_SCALAR);
+    visit(s, access->mask, AS_PLACE);
+}
+
+static bool is_watched(const struct node *node)
+{
+    bool casts_half = (node->op == OP_FEXTEND && operand(node, 0)->type == TYPE_F16) ||
+                      (node->op == OP_FTRUNCATE && node->type == TYPE_F16);
+    bool has_finite_form = node->type == TYPE_F32 &&
+                           (node->op == OP_FADD || node->op == OP_FSUB || node->op == OP_FMUL);
+    return has_finite_form ? !node->value : casts_half || is_qfloat_arithmetic(node);
+}
+
+static void weigh_op(struct surveyor *s, const struct node *node)
+{
+    int cost = vector_cost(&s->e->compilation->options, node);
+    s->found.vector_cost += cost;
+    s->found.compute_cost += cost;
+    s->found.scalar_cost += scalar_cost(node);
+    s->found.watched += is_watched(node);
+    s->found.has_ieee_arithmetic |= node->is_ieee;
+    note_size(&s->found, node->type, false);
+}
+
+/* Scalar code turns the sums and multiples in an address into one addition. */
+static bool is_induction(const struct node *node)
+{
+    return node->op == OP_ADD || node->op == OP_SUB || node->op == OP_MUL;
+}
+
+static void visit(struct surveyor *s, struct node *node, enum role role)
+{
+    if (node->axes.count == 0)
+        return;
+    const struct node *stride = stride_of(s->strides, node);
+    if (stride && node_equals(stride, 0))
+        role = AS_SCALAR;
+    unsigned seen = GPOINTER_TO_UINT(g_hash_table_lookup(s->roles, node));
+    if (seen & role)
+        return;
+    g_hash_table_insert(s->roles, node, GUINT_TO_POINTER(seen | role));
+    if (node->op == OP_LOAD && !seen)
+        g_ptr_array_add(s->found.loads, node);
+    bool is_new_vector = role != AS_SCALAR && !(seen & ~(unsigned)AS_SCALAR);
+    s->found.steers_by_floats |= role == AS_PLACE && (is_watched(node) || node->op == OP_FCOMPARE);
+    if (role != AS_SCALAR && node->op == OP_LOAD) {
+        if (is_new_vector)
+            visit_access(s, load_kind(s->strides, node),
+                         &(struct write){operand(node, 0), operand(node, 1), .value = node}, false);
+        visit(s, operand(node, 2), role);
+        return;
+    }
+    if (is_new_vector)
+        weigh_op(s, node);
+    else if (!seen && axes_have(node->axes, stride_axis(s->strides)) && !is_induction(node))
+        s->found.scalar_cost += scalar_cost(node);
+    bool is_ramp = stride && stride->op == OP_CONSTANT && node->type == TYPE_I32;
+    for (int i = 0; i < node->operands.count; i++)
+        visit(s, operand(node, i), is_ramp ? AS_SCALAR : role);
+}
+
+struct survey survey_nest(struct emitter *e, const struct nest *nest, struct ptr_analysis *strides)
+{
+    g_autoptr(GHashTable) roles = g_hash_table_new(NULL, NULL);
+    struct surveyor s = {e, strides, roles, {g_ptr_array_new(), .least_bytes = 4, .most_bytes = 1}};
+    for (guint i = 0; i < nest->writes->len; i++) {
+        const struct write *write = &g_array_index(nest->writes, struct write, i);
+        visit_access(&s, write_kind(strides, write), write, true);
+        visit(&s, write->value, AS_DATA);
+    }
+    const struct accumulation *accumulation = &nest->accumulation;
+    for (int i = 0; i < accumulation->combiner.count; i++) {
+        struct node *result = accumulation->combiner.result[i];
+        visit(&s, accumulation->inputs[i], AS_DATA);
+        visit(&s, result, AS_DATA);
+        if (accumulation->initial)
+            visit(&s, accumulation->initial[i], AS_DATA);
+        s.found.watched += node_is(result, IS_FLOAT_MIN_MAX);
+    }
+    if (nest->condition)
+        visit(&s, nest->condition, AS_DATA);
+    return s.found;
+}
+
+void survey_clear(struct survey *survey)
+{
+    g_ptr_array_unref(survey->loads);
+}
+
+static double hvx_cost(const struct nest *nest, const struct survey *survey)
+{
+    const struct axis *lanes = nest->lanes;
+    double rows = axes_usual(nest->axes) / (double)lanes->usual;
+    double row = (double)divide_up(lanes->usual, WORD_LANES) * survey->vector_cost;
+    if (lanes->capacity % WORD_LANES)
+        row += survey->streams * COST_PART_ACCESS;
+    double fixed = 10;
+    const struct accumulation *accumulation = &nest->accumulation;
+    if (accumulation->along == lanes && accumulation->is_scan) {
+        row += (double)divide_up(lanes->usual, WORD_LANES) * 40 * accumulation->combiner.count;
+    } else if (accumulation->along == lanes) {
+        row += 12 * accumulation->combiner.count;
+        fixed += 2 * COST_CALL;
+    }
+    return rows * row + fixed + (nest->condition ? 24 : 0);
+}
+
+void nest_decide(struct emitter *e, struct nest *nest)
+{
+    const struct options *options = &e->compilation->options;
+    nest->is_vector = nest->is_speculative = false;
+    if (e->is_rare)
+        nest->effort = EFFORT_LEAST;
+    if (!plans_for_hvx(options) || !nest->lanes || nest->lanes->capacity < 2) {
+        nest->why_scalar = !options->hvx       ? "HVX is off"
+                           : options->is_large ? "the kernel is too large"
+                                               : "it has too few elements";
+        return;
+    }
+    struct survey survey = survey_nest(e, nest, plan_strides(e->plan, nest->lanes));
+    double elements = axes_usual(nest->axes);
+    nest->is_vector = hvx_cost(nest, &survey) < elements * (survey.scalar_cost + 1);
+    if (survey.compute_cost < WORD_LANES * 5)
+        nest->why_scalar = "its elements are too few or too scattered for HVX to gain";
+    else
+        nest->why_scalar = has_vector_floats(options) ? "most of its work has no HVX form"
+                                                      : "HVX has no floats before v68";
+    nest->is_speculative = nest->is_vector && options->math == MATH_DEFAULT &&
+                           has_vector_floats(options) && !survey.steers_by_floats &&
+                           !nest->condition && !nest->is_ordered && !e->is_rare &&
+                           survey.watched * elements >= LEAST_WATCHED * WORD_LANES;
+    survey_clear(&survey);
+}

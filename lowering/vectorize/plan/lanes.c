@@ -1,0 +1,310 @@
+/* Chooses the lane axis for each set of axes, from everything in the kernel that runs over that
+ * set, so that the nests which write a tile and those which read it agree on its layout. */
+#include "lowering/graph/flow.h"
+#include "lowering/vectorize/plan/cost.h"
+#include "lowering/vectorize/plan/plan.h"
+
+enum { LEAST_USEFUL_PERIOD = 8, LIKELY_TRIPS = 4, SHORTEST_GATHER = 16 };
+
+struct lane_choice {
+    struct axes axes;
+    GPtrArray *nodes; /* those that run over just these axes */
+    struct axis *lanes;
+};
+
+struct ptr_analysis *plan_strides(struct plan *plan, struct axis *axis)
+{
+    GPtrArray *all = plan->axis_strides;
+    if ((guint)axis->id >= all->len)
+        g_ptr_array_set_size(all, axis->id + 1);
+    if (!all->pdata[axis->id])
+        all->pdata[axis->id] = ptr_analysis_create(
+            plan->graph, axis, (struct breakpoint_policy){.min_period = LEAST_USEFUL_PERIOD});
+    return all->pdata[axis->id];
+}
+
+static double vectors_in(struct axes axes, const struct axis *lanes)
+{
+    return axes_usual(axes) / (double)lanes->usual * (double)divide_up(lanes->usual, WORD_LANES);
+}
+
+static enum type access_type(const struct node *access)
+{
+    return access->op == OP_STORE ? operand(access, 2)->type : access->type;
+}
+
+static bool is_contiguous(struct plan *plan, const struct node *access, struct axis *axis)
+{
+    struct node *stride = stride_of(plan_strides(plan, axis), operand(access, 0));
+    return stride && node_equals(stride, type_bytes(access_type(access)));
+}
+
+static double runs_in_row(struct plan *plan, struct node *value, struct axis *axis)
+{
+    g_autoptr(GPtrArray) cuts = g_ptr_array_new();
+    stride_breakpoints(plan_strides(plan, axis), value, cuts);
+    double runs = 0;
+    for (guint i = 0; i < cuts->len; i++) {
+        const struct breakpoint *cut = cuts->pdata[i];
+        runs = MAX(runs, cut->period ? (double)axis->usual / (double)cut->period : 1);
+    }
+    return runs;
+}
+
+static double direct_cost(struct plan *plan, const struct node *access, struct axis *lanes)
+{
+    struct node *stride = stride_of(plan_strides(plan, lanes), operand(access, 0));
+    enum type type = access_type(access);
+    double rows = axes_usual(access->axes) / (double)lanes->usual;
+    double vectors = (double)divide_up(lanes->usual, WORD_LANES);
+    double masking = runs_in_row(plan, operand(access, 1), lanes) * COST_RUN;
+    if (access->op == OP_LOAD && is_shuffled(stride, type))
+        masking = MIN(masking, vectors * COST_BOUNDS);
+    double ragged = lanes->capacity % WORD_LANES ? COST_PART_ACCESS : 0;
+    return rows * (vectors * access_cost(stride, type, lanes->usual, access->op == OP_STORE) +
+                   ragged + masking + runs_in_row(plan, operand(access, 0), lanes) * COST_RUN);
+}
+
+static double turning_cost(const struct axis *from, const struct axis *to)
+{
+    return COST_CALL + (double)divide_up(from->usual, WORD_LANES) *
+                           (double)divide_up(to->usual, WORD_LANES) * COST_TRANSPOSE;
+}
+
+bool turning_pays(struct axis *from, struct axis *to, enum type type)
+{
+    double elements = (double)from->usual * (double)to->usual;
+    return type_bytes(type) <= 4 && turning_cost(from, to) < elements * COST_GATHER / WORD_LANES;
+}
+
+/* The cheapest way to access memory from a nest with `lanes`, and the axis to turn from if any. */
+static double cheapest_access(struct plan *plan, const struct node *access, struct axis *lanes,
+                              struct axis **turned)
+{
+    double best = direct_cost(plan, access, lanes);
+    *turned = NULL;
+    for (int i = 0; i < access->axes.count && type_bytes(access_type(access)) <= 4; i++) {
+        struct axis *axis = access->axes.at[i];
+        if (axis == lanes || !is_contiguous(plan, access, axis))
+            continue;
+        double planes = axes_usual(access->axes) / (double)axis->usual / (double)lanes->usual;
+        double cost = direct_cost(plan, access, axis) + planes * turning_cost(axis, lanes);
+        if (cost < best) {
+            best = cost;
+            *turned = axis;
+        }
+    }
+    return best;
+}
+
+struct axis *plan_turned_axis(struct plan *plan, const struct node *access, struct axis *lanes)
+{
+    struct axis *turned = NULL;
+    if (axes_have(access->axes, lanes))
+        cheapest_access(plan, access, lanes, &turned);
+    return turned;
+}
+
+/* The nests on either side of a gather both work its mask out, and must agree on it. */
+static bool is_repeatable(struct node *mask)
+{
+    g_autoptr(GPtrArray) nodes = expression_nodes(NODES(mask));
+    EACH_NODE (node, nodes)
+        if (is_qfloat_arithmetic(node))
+            return false;
+    return true;
+}
+
+bool plan_gathers_apart(struct plan *plan, const struct node *load, struct axis *lanes)
+{
+    return load->op == OP_LOAD && plans_for_hvx(&plan->graph->compilation->options) && lanes &&
+           lanes->usual >= SHORTEST_GATHER && type_bytes(load->type) <= 4 &&
+           !stride_of(plan_strides(plan, lanes), operand(load, 0)) &&
+           is_repeatable(operand(load, 1));
+}
+
+static struct lane_choice *choice_for(struct plan *plan, struct axes axes)
+{
+    for (guint i = 0; i < plan->lane_choices->len; i++) {
+        struct lane_choice *choice = plan->lane_choices->pdata[i];
+        if (axes_equal(choice->axes, axes))
+            return choice;
+    }
+    struct lane_choice *choice = NEW(plan->graph->compilation, struct lane_choice, 1);
+    *choice = (struct lane_choice){axes, g_ptr_array_new(), NULL};
+    g_ptr_array_add(plan->lane_choices, choice);
+    return choice;
+}
+
+static void free_choice(void *choice)
+{
+    g_ptr_array_unref(((struct lane_choice *)choice)->nodes);
+}
+
+static void sort_nodes_by_axes(struct plan *plan)
+{
+    plan->lane_choices = g_ptr_array_new_with_free_func(free_choice);
+    for (int id = 0; id < plan->node_count; id++) {
+        struct node *node = plan->nodes[id];
+        if (node && node->axes.count > 1)
+            g_ptr_array_add(choice_for(plan, node->axes)->nodes, node);
+    }
+}
+
+static double set_cost(struct plan *plan, struct axes axes, struct axis *lanes, bool with_dots);
+
+static bool is_column_axis(const struct node *dot, const struct axis *axis)
+{
+    return axes_have(operand(dot, 0)->axes, axis) != axes_have(operand(dot, 1)->axes, axis);
+}
+
+static double dot_cost(struct plan *plan, const struct node *dot, struct axis *lanes)
+{
+    double products = vectors_in(dot->axes, lanes) * (double)dot->axis->usual;
+    if (!is_column_axis(dot, lanes))
+        return products * COST_GATHER;
+    int right = axes_have(operand(dot, 1)->axes, lanes);
+    struct axes left_axes = operand(dot, !right)->axes;
+    double left = axes_have(left_axes, dot->axis) ? set_cost(plan, left_axes, dot->axis, false) : 0;
+    return products * 2 + left + set_cost(plan, operand(dot, right)->axes, lanes, false);
+}
+
+static double combining_cost(struct plan *plan, const struct node *node, struct axis *lanes)
+{
+    double combiner = 1;
+    for (int i = 0; i < node->bodies[0]->yields.count; i++)
+        combiner += 4 + MIN(plan->usages[node->bodies[0]->yields.at[i]->id].cost, 60);
+    double vectors = vectors_in(node->axes, lanes);
+    if (node->axis != lanes)
+        return vectors * combiner;
+    if (node->op == OP_SCAN)
+        return vectors * combiner * 4;
+    double rows = axes_usual(node->axes) / (double)lanes->usual;
+    return (vectors + rows) * combiner + rows * 2 + 2 * COST_CALL;
+}
+
+/* Of a vector. An index that moves with the lanes is cheap only along the source's own lanes. */
+static double extracting_cost(struct plan *plan, const struct node *extract, struct axis *lanes)
+{
+    struct axes source = operand(extract, 0)->axes;
+    const struct axis *inner = axes_equal(source, extract->axes) ? lanes : plan_lanes(plan, source);
+    double cost = COST_ACCESS;
+    for (int i = 0; i < source.count; i++) {
+        struct node *index = operand(extract, 1 + i);
+        if (!axes_have(index->axes, lanes))
+            continue;
+        struct node *stride = stride_of(plan_strides(plan, lanes), index);
+        if (source.at[i] != inner)
+            cost = COST_GATHER;
+        else
+            cost = MAX(cost, stride && is_shuffled(stride, TYPE_I8)
+                                 ? (double)stride->value * COST_ACCESS
+                                 : COST_GATHER / 4.0);
+    }
+    return cost;
+}
+
+static double node_cost(struct plan *plan, const struct node *node, struct axis *lanes,
+                        bool with_dots)
+{
+    struct axis *turned;
+    switch (node->op) {
+    case OP_LOAD:
+    case OP_STORE:
+        return cheapest_access(plan, node, lanes, &turned);
+    case OP_REDUCE:
+    case OP_SCAN:
+        return combining_cost(plan, node, lanes);
+    case OP_EXTRACT:
+        return vectors_in(node->axes, lanes) * extracting_cost(plan, node, lanes);
+    case OP_DOT:
+        return with_dots ? dot_cost(plan, node, lanes) : 0;
+    default:
+        if (!type_is_float(node->type) && stride_of(plan_strides(plan, lanes), (struct node *)node))
+            return 0;
+        return vectors_in(node->axes, lanes) *
+               MIN(vector_cost(&plan->graph->compilation->options, node), 100);
+    }
+}
+
+static double likely_runs(const struct block *block)
+{
+    double runs = 1;
+    for (; block && block->owner; block = block->parent)
+        if (block->owner->op != OP_IF && runs < 1e6)
+            runs *= LIKELY_TRIPS;
+    return runs;
+}
+
+static double set_cost(struct plan *plan, struct axes axes, struct axis *lanes, bool with_dots)
+{
+    const GPtrArray *nodes = choice_for(plan, axes)->nodes;
+    double cost = vectors_in(axes, lanes);
+    for (guint i = 0; i < nodes->len; i++) {
+        const struct node *node = nodes->pdata[i];
+        cost +=
+            node_cost(plan, node, lanes, with_dots) * (with_dots ? likely_runs(node->block) : 1);
+    }
+    return cost;
+}
+
+struct axis *plan_lanes(struct plan *plan, struct axes axes)
+{
+    if (axes.count <= 1)
+        return axes.count ? axes.at[0] : NULL;
+    if (!plan->lane_choices)
+        sort_nodes_by_axes(plan);
+    struct lane_choice *choice = choice_for(plan, axes);
+    if (choice->lanes)
+        return choice->lanes;
+    /* Sets that are extracted from each other ask for this one's choice while it is being made. */
+    struct axis *best = choice->lanes = axes.at[axes.count - 1];
+    double min = set_cost(plan, axes, best, true);
+    for (int i = axes.count - 2; i >= 0; i--) {
+        double cost = set_cost(plan, axes, axes.at[i], true);
+        if (cost < min) {
+            min = cost;
+            best = axes.at[i];
+        }
+    }
+    return choice->lanes = best;
+}
+
+/* The type in which a routine takes the operands, or TYPE_NONE if there is no routine. */
+static enum type routine_type(const struct options *options, const struct node *dot,
+                              const struct axis *columns)
+{
+    enum type left = operand(dot, 0)->type, right = operand(dot, 1)->type;
+    if (plans_for_hvx(options) && left == TYPE_I8 && right == TYPE_I8 && dot->type == TYPE_I32)
+        return TYPE_I8;
+    if (!has_qfloat_arithmetic(options) || dot->type != TYPE_F32 || dot->is_ieee ||
+        left == TYPE_F64 || right == TYPE_F64)
+        return TYPE_NONE;
+    /* A widening multiply of f16 takes as long for 32 columns as for 64. */
+    return left == TYPE_F16 && right == TYPE_F16 && columns->capacity > WORD_LANES ? TYPE_F16
+                                                                                   : TYPE_F32;
+}
+
+struct product plan_product(struct plan *plan, const struct node *dot)
+{
+    struct product product = {.columns = plan_lanes(plan, dot->axes)};
+    int right = axes_have(operand(dot, 1)->axes, product.columns);
+    product.left = operand(dot, !right);
+    product.right = operand(dot, right);
+    if (!product.columns || !is_column_axis(dot, product.columns) ||
+        !axes_have(product.left->axes, dot->axis) || !axes_have(product.right->axes, dot->axis))
+        return product;
+    for (int i = 0; i < product.left->axes.count; i++) {
+        struct axis *axis = product.left->axes.at[i];
+        if (!axes_have(product.right->axes, axis) &&
+            (!product.rows || axis->capacity > product.rows->capacity))
+            product.rows = axis;
+    }
+    const struct options *options = &plan->graph->compilation->options;
+    enum type type = routine_type(options, dot, product.columns);
+    product.kernel = dot_kernel_for(type, type == TYPE_I8              ? DOT_PLAIN
+                                          : options->math == MATH_FAST ? DOT_FAST
+                                          : dot->value                 ? DOT_CHECKED
+                                                                       : DOT_PLAIN);
+    return product;
+}

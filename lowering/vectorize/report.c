@@ -1,0 +1,72 @@
+/* Says, for --report, how each nest and each access to the caller's memory was lowered. */
+#include "lowering/vectorize/nest.h"
+
+#include <inttypes.h>
+
+static const char *describe_access(struct emitter *e, struct ptr_analysis *strides,
+                                   enum access_kind kind, struct node *address, enum type type,
+                                   const char *irregular)
+{
+    const struct node *stride = stride_of(strides, address);
+    switch (kind) {
+    case ACCESS_BOUNDED:
+        if (stride->value == type_bytes(type))
+            return "contiguous vectors, between the bounds of its mask";
+        return compilation_format(e->compilation,
+                                  "strided, by %" PRId64 " bytes, between the bounds of its mask",
+                                  stride->value);
+    case ACCESS_UNIFORM:
+        return "one element for all lanes";
+    case ACCESS_CONTIGUOUS:
+        return "contiguous vectors";
+    case ACCESS_MASKED:
+        return "contiguous vectors, under a mask that varies from lane to lane";
+    case ACCESS_STRIDED:
+        if (stride->op != OP_CONSTANT)
+            return "strided, by an amount known only at run time";
+        return compilation_format(e->compilation, "strided, by %" PRId64 " bytes", stride->value);
+    default:
+        return compilation_format(e->compilation,
+                                  "%s, since its %s has no stride that is worth using", irregular,
+                                  stride ? "mask" : "address");
+    }
+}
+
+static const char *describe_loop(struct emitter *e, const struct nest *nest,
+                                 const struct shape *shape)
+{
+    if (!shape)
+        return compilation_format(e->compilation, "scalar loop, since %s", nest->why_scalar);
+    return compilation_format(
+        e->compilation, "HVX loop, %d lanes at a time along an axis of up to %" PRId64 "%s%s",
+        MAX(shape->wide, shape->narrow), nest->lanes->capacity,
+        shape->cuts->len ? ", cut into runs where a quotient or a mask changes" : "",
+        nest->is_speculative ? ", run again with care if it meets infinity or NaN" : "");
+}
+
+void nest_report(struct emitter *e, const struct nest *nest, const struct shape *shape)
+{
+    if (!nest->purpose || !nest->lanes)
+        return;
+    MlirLocation location = nest->source->location;
+    report(e->compilation, location, "%s: %s", nest->purpose, describe_loop(e, nest, shape));
+    struct survey survey =
+        survey_nest(e, nest, shape ? shape->strides : plan_strides(e->plan, nest->lanes));
+    for (guint i = 0; i < survey.loads->len; i++) {
+        struct node *load = survey.loads->pdata[i];
+        if (load->value == 0)
+            report(e->compilation, load->location, "load: %s",
+                   shape ? describe_access(e, shape->strides, load_kind(shape->strides, load),
+                                           operand(load, 0), load->type, "gather")
+                         : "scalar");
+    }
+    for (guint i = 0; i < nest->writes->len; i++) {
+        const struct write *write = &g_array_index(nest->writes, struct write, i);
+        if (write->store)
+            report(e->compilation, write->store->location, "store: %s",
+                   shape ? describe_access(e, shape->strides, write_kind(shape->strides, write),
+                                           write->address, write->value->type, "scatter")
+                         : "scalar");
+    }
+    survey_clear(&survey);
+}

@@ -1,0 +1,176 @@
+/* Statements that run an element at a time, in ascending order: atomics, prints, and those whose
+ * body has control flow. */
+#include "lowering/graph/affine.h"
+#include "lowering/vectorize/statements.h"
+
+/* The `format` of the runtime's trihex_print. */
+enum { FORMAT_HEX = 0x100, FORMAT_SIGNED = 0x200, FORMAT_FLOAT = 0x400, FORMAT_POINTER = 0x800 };
+
+struct element {
+    const struct node *statement;
+    struct nodes operands; /* as whole expressions */
+    struct nodes results;
+    struct tile **tiles;
+};
+
+static struct state scalars(struct emitter *e, struct node *const *nodes, int count)
+{
+    struct state state = state_create(e, count);
+    for (int i = 0; i < count; i++)
+        state.at[i] = scalar(e, nodes[i]);
+    return state;
+}
+
+struct state run_body(struct emitter *e, const struct node *statement, struct state arguments)
+{
+    const struct block *body = statement->bodies[0];
+    frame_open_here(e, FENCE_ALL);
+    for (int i = 0; i < arguments.count; i++)
+        frame_bind(e->frame, body->parameters.at[i], 0, arguments.at[i]);
+    e->serial_depth++;
+    lower_block(e, body, plan_usage(e->plan, statement)->body_ends[0]);
+    e->serial_depth--;
+    struct state results = scalars(e, body->yields.at, body->yields.count);
+    frame_close(e);
+    return results;
+}
+
+static struct node *along_scan(struct emitter *e, const struct node *statement,
+                               struct node *expression)
+{
+    return statement->op == OP_SCAN && statement->value ? backward(e, expression, statement->axis)
+                                                        : expression;
+}
+
+/* The combination so far is the result of the previous position, which is in its tile. */
+static struct state run_combiner(struct emitter *e, const struct element *element)
+{
+    const struct node *statement = element->statement;
+    struct node *position = graph_iota(e->graph, statement->axis);
+    struct state inputs = scalars(e, element->operands.at, element->operands.count);
+    struct branch branch =
+        branch_open(e, scalar(e, graph_compare(e->graph, I_NE, position, number(e, 0))), FENCE_ALL);
+    g_autoptr(GHashTable) previous = g_hash_table_new(NULL, NULL);
+    g_hash_table_insert(previous, position, compute(e, OP_SUB, position, number(e, 1)));
+    struct state earlier = state_create(e, inputs.count);
+    for (int i = 0; i < inputs.count; i++) {
+        struct node *read = tile_read(e, element->tiles[i], element->results.at[i], NULL);
+        earlier.at[i] =
+            scalar(e, graph_substitute(e->graph, along_scan(e, statement, read), previous));
+    }
+    branch_otherwise(e, &branch,
+                     run_body(e, statement,
+                              state_joined(e, (struct values){earlier.count, earlier.at}, inputs)));
+    return branch_close(e, &branch, inputs);
+}
+
+static struct node *program_id(struct emitter *e, const struct node *statement, int grid_axis)
+{
+    if (grid_axis > 0)
+        return graph_intern(
+            e->graph, &(struct node){.op = OP_PROGRAM_ID, .type = TYPE_I32, .value = grid_axis});
+    const struct block *grid = statement->block;
+    while (grid->parent && grid->parent->owner)
+        grid = grid->parent;
+    return grid->owner && grid->owner->op == OP_FOR ? grid->parameters.at[0] : number(e, 0);
+}
+
+/* The printed tensor's sizes as little-endian words, up to a zero. */
+static MlirValue print_shape(struct emitter *e, const struct node *print)
+{
+    int rank = MAX(print->operands.count - 2, 0);
+    uint32_t *sizes = NEW(e->compilation, uint32_t, rank + 1);
+    for (int i = 0; i < rank; i++)
+        sizes[i] = GUINT32_TO_LE((uint32_t)operand(print, 2 + i)->value);
+    return constant_data(e->frame, (const char *)sizes, (rank + 1) * sizeof *sizes);
+}
+
+static void run_print(struct emitter *e, const struct element *element)
+{
+    const struct node *print = element->statement;
+    struct graph *graph = e->graph;
+    struct node *bits = graph_constant(graph, TYPE_I64, 0), *position = number(e, 0);
+    int format = (print->value & PRINT_HEX ? FORMAT_HEX : 0) |
+                 (print->value & PRINT_SIGNED ? FORMAT_SIGNED : 0) |
+                 (print->value & PRINT_POINTER ? FORMAT_POINTER : 0);
+    if (element->operands.count) {
+        bits = element->operands.at[0];
+        position = element->operands.at[1];
+        if (type_is_float(bits->type)) {
+            format |= FORMAT_FLOAT;
+            if (type_bits(bits->type) < 32)
+                bits = graph_cast(graph, OP_FEXTEND, TYPE_F32, bits);
+            bits = graph_cast(graph, OP_BITCAST, type_integer(type_bits(bits->type)), bits);
+        }
+        format |= type_bits(bits->type);
+        if (bits->type != TYPE_I64)
+            bits = graph_cast(graph, OP_EXTEND_U, TYPE_I64, bits);
+    }
+    struct node *const numbers[] = {program_id(e, print, 0), program_id(e, print, 1),
+                                    program_id(e, print, 2), position,
+                                    number(e, format),       bits};
+    struct state rest = scalars(e, numbers, G_N_ELEMENTS(numbers));
+    MlirValue prefix = constant_data(e->frame, print->text, strlen(print->text));
+    MlirValue shape = print_shape(e, print);
+    struct state all = state_joined(e, VALUES(launch_field(e, 0).value, prefix, shape), rest);
+    call_routine(e, "trihex_print", (struct values){all.count, all.at});
+}
+
+static struct state run_element(struct emitter *e, const struct element *element)
+{
+    switch (element->statement->op) {
+    case OP_ATOMIC:
+        return run_atomic(e, element->statement, element->operands);
+    case OP_MAP:
+        return run_body(e, element->statement,
+                        scalars(e, element->operands.at, element->operands.count));
+    case OP_PRINT:
+        run_print(e, element);
+        return (struct state){0};
+    default:
+        return run_combiner(e, element);
+    }
+}
+
+static void store_element_results(struct emitter *e, const struct element *element,
+                                  struct state values)
+{
+    for (int i = 0; i < element->results.count; i++) {
+        struct node *leaf = new_leaf(e, element->results.at[i]->type, (struct axes){0});
+        frame_bind(e->frame, leaf, 0, values.at[i]);
+        struct write write = tile_write(e, element->tiles[i], leaf);
+        write.address = along_scan(e, element->statement, write.address);
+        step_store(e, &write, scalar(e, write.value));
+    }
+}
+
+void lower_serial(struct emitter *e, struct node *statement)
+{
+    bool is_wanted_atomic =
+        statement->op == OP_ATOMIC && plan_usage(e->plan, statement)->first.moment;
+    struct element element = {
+        statement, graph_nodes(e->graph, statement->operands.count, statement->operands.at),
+        is_wanted_atomic ? NODES(statement) : statement->results, NULL};
+    struct draft draft = draft_open(e, statement, NULL, statement->axes, NULL);
+    for (int i = 0; i < element.operands.count; i++)
+        element.operands.at[i] = along_scan(e, statement, fuse(e, &draft, element.operands.at[i]));
+    draft_release(e, &draft);
+    element.tiles = NEW(e->compilation, struct tile *, element.results.count + 1);
+    for (int i = 0; i < element.results.count; i++) {
+        struct node *result = element.results.at[i];
+        element.tiles[i] = tile_create(e, result->type, result->axes,
+                                       plan_lanes(e->plan, result->axes), last_time(e, result));
+    }
+    report(e->compilation, statement->location,
+           "%s: scalar loop, since it acts on one element at a time", op_table[statement->op].name);
+    frame_open_here(e, FENCE_MEMORY);
+    frame_builder(e->frame, statement);
+    fence_shared_atomic(e, statement);
+    struct loop *loops = loops_open(e, statement->axes);
+    store_element_results(e, &element, run_element(e, &element));
+    loops_close(e, statement->axes, loops);
+    fence_shared_atomic(e, statement);
+    frame_close(e);
+    for (int i = 0; i < element.results.count; i++)
+        set_result(e, element.results.at[i], element.tiles[i]);
+}

@@ -59,7 +59,7 @@ trihex_run_grid(const struct trihex_threads *threads, trihex_kernel *kernel, con
     if (count < 2)
         return kernel(args, launch, 0, programs);
 
-    struct job job; /* an initialiser would call memset */
+    struct job job; /* an initializer would call memset */
     job.kernel = kernel;
     job.args = args;
     job.launch = launch;

@@ -64,8 +64,8 @@ bool link_self_contained(const char *const *objects, int arch, const char *entry
     g_strv_builder_addv(builder, (const char **)objects);
     g_strv_builder_add(builder, library);
     g_auto(GStrv) link = g_strv_builder_end(builder);
-    const char *localise[] = {"--keep-global-symbol", entry, "--remove-section=.comment", output,
+    const char *localize[] = {"--keep-global-symbol", entry, "--remove-section=.comment", output,
                               NULL};
     return run_llvm_tool("ld.lld", (const char *const *)link, STATUS_INTERNAL, error) &&
-           run_llvm_tool("llvm-objcopy", localise, STATUS_INTERNAL, error);
+           run_llvm_tool("llvm-objcopy", localize, STATUS_INTERNAL, error);
 }

@@ -1,5 +1,5 @@
 /* The correctly rounded f32 square root, from the hardware's estimate. newlib's finds a bit a step,
- * and a normalisation takes a root for every row. */
+ * and a normalization takes a root for every row. */
 #include "kernels-rt/bits.h"
 
 /* For x from 2^-100 up, where no residual underflows. */

@@ -54,7 +54,7 @@ INLINE vector trihex_add_exact(vector a, vector b)
 }
 
 /* With its leading bit at 30. */
-HELPER struct number normalise(struct number x)
+HELPER struct number normalize(struct number x)
 {
     vector shift = Q6_Vw_vnormamt_Vw(x.significand);
     return (struct number){Q6_Vw_vasl_VwVw(x.significand, shift), Q6_Vw_vsub_VwVw(x.field, shift)};
@@ -64,8 +64,8 @@ INLINE vector trihex_multiply_exact(vector a, vector b)
 {
     vector high = Q6_Vw_vmax_VwVw(keep_bits(a, MAGNITUDE), keep_bits(b, MAGNITUDE));
     vector low = Q6_Vw_vmin_VwVw(keep_bits(a, MAGNITUDE), keep_bits(b, MAGNITUDE));
-    struct number x = normalise(unpack(high));
-    struct number y = normalise(unpack(low));
+    struct number x = normalize(unpack(high));
+    struct number y = normalize(unpack(low));
     HVX_VectorPair product = signed_product(x.significand, y.significand);
     vector top =
         Q6_V_vor_VV(Q6_V_hi_W(product), Q6_V_vand_QnV(is_zero(Q6_V_lo_W(product)), splat(1)));

@@ -1,6 +1,6 @@
 /* What the routines that HVX selection calls have in common. lowering/hvx names each of them.
  *
- * They use intrinsics alone, which LLVM's optimiser leaves as written. */
+ * They use intrinsics alone, which LLVM's optimizer leaves as written. */
 #ifndef TRIHEX_INLINE_WORDS_H
 #define TRIHEX_INLINE_WORDS_H
 

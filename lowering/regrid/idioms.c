@@ -1,4 +1,4 @@
-/* Running statistics. Each recurrence is recognised by building it, from the loop's own carried
+/* Running statistics. Each recurrence is recognized by building it, from the loop's own carried
  * values, and comparing. */
 #include "lowering/regrid/accumulators.h"
 

@@ -1,4 +1,4 @@
-"""Kernels that lean on the last bit: masks, counts, pixels, ties and requantisation."""
+"""Kernels that lean on the last bit: masks, counts, pixels, ties and requantization."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def rounding_by_addition(k: Kernel, read: Read) -> Value:
     return k.map("subf", k.map("addf", x, shift), shift)
 
 
-def requantised(k: Kernel, x: Value) -> Value:
+def requantized(k: Kernel, x: Value) -> Value:
     scale = k.pick([1 / 16, 0.5, 0.1, 1 / 255, k.random.uniform(0.001, 0.1)])
     x = k.map("mulf", x, scale) if k.chance(0.6) else k.map("divf", x, 1 / scale)
     x = k.map("addf", k.function(k.pick(["roundeven"] * 3 + ["round"]), x), k.pick([0, 3, 128]))
@@ -70,10 +70,10 @@ def requantised(k: Kernel, x: Value) -> Value:
     return k.convert(k.map("minimumf", k.map("maximumf", x, low), low + 255), "i8", low < 0)
 
 
-def requantisation(k: Kernel, read: Read) -> Value:
+def requantization(k: Kernel, read: Read) -> Value:
     x = read(samples.counts, samples.ties, samples.runs)
     x = k.convert(k.convert(read(samples.counts), "i32"), "f32") if k.chance(0.4) else x
-    return requantised(k, k.map("addf", x, read(samples.ties)) if k.chance(0.3) else x)
+    return requantized(k, k.map("addf", x, read(samples.ties)) if k.chance(0.3) else x)
 
 
 def arithmetic(k: Kernel, read: Read) -> Value:
@@ -86,7 +86,7 @@ def arithmetic(k: Kernel, read: Read) -> Value:
 
 
 ANY_TYPE = [arithmetic] * 5 + [mask_bias, rounding_by_addition]
-F32_ONLY = [gamma, hard_sigmoid, quotient, quotient, saturation, requantisation, requantisation]
+F32_ONLY = [gamma, hard_sigmoid, quotient, quotient, saturation, requantization, requantization]
 
 
 def pointwise_idiom(k: Kernel) -> None:
@@ -131,7 +131,7 @@ def weighted_sum(k: Kernel, table: Table) -> None:
     x = table.whole_rows(samples.ROWS)
     x = k.map("mulf", x, table.read(*samples.WHOLE)) if k.chance(0.6) else x
     total = table.fold(x)
-    k.write(table.rows.rows, requantised(k, total) if k.chance(0.2) else total)
+    k.write(table.rows.rows, requantized(k, total) if k.chance(0.2) else total)
 
 
 def layer_norm(k: Kernel, table: Table) -> None:
@@ -153,7 +153,7 @@ def masked_softmax(k: Kernel, table: Table) -> None:
     k.write(table.space, k.map("divf", x, table.fold(x)))
 
 
-def peak_normalised(k: Kernel, table: Table) -> None:
+def peak_normalized(k: Kernel, table: Table) -> None:
     x = table.read(samples.noise, samples.counts, samples.extremes)
     x = k.map("divf", x, table.fold(k.map("math.absf", x), "maximumf"))
     k.write(table.space, k.function("sqrt", k.map("subf", 1.0, k.map("mulf", x, x))))
@@ -162,7 +162,7 @@ def peak_normalised(k: Kernel, table: Table) -> None:
 def row_idiom(k: Kernel) -> None:
     rows = Rows(k, [(1, 512), (1, 1024), (2, 512), (4, 128), (8, 64), (32, 32)], may_loop=False)
     idioms = [weighted_sum] * 3 + [layer_norm] * 2
-    idiom = k.pick(idioms + [lengths, masked_softmax, peak_normalised] * (k.mode != "fast"))
+    idiom = k.pick(idioms + [lengths, masked_softmax, peak_normalized] * (k.mode != "fast"))
 
     def body(space: Space, scope: Scope, column: Value) -> list[Value]:
         idiom(k, Table(k, rows, space, scope, column))

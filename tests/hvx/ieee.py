@@ -85,7 +85,7 @@ def f16_sums():
     yield Probe(text, [("f16", infinite), ("f16", infinite)], "f16", infinite, fires=True)
 
 
-def requantising():
+def requantizing():
     for factor in 20.0, 0.0625, 13.7:
         ties = (rng.integers(-600, 600, COUNT) / 2 / factor).astype("f4")
         a = (unsigned(ties) + rng.integers(-2, 3, COUNT).astype("u4") * (ties != 0)).view("f4")
@@ -102,4 +102,4 @@ def requantising():
 
 
 for board in "v68", "v73":
-    check(board, [*sums(board), *products(), *f16_sums(), *requantising()], "--board", board)
+    check(board, [*sums(board), *products(), *f16_sums(), *requantizing()], "--board", board)

@@ -1,4 +1,4 @@
-# Kernels made too large to optimise are still right, and say so.
+# Kernels made too large to optimize are still right, and say so.
 # RUN: %python %s %S/../cases %t && trihex check %t/cases
 # RUN: trihex compile %t/cases/casts/kernel.ttir -o %t.o 2>&1 | FileCheck %s
 # CHECK: kernel.ttir: warning: the kernel is so large that its code is scalar and not optimized

@@ -3,7 +3,7 @@
 # RUN: trihex compile %t/kernel.ttir --report --emit=llvm -o %t.ll 2>&1 | FileCheck %s
 # CHECK: trihex_tanh{{.*}} is called, since inlining it would make the code too large
 #
-# So is one whose chain of steps is too long to optimise.
+# So is one whose chain of steps is too long to optimize.
 # RUN: %python %s %t.long 6000 && trihex check %t.long
 import json
 import sys

@@ -1,6 +1,6 @@
 /* Unrepaired qfloat arithmetic, and the watches that make it safe.
  *
- * An add renormalises its operands and so takes qf32; a multiply does not, and takes only sf. */
+ * An add renormalizes its operands and so takes qf32; a multiply does not, and takes only sf. */
 #include "lowering/hvx/select/registers.h"
 
 #define QF32_SIGNIFICAND 0xffffff00U /* inverting it negates exactly */

@@ -1,4 +1,4 @@
-/* Turns a compare and select into a min or max, so that reductions are recognised.
+/* Turns a compare and select into a min or max, so that reductions are recognized.
  *
  * `a > b || a != a ? a : b` is maximumf. A bare `a > b ? a : b` gives b when either is NaN, which
  * is maxnumf if b cannot be NaN, maximumf if a cannot, and else maximumf(maxnumf(a, b), b). As a

@@ -121,7 +121,7 @@ static void import_while(struct importer *importer, MlirOperation op)
     bind_results(importer, op, append(importer, op, &loop)->results);
 }
 
-/* A branch that only picks scalars is a select, which lets a combiner that has one vectorise. */
+/* A branch that only picks scalars is a select, which lets a combiner that has one vectorize. */
 static void import_if(struct importer *importer, MlirOperation op)
 {
     struct values results = results_of(importer->compilation, op);

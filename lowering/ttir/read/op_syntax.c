@@ -331,7 +331,7 @@ static void reorder_scaled_dot(struct written *op)
 }
 
 /* Brings the ops that stray from the grammar into line. */
-static void regularise(struct written *op)
+static void regularize(struct written *op)
 {
     struct speller *speller = op->speller;
     if (op->is_functional || op->types->len == 0)
@@ -459,7 +459,7 @@ static void emit_attributes(struct written *op)
 static bool emit_op(struct written *op)
 {
     struct speller *speller = op->speller;
-    regularise(op);
+    regularize(op);
     emit_text(speller, op->name, speller_format(speller, "\"%s\"(", op->syntax->name));
     for (guint i = 0; i < op->operands->len; i++) {
         if (i > 0)

@@ -72,11 +72,25 @@ static bool regrid_to_fit(struct compilation *compilation, const struct pass_opt
     }
 }
 
+/* An op that expands to many instructions counts as several. */
+static int size_of(MlirOperation op)
+{
+    if (IS_ANY(op, "arith.extf", "arith.truncf", "tt.fp_to_fp"))
+        return MIN(type_bits(element_type(ir_operand(op, 0))),
+                   type_bits(element_type(ir_result(op, 0)))) == 8
+                   ? 16
+                   : 4;
+    return IS_ANY(op, "arith.divsi", "arith.divui", "arith.remsi", "arith.remui") ? 8 : 1;
+}
+
 static void decide_effort(struct compilation *compilation)
 {
     g_autoptr(GPtrArray) ops =
         ops_within(mlirModuleGetOperation(compilation->module), MlirWalkPreOrder);
-    compilation->options.is_large = ops->len > LARGE_KERNEL_OPS;
+    int size = 0;
+    for (guint i = 0; i < ops->len; i++)
+        size += size_of(op_at(ops, i));
+    compilation->options.is_large = size > LARGE_KERNEL_OPS;
 }
 
 static bool run_from_ttir(struct compilation *compilation, const struct pass *last,

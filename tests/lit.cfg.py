@@ -1,4 +1,4 @@
-"""lit's configuration. Run one folder with `make test TESTS=tests/driver`, or with lit itself."""
+"""lit's configuration. Run one folder with `make test TESTS=tests/regrid`, or with lit itself."""
 
 import os
 import subprocess

@@ -5,7 +5,7 @@
 #include <llvm-c/Core.h>
 #include <string.h>
 
-struct counter {
+struct loop_counter {
     LLVMValueRef start;
     int64_t step;
 };
@@ -29,7 +29,7 @@ static int64_t step_between(LLVMValueRef phi, LLVMValueRef next)
 }
 
 /* Finds the counter that `value` is, or adds a constant to. */
-static bool find_counter(LLVMValueRef value, struct counter *counter)
+static bool find_counter(LLVMValueRef value, struct loop_counter *counter)
 {
     if (LLVMIsABinaryOperator(value)) {
         LLVMValueRef left = LLVMGetOperand(value, 0), right = LLVMGetOperand(value, 1);
@@ -49,7 +49,7 @@ static bool find_counter(LLVMValueRef value, struct counter *counter)
 
 /* A signed range is narrow if its low end is not negative, and an unsigned one if its high end is
  * below 2^31. */
-static bool may_be_wide(LLVMValueRef compare, struct counter counter, LLVMValueRef end)
+static bool may_be_wide(LLVMValueRef compare, struct loop_counter counter, LLVMValueRef end)
 {
     LLVMIntPredicate predicate = LLVMGetICmpPredicate(compare);
     if (predicate == LLVMIntEQ || predicate == LLVMIntNE)
@@ -88,7 +88,7 @@ static void hide_count(LLVMBuilderRef builder, LLVMValueRef compare, LLVMValueRe
     for (unsigned i = 0; i < 2; i++) {
         LLVMValueRef value = LLVMGetOperand(compare, i);
         LLVMTypeRef type = LLVMTypeOf(value);
-        struct counter counter;
+        struct loop_counter counter;
         if (LLVMGetTypeKind(type) != LLVMIntegerTypeKind || LLVMGetIntTypeWidth(type) != 32 ||
             !find_counter(value, &counter) ||
             !may_be_wide(compare, counter, LLVMGetOperand(compare, 1 - i)))

@@ -3,9 +3,9 @@
 #include <glib.h>
 #include <string.h>
 
-struct shape shape_of(MlirType type)
+struct tensor_shape shape_of(MlirType type)
 {
-    struct shape shape = {0};
+    struct tensor_shape shape = {0};
     if (mlirTypeIsARankedTensor(type))
         shape.rank = (int)MIN(mlirShapedTypeGetRank(type), MAX_RANK);
     for (int i = 0; i < shape.rank; i++)
@@ -13,12 +13,12 @@ struct shape shape_of(MlirType type)
     return shape;
 }
 
-bool shape_equal(struct shape a, struct shape b)
+bool shape_equal(struct tensor_shape a, struct tensor_shape b)
 {
     return a.rank == b.rank && memcmp(a.at, b.at, sizeof a.at[0] * (size_t)a.rank) == 0;
 }
 
-int64_t shape_size(struct shape shape)
+int64_t shape_size(struct tensor_shape shape)
 {
     int64_t size = 1;
     for (int i = 0; i < shape.rank; i++)
@@ -27,7 +27,7 @@ int64_t shape_size(struct shape shape)
     return size;
 }
 
-struct shape shape_without(struct shape shape, int axis)
+struct tensor_shape shape_without(struct tensor_shape shape, int axis)
 {
     shape.rank--;
     for (int i = axis; i < shape.rank; i++)
@@ -35,7 +35,7 @@ struct shape shape_without(struct shape shape, int axis)
     return shape;
 }
 
-MlirType shaped_type(struct shape shape, MlirType element)
+MlirType shaped_type(struct tensor_shape shape, MlirType element)
 {
     if (shape.rank == 0)
         return element;
@@ -79,29 +79,29 @@ MlirType pointer_to(MlirContext context, enum type pointee)
                              mlirStringRefCreateFromCString(text));
 }
 
-struct window window_of(MlirType type)
+struct block_pointer_type block_pointer_of(MlirType type)
 {
     MlirStringRef text = triton_text(type);
-    struct window window = {.is_descriptor = unwrap(&text, "tensordesc<")};
-    if (!window.is_descriptor && !unwrap(&text, "ptr<"))
-        return window;
+    struct block_pointer_type block = {.is_descriptor = unwrap(&text, "tensordesc<")};
+    if (!block.is_descriptor && !unwrap(&text, "ptr<"))
+        return block;
     if (!unwrap(&text, "tensor<"))
-        return (struct window){0};
+        return (struct block_pointer_type){0};
 
     g_autofree char *body = g_strndup(text.data, text.length);
     char *rest = body;
-    struct shape shape = {0};
+    struct tensor_shape shape = {0};
     while (g_ascii_isdigit(*rest) && shape.rank < MAX_RANK) {
         shape.at[shape.rank++] = g_ascii_strtoll(rest, &rest, 10);
         rest += *rest == 'x';
     }
-    window.is_unsigned = g_str_has_prefix(rest, "ui");
-    rest += window.is_unsigned || g_str_has_prefix(rest, "si");
+    block.is_unsigned = g_str_has_prefix(rest, "ui");
+    rest += block.is_unsigned || g_str_has_prefix(rest, "si");
     enum type element = type_named(rest, strlen(rest));
     if (element == TYPE_NONE || shape.rank == 0)
-        return (struct window){0};
-    window.tile = shaped_type(shape, type_to_mlir(mlirTypeGetContext(type), element));
-    return window;
+        return (struct block_pointer_type){0};
+    block.tile = shaped_type(shape, type_to_mlir(mlirTypeGetContext(type), element));
+    return block;
 }
 
 struct scaled_operand scaled_operand_of(MlirOperation dot, int side)

@@ -32,18 +32,18 @@ enum descriptor_reduction {
 };
 enum scaled_format { MX_E4M3, MX_E5M2, MX_E2M3, MX_E3M2, MX_E2M1, MX_BF16, MX_FP16 };
 enum rounding { ROUND_TOWARD_ZERO, ROUND_TO_NEAREST };
-enum padding { PAD_ZERO = 1, PAD_NAN };
+enum load_padding { PAD_ZERO = 1, PAD_NAN };
 
-struct shape {
+struct tensor_shape {
     int rank; /* 0 for a scalar */
     int64_t at[MAX_RANK];
 };
 
-struct shape shape_of(MlirType type);
-bool shape_equal(struct shape a, struct shape b);
-int64_t shape_size(struct shape shape); /* saturates */
-struct shape shape_without(struct shape shape, int axis);
-MlirType shaped_type(struct shape shape, MlirType element);
+struct tensor_shape shape_of(MlirType type);
+bool shape_equal(struct tensor_shape a, struct tensor_shape b);
+int64_t shape_size(struct tensor_shape shape); /* saturates */
+struct tensor_shape shape_without(struct tensor_shape shape, int axis);
+MlirType shaped_type(struct tensor_shape shape, MlirType element);
 MlirType element_of(MlirType type); /* a scalar is its own element */
 
 /* What a pointer, or each pointer of a tensor, points to; TYPE_NONE for any other type. */
@@ -51,11 +51,11 @@ enum type pointee_of(MlirType type);
 MlirType pointer_to(MlirContext context, enum type pointee);
 
 /* A block pointer or tensor descriptor: a tile-sized window on a strided array. */
-struct window {
+struct block_pointer_type {
     MlirType tile; /* null if the type is neither; its integers have no sign */
     bool is_descriptor, is_unsigned;
 };
-struct window window_of(MlirType type);
+struct block_pointer_type block_pointer_of(MlirType type);
 
 /* One factor of a tt.dot_scaled. */
 struct scaled_operand {

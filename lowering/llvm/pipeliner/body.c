@@ -1,32 +1,32 @@
 #include "lowering/llvm/pipeliner/body.h"
 
-struct body *body_create(struct source *source, struct variant variant)
+struct loop_body *loop_body_create(struct source_loop *source, struct body_variant variant)
 {
-    struct body *body = g_new0(struct body, 1);
+    struct loop_body *body = g_new0(struct loop_body, 1);
     body->source = source;
     body->variant = variant;
-    body->table = g_ptr_array_new();
+    body->pool = g_ptr_array_new();
     return body;
 }
 
-void body_destroy(struct body *body)
+void loop_body_destroy(struct loop_body *body)
 {
     if (!body)
         return;
-    g_ptr_array_unref(body->table);
+    g_ptr_array_unref(body->pool);
     g_free(body);
 }
 
-bool obstruct(struct body *body, const char *obstacle)
+bool bail_out(struct loop_body *body, const char *bail_reason)
 {
-    body->obstacle = body->obstacle ? body->obstacle : obstacle;
+    body->bail_reason = body->bail_reason ? body->bail_reason : bail_reason;
     return false;
 }
 
-struct value *new_value(struct body *body, enum file file, LLVMValueRef input)
+struct reg_value *new_reg_value(struct loop_body *body, enum register_file file, LLVMValueRef input)
 {
-    struct value *value = NEW(body->source->compilation, struct value, 1);
-    *value = (struct value){.file = file, .input = input};
+    struct reg_value *value = NEW(body->source->compilation, struct reg_value, 1);
+    *value = (struct reg_value){.file = file, .input = input};
     value->web = NEW(body->source->compilation, struct web, 1);
     *value->web = (struct web){.first = value, .number = -1};
     *(body->last_value ? &body->last_value->next : &body->first_value) = value;
@@ -34,54 +34,56 @@ struct value *new_value(struct body *body, enum file file, LLVMValueRef input)
     return value;
 }
 
-struct value *new_result(struct body *body, struct node *node, enum file file)
+struct reg_value *new_reg_result(struct loop_body *body, struct sched_node *node,
+                                 enum register_file file)
 {
-    struct value *value = new_value(body, file, NULL);
+    struct reg_value *value = new_reg_value(body, file, NULL);
     value->node = node;
     return value;
 }
 
-struct node *add_node(struct body *body, struct opcode opcode, int count,
-                      const struct operand *operands)
+struct sched_node *add_sched_node(struct loop_body *body, struct opcode opcode, int count,
+                                  const struct asm_operand *operands)
 {
-    struct node *node = NEW(body->source->compilation, struct node, 1);
-    *node = (struct node){.opcode = opcode, .operand_count = count, .leader = node};
+    struct sched_node *node = NEW(body->source->compilation, struct sched_node, 1);
+    *node = (struct sched_node){.opcode = opcode, .operand_count = count, .leader = node};
     for (int i = 0; i < count; i++)
         node->operands[i] = operands[i];
     node->index = body->node_count;
     if (body->node_count < MAX_NODES)
         body->nodes[body->node_count++] = node;
     else
-        obstruct(body, "it is too long");
+        bail_out(body, "it is too long");
     return node;
 }
 
-struct value *add_copy(struct body *body, struct value *value)
+struct reg_value *add_reg_copy(struct loop_body *body, struct reg_value *value)
 {
     static const struct opcode copies[] = {
         [FILE_VECTOR] = {"copy", "%d=%0", UNITS_ANY, SLOTS_ANY, -1, -1},
         [FILE_PREDICATE] = {"copy", "%d=or(%0,%0)", UNITS_ANY_TWO, SLOTS_ANY, -1, -1},
         [FILE_SCALAR] = {"copy", "%d=%0", UNITS_NONE, SLOTS_ANY, -1, -1},
     };
-    struct node *node = ADD_NODE(body, copies[value->file], {.low = value});
-    node->result.low = new_result(body, node, value->file);
+    struct sched_node *node = ADD_NODE(body, copies[value->file], {.low = value});
+    node->result.low = new_reg_result(body, node, value->file);
     return node->result.low;
 }
 
-struct edge *add_edge(struct body *body, struct node *from, struct node *to, int latency,
-                      int distance)
+struct sched_edge *add_dependence(struct loop_body *body, struct sched_node *from,
+                                  struct sched_node *to, int latency, int distance)
 {
-    struct edge *edge = NEW(body->source->compilation, struct edge, 1);
-    *edge = (struct edge){from, to, latency, distance, false, from->successors, to->predecessors};
+    struct sched_edge *edge = NEW(body->source->compilation, struct sched_edge, 1);
+    *edge =
+        (struct sched_edge){from, to, latency, distance, false, from->successors, to->predecessors};
     return from->successors = to->predecessors = edge;
 }
 
-bool is_invariant(const struct value *value)
+bool is_invariant_reg(const struct reg_value *value)
 {
-    return !value->node && !value->becomes;
+    return !value->node && !value->next_iteration;
 }
 
-bool reads(const struct node *node, const struct value *value)
+bool reads_value(const struct sched_node *node, const struct reg_value *value)
 {
     for (int i = 0; i < node->operand_count; i++)
         if (node->operands[i].low == value || node->operands[i].high == value)
@@ -89,7 +91,7 @@ bool reads(const struct node *node, const struct value *value)
     return false;
 }
 
-int latency_to(const struct node *node, const struct value *value)
+int latency_to(const struct sched_node *node, const struct reg_value *value)
 {
     if (value->file != FILE_VECTOR || !reads_early(node->opcode.units))
         return LATENCY;
@@ -100,40 +102,40 @@ int latency_to(const struct node *node, const struct value *value)
     return LATENCY;
 }
 
-bool loads_vector(const struct node *node)
+bool loads_vector(const struct sched_node *node)
 {
     return (node->access == ACCESS_LOAD || node->access == ACCESS_CONSTANT) &&
            node->result.low->file == FILE_VECTOR;
 }
 
 /* A .tmp load or a .new store passes its vector on within the packet, and needs no unit. */
-enum units units_of(const struct node *node)
+enum units units_needed(const struct sched_node *node)
 {
     return node->leader == node ? node->opcode.units : UNITS_NONE;
 }
 
-bool packet_add_node(struct packet *packet, const struct node *node)
+bool packet_add_node(struct packet *packet, const struct sched_node *node)
 {
-    return packet_add(packet, node->opcode.slots, units_of(node), loads_vector(node));
+    return packet_add(packet, node->opcode.slots, units_needed(node), loads_vector(node));
 }
 
-bool packet_add_bundle(struct packet *packet, const struct node *leader)
+bool packet_add_bundle(struct packet *packet, const struct sched_node *leader)
 {
     return packet_add_node(packet, leader) &&
            (!leader->members[0] || packet_add_node(packet, leader->members[0])) &&
            (!leader->members[1] || packet_add_node(packet, leader->members[1]));
 }
 
-struct value *last_of(const struct web *web)
+struct reg_value *last_in_web(const struct web *web)
 {
-    struct value *value = web->first;
+    struct reg_value *value = web->first;
     while (value->after)
         value = value->after;
     return value;
 }
 
-bool is_dedicated(const struct web *web)
+bool web_is_dedicated(const struct web *web)
 {
-    const struct value *last = last_of(web);
+    const struct reg_value *last = last_in_web(web);
     return web->first->input || last->output || web->is_low;
 }

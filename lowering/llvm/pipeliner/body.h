@@ -6,36 +6,36 @@
 #ifndef TRIHEX_LLVM_PIPELINER_BODY_H
 #define TRIHEX_LLVM_PIPELINER_BODY_H
 
-#include "lowering/llvm/pipeliner/source.h"
+#include "lowering/llvm/pipeliner/source_loop.h"
 #include "lowering/target/machine.h"
 
 #define MAX_OPERANDS 4
 #define MAX_NODES 640
-#define MAX_INTERVAL 320
+#define MAX_II 320
 /* Some operands must be in r0 to r7, and LLVM needs a few of those for values that it has confined
  * to them. So r7 is never taken, and r6 only for such an operand. */
 #define LOW_REGISTERS 7
 #define SPARE_PAIR 6
-#define TABLE_MIDDLE 8 /* the line that the pointer to the constants points at */
+#define POOL_MIDDLE 8 /* the line that the pointer to the constants points at */
 
-enum file { FILE_VECTOR, FILE_PREDICATE, FILE_SCALAR };
+enum register_file { FILE_VECTOR, FILE_PREDICATE, FILE_SCALAR };
 
 /* What one register holds. */
-struct value {
-    enum file file;
-    LLVMValueRef input;           /* what an invariant is, or what a carried value starts as */
-    LLVMValueRef output;          /* the instruction whose uses after the loop it serves */
-    struct node *node;            /* that makes it; null for an invariant or a carried value */
-    struct value *becomes;        /* a carried value's next; null for all others */
-    bool is_kept;                 /* past the iteration, so that nothing may overwrite it */
-    struct value *before, *after; /* in the same register */
+struct reg_value {
+    enum register_file file;
+    LLVMValueRef input;               /* what an invariant is, or what a carried value starts as */
+    LLVMValueRef output;              /* the instruction whose uses after the loop it serves */
+    struct sched_node *node;          /* that makes it; null for an invariant or a carried value */
+    struct reg_value *next_iteration; /* a carried value's next; null for all others */
+    bool is_live_out;                 /* past the iteration, so that nothing may overwrite it */
+    struct reg_value *before, *after; /* in the same register */
     struct web *web;
-    struct value *next; /* in the body */
+    struct reg_value *next; /* in the body */
 };
 
 /* Values that follow one another in a register. */
 struct web {
-    struct value *first;
+    struct reg_value *first;
     struct web *partner; /* in the other half of a pair */
     bool is_odd;
     bool is_low; /* in r0 to r7 */
@@ -43,103 +43,108 @@ struct web {
     int operand; /* of the assembly statement, if it is one */
 };
 
-struct operand {
-    struct value *low, *high; /* the second only for a pair; neither for an immediate */
+struct asm_operand {
+    struct reg_value *low, *high; /* the second only for a pair; neither for an immediate */
     int immediate;
 };
 
-enum access { ACCESS_NONE, ACCESS_LOAD, ACCESS_STORE, ACCESS_CONSTANT };
+enum sched_access { ACCESS_NONE, ACCESS_LOAD, ACCESS_STORE, ACCESS_CONSTANT };
 
-struct node {
+struct sched_node {
     struct opcode opcode;
     int operand_count;
-    struct operand operands[MAX_OPERANDS];
-    struct operand result;
-    enum access access;     /* through operand 0 */
-    int displacement;       /* in lines for a vector, and otherwise in bytes */
-    struct value *advanced; /* if set, the displacement is added after the access, to give this */
-    struct node *leader;    /* whose packet it shares, as a .tmp load or a .new store; or itself */
-    struct node *members[2];
-    struct edge *successors, *predecessors;
+    struct asm_operand operands[MAX_OPERANDS];
+    struct asm_operand result;
+    enum sched_access access; /* through operand 0 */
+    int displacement;         /* in lines for a vector, and otherwise in bytes */
+    struct reg_value
+        *incremented; /* if set, the displacement is added after the access, to give this */
+    struct sched_node
+        *leader; /* whose packet it shares, as a .tmp load or a .new store; or itself */
+    struct sched_node *members[2];
+    struct sched_edge *successors, *predecessors;
     int index, time;
     unsigned visit;
 };
 
 /* time(to) + distance * interval >= time(from) + latency */
-struct edge {
-    struct node *from, *to;
+struct sched_edge {
+    struct sched_node *from, *to;
     int latency, distance;
     bool is_data;
-    struct edge *next_successor, *next_predecessor;
+    struct sched_edge *next_successor, *next_predecessor;
 };
 
-struct variant {
-    int kept_constants; /* any other vector constants are loaded at each use */
-    int longest_life;   /* a value that lasts more packets is copied; 0 for no limit */
-    bool frees_masks;   /* invariant ones are held as vectors, and tested at each use */
+struct body_variant {
+    int kept_constants;    /* any other vector constants are loaded at each use */
+    int max_lifetime;      /* a value that lasts more packets is copied; 0 for no limit */
+    bool masks_in_vectors; /* invariant ones are held as vectors, and tested at each use */
 };
 
-struct body {
-    struct source *source;
-    struct variant variant;
-    const char *obstacle; /* why the loop cannot be taken */
-    struct node *nodes[MAX_NODES];
+struct loop_body {
+    struct source_loop *source;
+    struct body_variant variant;
+    const char *bail_reason; /* why the loop cannot be taken */
+    struct sched_node *nodes[MAX_NODES];
     int node_count;
-    struct value *first_value, *last_value;
-    GPtrArray *table; /* of the constants that are loaded */
-    struct value *table_pointer;
+    struct reg_value *first_value, *last_value;
+    GPtrArray *pool; /* of the constants that are loaded */
+    struct reg_value *pool_pointer;
     int constant_count; /* of vector constants, loaded or not */
     int mask_count;     /* of invariant masks that have registers */
     int copy_count;     /* made for long lives */
     unsigned visit;
-    int interval, length; /* in packets: between two iterations, and of one */
+    int ii, length; /* in packets: between two iterations, and of one */
 };
 
 /* These two also meet what is added on the way. */
 #define EACH_NODE(name, body)                                                                      \
-    for (struct node * (name), **name##_at = (body)->nodes;                                        \
+    for (struct sched_node * (name), **name##_at = (body)->nodes;                                  \
          name##_at < (body)->nodes + (body)->node_count && ((name) = *name##_at); name##_at++)
 #define EACH_VALUE(name, body)                                                                     \
-    for (struct value * (name) = (body)->first_value; name; (name) = (name)->next)
+    for (struct reg_value * (name) = (body)->first_value; name; (name) = (name)->next)
 #define EACH_SUCCESSOR(name, node)                                                                 \
-    for (struct edge * (name) = (node)->successors; name; (name) = (name)->next_successor)
+    for (struct sched_edge * (name) = (node)->successors; name; (name) = (name)->next_successor)
 #define EACH_PREDECESSOR(name, node)                                                               \
-    for (struct edge * (name) = (node)->predecessors; name; (name) = (name)->next_predecessor)
+    for (struct sched_edge * (name) = (node)->predecessors; name; (name) = (name)->next_predecessor)
 
 /* body.c */
-struct body *body_create(struct source *source, struct variant variant);
-void body_destroy(struct body *body);
-bool obstruct(struct body *body, const char *obstacle); /* returns false */
-struct value *new_value(struct body *body, enum file file, LLVMValueRef input);
-struct value *new_result(struct body *body, struct node *node, enum file file);
-struct node *add_node(struct body *body, struct opcode opcode, int count,
-                      const struct operand *operands);
+struct loop_body *loop_body_create(struct source_loop *source, struct body_variant variant);
+void loop_body_destroy(struct loop_body *body);
+bool bail_out(struct loop_body *body, const char *bail_reason); /* returns false */
+struct reg_value *new_reg_value(struct loop_body *body, enum register_file file,
+                                LLVMValueRef input);
+struct reg_value *new_reg_result(struct loop_body *body, struct sched_node *node,
+                                 enum register_file file);
+struct sched_node *add_sched_node(struct loop_body *body, struct opcode opcode, int count,
+                                  const struct asm_operand *operands);
 #define ADD_NODE(body, opcode, ...)                                                                \
-    add_node(body, opcode, sizeof((struct operand[]){__VA_ARGS__}) / sizeof(struct operand),       \
-             (struct operand[]){__VA_ARGS__})
-struct value *add_copy(struct body *body, struct value *value);
-struct edge *add_edge(struct body *body, struct node *from, struct node *to, int latency,
-                      int distance);
-bool is_invariant(const struct value *value);
-bool reads(const struct node *node, const struct value *value);
-int latency_to(const struct node *node, const struct value *value);
-bool loads_vector(const struct node *node);
-enum units units_of(const struct node *node);
-bool packet_add_node(struct packet *packet, const struct node *node);
-bool packet_add_bundle(struct packet *packet, const struct node *leader);
-struct value *last_of(const struct web *web);
+    add_sched_node(body, opcode,                                                                   \
+                   sizeof((struct asm_operand[]){__VA_ARGS__}) / sizeof(struct asm_operand),       \
+                   (struct asm_operand[]){__VA_ARGS__})
+struct reg_value *add_reg_copy(struct loop_body *body, struct reg_value *value);
+struct sched_edge *add_dependence(struct loop_body *body, struct sched_node *from,
+                                  struct sched_node *to, int latency, int distance);
+bool is_invariant_reg(const struct reg_value *value);
+bool reads_value(const struct sched_node *node, const struct reg_value *value);
+int latency_to(const struct sched_node *node, const struct reg_value *value);
+bool loads_vector(const struct sched_node *node);
+enum units units_needed(const struct sched_node *node);
+bool packet_add_node(struct packet *packet, const struct sched_node *node);
+bool packet_add_bundle(struct packet *packet, const struct sched_node *leader);
+struct reg_value *last_in_web(const struct web *web);
 
 /* Each gives false, with an obstacle, if it cannot go on. */
-bool read_body(struct body *body);     /* read.c */
-bool tie_registers(struct body *body); /* webs.c: also orders the nodes by their edges */
-void fuse_accesses(struct body *body); /* fuse.c */
-bool find_schedule(struct body *body, int cost_to_beat); /* modulo.c */
-bool assign_registers(struct body *body);                /* registers.c: of a body that has times */
-void replace_loop(struct body *body);                    /* write.c */
+bool read_loop_body(struct loop_body *body); /* read.c */
+bool tie_registers(struct loop_body *body);  /* webs.c: also orders the nodes by their edges */
+void fold_accesses(struct loop_body *body);  /* fuse.c */
+bool modulo_schedule(struct loop_body *body, int cost_to_beat); /* modulo.c */
+bool allocate_loop_registers(struct loop_body *body); /* registers.c: of a body that has times */
+void replace_loop_with_asm(struct loop_body *body);   /* write.c */
 
-int least_interval(const struct body *body);
-int stage_count(const struct body *body);
-int estimated_cost(const struct body *body);
-bool is_dedicated(const struct web *web); /* it has its register throughout */
+int res_mii(const struct loop_body *body);
+int pipeline_stages(const struct loop_body *body);
+int schedule_cost(const struct loop_body *body);
+bool web_is_dedicated(const struct web *web); /* it has its register throughout */
 
 #endif

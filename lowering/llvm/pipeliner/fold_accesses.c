@@ -1,19 +1,20 @@
 /* Puts a load in the packet of its only user, and a store in the packet that makes its value. */
 #include "lowering/llvm/pipeliner/body.h"
 
-static bool leads_to(struct body *body, struct node *bundle, const struct node *goal, bool is_start)
+static bool leads_to(struct loop_body *body, struct sched_node *bundle,
+                     const struct sched_node *goal, bool is_start)
 {
     if (bundle == goal)
         return true;
     if (bundle->visit == body->visit)
         return false;
     bundle->visit = body->visit;
-    struct node *parts[] = {bundle, bundle->members[0], bundle->members[1]};
+    struct sched_node *parts[] = {bundle, bundle->members[0], bundle->members[1]};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         if (!parts[i])
             continue;
         EACH_SUCCESSOR (edge, parts[i]) {
-            struct node *next = edge->to->leader;
+            struct sched_node *next = edge->to->leader;
             bool is_direct = is_start && next == goal && edge->is_data;
             if (edge->distance == 0 && !is_direct && leads_to(body, next, goal, false))
                 return true;
@@ -22,7 +23,7 @@ static bool leads_to(struct body *body, struct node *bundle, const struct node *
     return false;
 }
 
-static void fuse(struct body *body, struct node *leader, struct node *access)
+static void fold_into(struct loop_body *body, struct sched_node *leader, struct sched_node *access)
 {
     bool is_store = access->access == ACCESS_STORE;
     struct packet packet = EMPTY_PACKET;
@@ -38,41 +39,41 @@ static void fuse(struct body *body, struct node *leader, struct node *access)
     }
 }
 
-static void fuse_load(struct body *body, struct node *load)
+static void fold_load(struct loop_body *body, struct sched_node *load)
 {
-    const struct value *value = load->result.low;
-    struct node *only_user = NULL;
-    if (value->is_kept || value->before || value->after || value->web->partner)
+    const struct reg_value *value = load->result.low;
+    struct sched_node *only_user = NULL;
+    if (value->is_live_out || value->before || value->after || value->web->partner)
         return;
     EACH_NODE (user, body) {
-        if (!reads(user, value))
+        if (!reads_value(user, value))
             continue;
         if (only_user)
             return;
         only_user = user;
     }
     if (only_user)
-        fuse(body, only_user, load);
+        fold_into(body, only_user, load);
 }
 
-static void fuse_store(struct body *body, struct node *store)
+static void fold_store(struct loop_body *body, struct sched_node *store)
 {
-    const struct value *value = store->operands[1].low;
-    struct node *maker = value->node;
+    const struct reg_value *value = store->operands[1].low;
+    struct sched_node *maker = value->node;
     bool is_masked = store->operands[2].low != NULL;
     if (maker && !is_masked && value->file == FILE_VECTOR && !maker->result.high &&
         maker->opcode.tied < 0)
-        fuse(body, maker, store);
+        fold_into(body, maker, store);
 }
 
-void fuse_accesses(struct body *body)
+void fold_accesses(struct loop_body *body)
 {
     EACH_NODE (node, body) {
         if (node->opcode.slots == SLOTS_UNALIGNED)
             continue;
         if (loads_vector(node))
-            fuse_load(body, node);
+            fold_load(body, node);
         else if (node->access == ACCESS_STORE)
-            fuse_store(body, node);
+            fold_store(body, node);
     }
 }

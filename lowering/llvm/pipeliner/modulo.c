@@ -8,54 +8,54 @@
 #define MAX_STAGES 4
 #define WORK_LIMIT 400000 /* placements for one body, which bounds the time to compile */
 
-struct row {
+struct mrt_row {
     struct packet packet;
     int count;
-    struct node *bundles[PACKET_SLOTS];
+    struct sched_node *bundles[PACKET_SLOTS];
 };
 
-struct scheduler {
-    struct body *body;
+struct modulo_scheduler {
+    struct loop_body *body;
     int count;
-    struct node *order[MAX_NODES]; /* each after those it depends on, one result at a time */
-    struct node *queue[MAX_NODES]; /* by urgency */
-    int urgency[MAX_NODES], height[MAX_NODES], last_time[MAX_NODES]; /* by node index */
+    struct sched_node *order[MAX_NODES]; /* each after those it depends on, one result at a time */
+    struct sched_node *queue[MAX_NODES]; /* by urgency */
+    int priority[MAX_NODES], height[MAX_NODES], last_time[MAX_NODES]; /* by node index */
     int critical_path;
-    struct row rows[MAX_INTERVAL];
+    struct mrt_row mrt[MAX_II];
     GRand *random;
     int work;
 };
 
-int least_interval(const struct body *body)
+int res_mii(const struct loop_body *body)
 {
     struct resource_use demand = {0};
     for (int i = 0; i < body->node_count; i++)
-        resource_use_add(&demand, body->nodes[i]->opcode.slots, units_of(body->nodes[i]),
+        resource_use_add(&demand, body->nodes[i]->opcode.slots, units_needed(body->nodes[i]),
                          loads_vector(body->nodes[i]));
     return resource_mii(&demand);
 }
 
-int stage_count(const struct body *body)
+int pipeline_stages(const struct loop_body *body)
 {
-    return (body->length + body->interval - 1) / body->interval;
+    return (body->length + body->ii - 1) / body->ii;
 }
 
-static int expected_trips(const struct body *body)
+static int expected_trips(const struct loop_body *body)
 {
     int64_t trips = TYPICAL_TRIPS;
-    is_number(body->source->trips, &trips);
+    is_llvm_int(body->source->trips, &trips);
     return (int)MIN(trips, 1000);
 }
 
 /* A stage is another copy of the body's code, which must save a little to be worth it. */
-int estimated_cost(const struct body *body)
+int schedule_cost(const struct loop_body *body)
 {
-    return ((expected_trips(body) - 1) * body->interval) + body->length +
-           (stage_count(body) * (1 + (body->interval / 8)));
+    return ((expected_trips(body) - 1) * body->ii) + body->length +
+           (pipeline_stages(body) * (1 + (body->ii / 8)));
 }
 
 /* Moves the edges of fused accesses to their leaders. */
-static void gather_edges(struct body *body)
+static void gather_edges(struct loop_body *body)
 {
     g_autoptr(GPtrArray) edges = g_ptr_array_new();
     EACH_NODE (node, body) {
@@ -64,15 +64,16 @@ static void gather_edges(struct body *body)
         node->successors = node->predecessors = NULL;
     }
     for (guint i = edges->len; i-- > 0;) {
-        const struct edge *edge = edges->pdata[i];
+        const struct sched_edge *edge = edges->pdata[i];
         if (edge->from->leader != edge->to->leader || edge->distance > 0)
-            add_edge(body, edge->from->leader, edge->to->leader, edge->latency, edge->distance)
+            add_dependence(body, edge->from->leader, edge->to->leader, edge->latency,
+                           edge->distance)
                 ->is_data = edge->is_data;
     }
 }
 
 /* False if the node depends on itself. */
-static bool append_in_order(struct scheduler *s, struct node *node)
+static bool append_in_order(struct modulo_scheduler *s, struct sched_node *node)
 {
     unsigned entered = s->body->visit - 1;
     if (node->visit >= entered)
@@ -86,7 +87,7 @@ static bool append_in_order(struct scheduler *s, struct node *node)
     return true;
 }
 
-static bool is_final(const struct node *node)
+static bool is_final(const struct sched_node *node)
 {
     EACH_SUCCESSOR (edge, node)
         if (edge->distance == 0 && edge->is_data)
@@ -94,7 +95,7 @@ static bool is_final(const struct node *node)
     return true;
 }
 
-static bool order_bundles(struct scheduler *s)
+static bool order_bundles(struct modulo_scheduler *s)
 {
     s->body->visit += 2;
     EACH_NODE (node, s->body)
@@ -113,13 +114,13 @@ static bool order_bundles(struct scheduler *s)
     return true;
 }
 
-static int slack(const struct scheduler *s, const struct edge *edge)
+static int slack(const struct modulo_scheduler *s, const struct sched_edge *edge)
 {
-    return edge->to->time + (edge->distance * s->body->interval) - edge->from->time - edge->latency;
+    return edge->to->time + (edge->distance * s->body->ii) - edge->from->time - edge->latency;
 }
 
 /* Whether no cycle of edges is too long for the interval. */
-static bool recurrences_fit(struct scheduler *s)
+static bool recurrences_fit(struct modulo_scheduler *s)
 {
     for (int i = 0; i < s->count; i++)
         s->order[i]->time = 0;
@@ -136,29 +137,29 @@ static bool recurrences_fit(struct scheduler *s)
     return false;
 }
 
-static struct row *row_at(struct scheduler *s, int time)
+static struct mrt_row *row_at(struct modulo_scheduler *s, int time)
 {
-    return &s->rows[time % s->body->interval];
+    return &s->mrt[time % s->body->ii];
 }
 
-static bool fits(struct scheduler *s, const struct node *bundle, int time)
+static bool fits(struct modulo_scheduler *s, const struct sched_node *bundle, int time)
 {
     struct packet packet = row_at(s, time)->packet;
     return packet_add_bundle(&packet, bundle);
 }
 
-static void place(struct scheduler *s, struct node *bundle, int time)
+static void place(struct modulo_scheduler *s, struct sched_node *bundle, int time)
 {
-    struct row *row = row_at(s, time);
+    struct mrt_row *row = row_at(s, time);
     packet_add_bundle(&row->packet, bundle);
     row->bundles[row->count++] = bundle;
     bundle->time = s->last_time[bundle->index] = time;
 }
 
-static void unplace(struct scheduler *s, struct node *bundle)
+static void unplace(struct modulo_scheduler *s, struct sched_node *bundle)
 {
-    struct row *row = row_at(s, bundle->time);
-    struct row rest = {.packet = EMPTY_PACKET};
+    struct mrt_row *row = row_at(s, bundle->time);
+    struct mrt_row rest = {.packet = EMPTY_PACKET};
     for (int i = 0; i < row->count; i++)
         if (row->bundles[i] != bundle) {
             packet_add_bundle(&rest.packet, row->bundles[i]);
@@ -169,11 +170,11 @@ static void unplace(struct scheduler *s, struct node *bundle)
 }
 
 /* Takes out one bundle if that is enough, and otherwise the oldest until it is. */
-static void make_room(struct scheduler *s, const struct node *bundle, int time)
+static void make_room(struct modulo_scheduler *s, const struct sched_node *bundle, int time)
 {
-    struct row *row = row_at(s, time);
+    struct mrt_row *row = row_at(s, time);
     for (int i = row->count; i > 0 && !fits(s, bundle, time); i--) {
-        struct node *other = row->bundles[0];
+        struct sched_node *other = row->bundles[0];
         int other_time = other->time;
         unplace(s, other);
         if (!fits(s, bundle, time))
@@ -183,43 +184,42 @@ static void make_room(struct scheduler *s, const struct node *bundle, int time)
         unplace(s, row->bundles[0]);
 }
 
-static bool is_root(const struct node *bundle)
+static bool is_root(const struct sched_node *bundle)
 {
     for (int i = 0; i < bundle->operand_count; i++) {
-        const struct value *value = bundle->operands[i].low;
+        const struct reg_value *value = bundle->operands[i].low;
         if (value && value->file != FILE_SCALAR && value->node && value->node->leader != bundle)
             return false;
     }
     return true;
 }
 
-static int earliest_time(const struct scheduler *s, const struct node *bundle)
+static int earliest_time(const struct modulo_scheduler *s, const struct sched_node *bundle)
 {
-    int time = is_root(bundle) ? s->urgency[bundle->index] : 0;
+    int time = is_root(bundle) ? s->priority[bundle->index] : 0;
     EACH_PREDECESSOR (edge, bundle)
         if (edge->from->time != UNPLACED)
-            time =
-                MAX(time, edge->from->time + edge->latency - (edge->distance * s->body->interval));
+            time = MAX(time, edge->from->time + edge->latency - (edge->distance * s->body->ii));
     return time;
 }
 
-static int latest_time(const struct scheduler *s, const struct node *bundle, int time)
+static int latest_time(const struct modulo_scheduler *s, const struct sched_node *bundle, int time)
 {
     EACH_SUCCESSOR (edge, bundle)
         if (edge->to->time != UNPLACED && edge->to != bundle)
-            time = MIN(time, edge->to->time - edge->latency + (edge->distance * s->body->interval));
+            time = MIN(time, edge->to->time - edge->latency + (edge->distance * s->body->ii));
     return time;
 }
 
-static void place_by_force(struct scheduler *s, struct node *bundle)
+static void place_or_evict(struct modulo_scheduler *s, struct sched_node *bundle)
 {
     int earliest = earliest_time(s, bundle);
     int time = earliest;
-    while (time < earliest + s->body->interval && !fits(s, bundle, time))
+    while (time < earliest + s->body->ii && !fits(s, bundle, time))
         time++;
-    int latest = latest_time(s, bundle, earliest + s->body->interval - 1);
+    int latest = latest_time(s, bundle, earliest + s->body->ii - 1);
     int last = s->last_time[bundle->index];
-    if (time == earliest + s->body->interval || (time > latest && last < latest))
+    if (time == earliest + s->body->ii || (time > latest && last < latest))
         time = MAX(earliest, last + 1);
     make_room(s, bundle, time);
     place(s, bundle, time);
@@ -228,30 +228,31 @@ static void place_by_force(struct scheduler *s, struct node *bundle)
             unplace(s, edge->to);
 }
 
-static gint by_urgency(gconstpointer a, gconstpointer b, gpointer scheduler)
+static gint by_priority(gconstpointer a, gconstpointer b, gpointer scheduler)
 {
-    const int *urgency = ((const struct scheduler *)scheduler)->urgency;
-    return urgency[(*(struct node *const *)a)->index] - urgency[(*(struct node *const *)b)->index];
+    const int *priority = ((const struct modulo_scheduler *)scheduler)->priority;
+    return priority[(*(struct sched_node *const *)a)->index] -
+           priority[(*(struct sched_node *const *)b)->index];
 }
 
 /* With no stagger, independent chains advance side by side, which is short but takes many
  * registers. With a stagger of one interval, they start one after another. */
-static void rank_bundles(struct scheduler *s, int stagger, int jitter)
+static void rank_bundles(struct modulo_scheduler *s, int stagger, int jitter)
 {
     for (int i = 0; i < s->count; i++) {
-        struct node *bundle = s->queue[i] = s->order[i];
-        s->urgency[bundle->index] = (stagger * i / s->count) + s->critical_path -
-                                    s->height[bundle->index] +
-                                    g_rand_int_range(s->random, 0, jitter + 1);
+        struct sched_node *bundle = s->queue[i] = s->order[i];
+        s->priority[bundle->index] = (stagger * i / s->count) + s->critical_path -
+                                     s->height[bundle->index] +
+                                     g_rand_int_range(s->random, 0, jitter + 1);
         s->last_time[bundle->index] = -1;
         bundle->time = UNPLACED;
     }
-    g_qsort_with_data((void *)s->queue, s->count, sizeof *s->queue, by_urgency, s);
-    for (int i = 0; i < s->body->interval; i++)
-        s->rows[i] = (struct row){.packet = EMPTY_PACKET};
+    g_qsort_with_data((void *)s->queue, s->count, sizeof *s->queue, by_priority, s);
+    for (int i = 0; i < s->body->ii; i++)
+        s->mrt[i] = (struct mrt_row){.packet = EMPTY_PACKET};
 }
 
-static bool place_all(struct scheduler *s)
+static bool place_all(struct modulo_scheduler *s)
 {
     for (int budget = PLACEMENTS_PER_BUNDLE * s->count; budget > 0; budget--, s->work++) {
         int i = 0;
@@ -259,13 +260,13 @@ static bool place_all(struct scheduler *s)
             i++;
         if (i == s->count)
             return true;
-        place_by_force(s, s->queue[i]);
+        place_or_evict(s, s->queue[i]);
     }
     return false;
 }
 
 /* Whether the bundle's result would rather be made late: it is the last to read no vector. */
-static bool gains_by_waiting(const struct node *bundle)
+static bool gains_by_sinking(const struct sched_node *bundle)
 {
     bool has_users = false;
     EACH_SUCCESSOR (edge, bundle)
@@ -280,11 +281,11 @@ static bool gains_by_waiting(const struct node *bundle)
     return has_users && (freed <= 1 || is_root(bundle));
 }
 
-static void shorten_waits(struct scheduler *s, int end)
+static void sink_bundles(struct modulo_scheduler *s, int end)
 {
     for (int i = s->count; i-- > 0;) {
-        struct node *bundle = s->order[i];
-        if (!gains_by_waiting(bundle))
+        struct sched_node *bundle = s->order[i];
+        if (!gains_by_sinking(bundle))
             continue;
         int time = latest_time(s, bundle, end);
         unplace(s, bundle);
@@ -294,13 +295,13 @@ static void shorten_waits(struct scheduler *s, int end)
     }
 }
 
-static void settle_times(struct scheduler *s)
+static void finish_schedule(struct modulo_scheduler *s)
 {
     int first = INT_MAX;
     int last = 0;
     for (int i = 0; i < s->count; i++)
         last = MAX(last, s->order[i]->time);
-    shorten_waits(s, last);
+    sink_bundles(s, last);
     for (int i = 0; i < s->count; i++)
         first = MIN(first, s->order[i]->time);
     for (int i = 0; i < s->count; i++)
@@ -310,67 +311,65 @@ static void settle_times(struct scheduler *s)
     s->body->length = last - first + 1;
 }
 
-static int most_stages(const struct body *body)
+static int max_stages(const struct loop_body *body)
 {
     return MIN(MAX_STAGES, expected_trips(body) + 1);
 }
 
-struct best {
-    int cost, interval, length;
+struct best_schedule {
+    int cost, ii, length;
     int times[MAX_NODES];
 };
 
-static void try_interval(struct scheduler *s, struct best *best, int attempts)
+static void try_ii(struct modulo_scheduler *s, struct best_schedule *best, int attempts)
 {
-    struct body *body = s->body;
+    struct loop_body *body = s->body;
     for (int attempt = 0; attempt < attempts; attempt++) {
-        rank_bundles(s, body->interval * (attempt % 4) / 3,
-                     attempt < 4 ? 0 : 1 + (attempt / 4 % 3));
+        rank_bundles(s, body->ii * (attempt % 4) / 3, attempt < 4 ? 0 : 1 + (attempt / 4 % 3));
         if (!place_all(s))
             continue;
-        settle_times(s);
-        if (stage_count(body) > most_stages(body) || estimated_cost(body) >= best->cost ||
-            !assign_registers(body))
+        finish_schedule(s);
+        if (pipeline_stages(body) > max_stages(body) || schedule_cost(body) >= best->cost ||
+            !allocate_loop_registers(body))
             continue;
-        *best = (struct best){estimated_cost(body), body->interval, body->length, {0}};
+        *best = (struct best_schedule){schedule_cost(body), body->ii, body->length, {0}};
         EACH_NODE (node, body)
             best->times[node->index] = node->time;
     }
 }
 
-static bool search_intervals(struct scheduler *s, int cost_to_beat)
+static bool search_ii(struct modulo_scheduler *s, int cost_to_beat)
 {
-    struct body *body = s->body;
-    struct best best = {.cost = cost_to_beat};
-    int least = least_interval(body);
+    struct loop_body *body = s->body;
+    struct best_schedule best = {.cost = cost_to_beat};
+    int min_ii = res_mii(body);
     int attempts = CLAMP(2000 / s->count, 8, 48);
-    int most = MIN(MAX_INTERVAL, MAX(least * 3 / 2, s->critical_path) + 4);
-    for (int interval = least; interval <= most && s->work < WORK_LIMIT;
-         interval += 1 + (interval / 32)) {
-        body->interval = interval;
-        body->length = MAX(interval, s->critical_path + 1);
-        if (estimated_cost(body) >= best.cost)
+    int max_ii = MIN(MAX_II, MAX(min_ii * 3 / 2, s->critical_path) + 4);
+    for (int ii = min_ii; ii <= max_ii && s->work < WORK_LIMIT; ii += 1 + (ii / 32)) {
+        body->ii = ii;
+        body->length = MAX(ii, s->critical_path + 1);
+        if (schedule_cost(body) >= best.cost)
             break;
         if (recurrences_fit(s))
-            try_interval(s, &best, attempts);
+            try_ii(s, &best, attempts);
     }
-    if (!best.interval)
-        return obstruct(body, "it needs more registers than there are");
-    body->interval = best.interval;
+    if (!best.ii)
+        return bail_out(body, "it needs more registers than there are");
+    body->ii = best.ii;
     body->length = best.length;
     EACH_NODE (node, body)
         node->time = best.times[node->index];
-    return assign_registers(body);
+    return allocate_loop_registers(body);
 }
 
-bool find_schedule(struct body *body, int cost_to_beat)
+bool modulo_schedule(struct loop_body *body, int cost_to_beat)
 {
-    g_autofree struct scheduler *s = g_new0(struct scheduler, 1);
+    g_autofree struct modulo_scheduler *s = g_new0(struct modulo_scheduler, 1);
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     s->body = body;
     s->random = random;
     gather_edges(body);
     if (!order_bundles(s) || s->count == 0)
-        return obstruct(body, "its carried values trade places");
-    return search_intervals(s, cost_to_beat);
+        return bail_out(body, "its carried values trade places");
+    return search_ii(s, cost_to_beat);
 }

@@ -7,14 +7,14 @@
 static bool is_all_ones(LLVMValueRef value)
 {
     int64_t number;
-    return is_number(value, &number) && number == -1;
+    return is_llvm_int(value, &number) && number == -1;
 }
 
 static LLVMValueRef splat_constant(LLVMValueRef call, const char *name)
 {
     int64_t number = 0;
     if (!g_str_equal(name, "vd0") &&
-        !(g_str_has_prefix(name, "lvsplat") && is_number(LLVMGetOperand(call, 0), &number)))
+        !(g_str_has_prefix(name, "lvsplat") && is_llvm_int(LLVMGetOperand(call, 0), &number)))
         return NULL;
     if (g_str_equal(name, "lvsplath"))
         number = (number & 0xffff) * 0x00010001;
@@ -63,81 +63,79 @@ static bool has_vectors(LLVMBasicBlockRef block)
 {
     EACH_INSTRUCTION (instruction, block) {
         LLVMValueRef value =
-            is_opcode(instruction, LLVMStore) ? LLVMGetOperand(instruction, 0) : instruction;
+            has_opcode(instruction, LLVMStore) ? LLVMGetOperand(instruction, 0) : instruction;
         if (LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind)
             return true;
     }
     return false;
 }
 
-struct contest {
-    struct source *source;
-    struct body *best;
-    const char *obstacle;
-    int least_interval, constant_count, mask_count;
+struct variant_search {
+    struct source_loop *source;
+    struct loop_body *best;
+    const char *bail_reason;
+    int res_mii, constant_count, mask_count;
 };
 
 /* Returns whether other variants are worth a try. */
-static bool try_variant(struct contest *contest, struct variant variant)
+static bool try_variant(struct variant_search *search, struct body_variant variant)
 {
-    struct body *body = body_create(contest->source, variant);
-    bool is_readable = read_body(body) && tie_registers(body);
-    contest->constant_count = body->constant_count;
-    contest->mask_count = body->mask_count;
-    if (is_readable && (!variant.longest_life || body->copy_count > 0)) {
-        fuse_accesses(body);
-        contest->least_interval =
-            contest->least_interval ? contest->least_interval : least_interval(body);
-        if (find_schedule(body, contest->best ? estimated_cost(contest->best) : INT_MAX)) {
-            struct body *loser = contest->best;
-            contest->best = body;
+    struct loop_body *body = loop_body_create(search->source, variant);
+    bool is_readable = read_loop_body(body) && tie_registers(body);
+    search->constant_count = body->constant_count;
+    search->mask_count = body->mask_count;
+    if (is_readable && (!variant.max_lifetime || body->copy_count > 0)) {
+        fold_accesses(body);
+        search->res_mii = search->res_mii ? search->res_mii : res_mii(body);
+        if (modulo_schedule(body, search->best ? schedule_cost(search->best) : INT_MAX)) {
+            struct loop_body *loser = search->best;
+            search->best = body;
             body = loser;
         }
     }
-    contest->obstacle = body && !contest->obstacle ? body->obstacle : contest->obstacle;
-    body_destroy(body);
-    return is_readable &&
-           !(contest->best && contest->best->interval <= contest->least_interval * 33 / 32);
+    search->bail_reason = body && !search->bail_reason ? body->bail_reason : search->bail_reason;
+    loop_body_destroy(body);
+    return is_readable && !(search->best && search->best->ii <= search->res_mii * 33 / 32);
 }
 
-static void try_variants(struct contest *contest, bool frees_masks)
+static void try_variants(struct variant_search *search, bool masks_in_vectors)
 {
     static const int kept_constants[] = {ALL_CONSTANTS, 12, 6};
     for (size_t i = 0; i < G_N_ELEMENTS(kept_constants); i++) {
-        struct variant variant = {kept_constants[i], 0, frees_masks};
-        if (i > 0 && contest->constant_count <= kept_constants[i])
+        struct body_variant variant = {kept_constants[i], 0, masks_in_vectors};
+        if (i > 0 && search->constant_count <= kept_constants[i])
             continue;
-        bool goes_on = try_variant(contest, variant);
-        variant.longest_life = MAX(2, contest->least_interval * 2 / 3);
-        if (!contest->best && contest->mask_count > 0 && goes_on) {
-            try_variants(contest, true);
+        bool goes_on = try_variant(search, variant);
+        variant.max_lifetime = MAX(2, search->res_mii * 2 / 3);
+        if (!search->best && search->mask_count > 0 && goes_on) {
+            try_variants(search, true);
             return;
         }
-        if (!goes_on || !try_variant(contest, variant))
+        if (!goes_on || !try_variant(search, variant))
             return;
     }
 }
 
-static void schedule_loop(struct source *source)
+static void schedule_loop(struct source_loop *source)
 {
-    struct contest contest = {.source = source};
+    struct variant_search search = {.source = source};
     int64_t trips;
     if (source->is_cold || !has_vectors(source->block) ||
-        (is_number(source->trips, &trips) && trips == 1))
+        (is_llvm_int(source->trips, &trips) && trips == 1))
         return;
-    try_variants(&contest, false);
-    const struct body *best = contest.best;
+    try_variants(&search, false);
+    const struct loop_body *best = search.best;
     if (!best) {
         report(source->compilation, NOWHERE, "a vector loop is left to LLVM's scheduler, since %s",
-               contest.obstacle);
+               search.bail_reason);
         return;
     }
     report(source->compilation, NOWHERE,
-           "a vector loop of %d instructions takes %d packets an iteration (its units need %d), "
-           "and %d to finish one",
-           best->node_count, best->interval, contest.least_interval, best->length);
-    replace_loop(contest.best);
-    body_destroy(contest.best);
+           "a vector loop of %d instructions starts an iteration every %d packets (its II; "
+           "ResMII is %d), and takes %d to finish one",
+           best->node_count, best->ii, search.res_mii, best->length);
+    replace_loop_with_asm(search.best);
+    loop_body_destroy(search.best);
 }
 
 bool pipeline_loops(struct compilation *compilation)
@@ -149,10 +147,10 @@ bool pipeline_loops(struct compilation *compilation)
         return true;
     }
     EACH_BLOCK (block, module) {
-        struct source source;
-        if (source_open(&source, compilation, block))
+        struct source_loop source;
+        if (source_loop_open(&source, compilation, block))
             schedule_loop(&source);
-        source_close(&source);
+        source_loop_close(&source);
     }
     return true;
 }

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#define TABLE_LINES 16 /* that an offset from one pointer reaches */
+#define POOL_LINES 16 /* that an offset from one pointer reaches */
 
 static int lanes_of(LLVMValueRef value)
 {
@@ -11,7 +11,7 @@ static int lanes_of(LLVMValueRef value)
     return LLVMGetTypeKind(type) == LLVMVectorTypeKind ? (int)LLVMGetVectorSize(type) : 0;
 }
 
-bool is_vector(LLVMValueRef value)
+bool is_hvx_vector(LLVMValueRef value)
 {
     return lanes_of(value) == VECTOR_BYTES / 4;
 }
@@ -21,166 +21,173 @@ static bool is_pair(LLVMValueRef value)
     return lanes_of(value) == VECTOR_BYTES / 2;
 }
 
-static enum file file_of(LLVMValueRef value)
+static enum register_file file_of(LLVMValueRef value)
 {
     if (lanes_of(value) == VECTOR_BYTES)
         return FILE_PREDICATE;
     return lanes_of(value) ? FILE_VECTOR : FILE_SCALAR;
 }
 
-static struct operand remember(struct reader *reader, LLVMValueRef value, struct operand operand)
+static struct asm_operand remember(struct loop_reader *reader, LLVMValueRef value,
+                                   struct asm_operand operand)
 {
-    struct operand *copy = NEW(reader->source->compilation, struct operand, 1);
+    struct asm_operand *copy = NEW(reader->source->compilation, struct asm_operand, 1);
     *copy = operand;
     g_hash_table_insert(reader->operands, value, copy);
     return operand;
 }
 
 /* Stands in for the value, so that reading can run to its end. */
-struct operand refuse(struct reader *reader, LLVMValueRef value, const char *obstacle)
+struct asm_operand bail_out_on(struct loop_reader *reader, LLVMValueRef value,
+                               const char *bail_reason)
 {
-    obstruct(reader->body, obstacle);
-    struct value *some = new_value(reader->body, file_of(value), value);
-    return (struct operand){some, is_pair(value) ? some : NULL, 0};
+    bail_out(reader->body, bail_reason);
+    struct reg_value *some = new_reg_value(reader->body, file_of(value), value);
+    return (struct asm_operand){some, is_pair(value) ? some : NULL, 0};
 }
 
-struct value *invariant(struct reader *reader, LLVMValueRef value)
+struct reg_value *invariant_reg(struct loop_reader *reader, LLVMValueRef value)
 {
-    const struct operand *known = g_hash_table_lookup(reader->operands, value);
-    return known ? known->low
-                 : remember(reader, value, single(new_value(reader->body, file_of(value), value)))
-                       .low;
+    const struct asm_operand *known = g_hash_table_lookup(reader->operands, value);
+    return known
+               ? known->low
+               : remember(reader, value, single(new_reg_value(reader->body, file_of(value), value)))
+                     .low;
 }
 
-void carry(struct value *carried, struct value *next)
+void carry_value(struct reg_value *carried, struct reg_value *next)
 {
-    carried->becomes = next;
-    next->is_kept = true;
+    carried->next_iteration = next;
+    next->is_live_out = true;
 }
 
-static struct operand add_instruction(struct reader *reader, LLVMValueRef value,
-                                      const struct opcode *opcode, int count,
-                                      const struct operand *operands)
+static struct asm_operand add_instruction(struct loop_reader *reader, LLVMValueRef value,
+                                          const struct opcode *opcode, int count,
+                                          const struct asm_operand *operands)
 {
     int arch = reader->source->compilation->options.arch;
-    struct node *node = add_node(reader->body, opcode_on(arch, opcode), count, operands);
-    node->result.low = new_result(reader->body, node, file_of(value));
+    struct sched_node *node =
+        add_sched_node(reader->body, opcode_on(arch, opcode), count, operands);
+    node->result.low = new_reg_result(reader->body, node, file_of(value));
     if (is_pair(value))
-        node->result.high = new_result(reader->body, node, FILE_VECTOR);
+        node->result.high = new_reg_result(reader->body, node, FILE_VECTOR);
     return node->result;
 }
 
-static struct operand read_intrinsic(struct reader *reader, LLVMValueRef call, const char *name)
+static struct asm_operand read_intrinsic(struct loop_reader *reader, LLVMValueRef call,
+                                         const char *name)
 {
     const struct opcode *opcode = find_opcode(name);
-    struct operand operands[MAX_OPERANDS] = {0};
+    struct asm_operand operands[MAX_OPERANDS] = {0};
     int count = (int)LLVMGetNumArgOperands(call);
     if (!opcode || count > MAX_OPERANDS || !lanes_of(call))
-        return refuse(reader, call, "it has an instruction that cannot share a packet");
+        return bail_out_on(reader, call, "it has an instruction that cannot share a packet");
     for (int i = 0; i < count; i++) {
         int64_t number;
         char immediate[] = {'#', '%', (char)('0' + i), '\0'};
-        if (strstr(opcode->syntax, immediate) && is_number(LLVMGetOperand(call, i), &number))
+        if (strstr(opcode->syntax, immediate) && is_llvm_int(LLVMGetOperand(call, i), &number))
             operands[i].immediate = (int)number;
         else
-            operands[i] = operand_of(reader, LLVMGetOperand(call, i));
+            operands[i] = asm_operand_of(reader, LLVMGetOperand(call, i));
     }
     if (g_str_equal(name, "lo") || g_str_equal(name, "hi"))
         return single(g_str_equal(name, "lo") ? operands[0].low : operands[0].high);
     if (g_str_equal(name, "vcombine"))
-        return (struct operand){operands[1].low, operands[0].low, 0};
+        return (struct asm_operand){operands[1].low, operands[0].low, 0};
     if (opcode->low >= 0)
         operands[opcode->low].low->web->is_low = true;
     return add_instruction(reader, call, opcode, count, operands);
 }
 
-static struct value *test_bits(struct reader *reader, struct operand vector, struct operand bits)
+static struct reg_value *test_bits(struct loop_reader *reader, struct asm_operand vector,
+                                   struct asm_operand bits)
 {
-    struct node *node = ADD_NODE(reader->body, *find_opcode("vandvrt"), vector, bits);
-    return node->result.low = new_result(reader->body, node, FILE_PREDICATE);
+    struct sched_node *node = ADD_NODE(reader->body, *find_opcode("vandvrt"), vector, bits);
+    return node->result.low = new_reg_result(reader->body, node, FILE_PREDICATE);
 }
 
-static struct value *test_held_mask(struct reader *reader, LLVMValueRef mask)
+static struct reg_value *test_held_mask(struct loop_reader *reader, LLVMValueRef mask)
 {
-    LLVMValueRef all = word_constant(reader->source, -1);
+    LLVMValueRef all = llvm_i32(reader->source, -1);
     if (!g_hash_table_contains(reader->masks, mask))
         g_hash_table_insert(
             reader->masks, mask,
-            invariant(reader, BUILD_INTRINSIC(reader->source, "vandqrt", mask, all)));
+            invariant_reg(reader, BUILD_INTRINSIC(reader->source, "vandqrt", mask, all)));
     return test_bits(reader, single(g_hash_table_lookup(reader->masks, mask)),
-                     operand_of(reader, all));
+                     asm_operand_of(reader, all));
 }
 
 /* All lanes or none. */
-static struct value *mask_of(struct reader *reader, LLVMValueRef condition)
+static struct reg_value *mask_of(struct loop_reader *reader, LLVMValueRef condition)
 {
-    struct source *source = reader->source;
-    if (!is_inside(source, condition)) {
-        LLVMValueRef all = BUILD_INTRINSIC(source, "pred.scalar2v2", word_constant(source, 0));
-        LLVMValueRef none = BUILD_INTRINSIC(source, "pred.scalar2", word_constant(source, 0));
-        return invariant(reader, LLVMBuildSelect(source->builder, condition, all, none, ""));
+    struct source_loop *source = reader->source;
+    if (!is_in_loop(source, condition)) {
+        LLVMValueRef all = BUILD_INTRINSIC(source, "pred.scalar2v2", llvm_i32(source, 0));
+        LLVMValueRef none = BUILD_INTRINSIC(source, "pred.scalar2", llvm_i32(source, 0));
+        return invariant_reg(reader, LLVMBuildSelect(source->builder, condition, all, none, ""));
     }
-    struct operand bits = all_bits_if(reader, operand_of(reader, condition));
+    struct asm_operand bits = emit_all_ones_if(reader, asm_operand_of(reader, condition));
     LLVMValueRef ones = LLVMConstAllOnes(LLVMVectorType(source->word, VECTOR_BYTES / 4));
-    return test_bits(reader, operand_of(reader, ones), bits);
+    return test_bits(reader, asm_operand_of(reader, ones), bits);
 }
 
-static struct operand read_select(struct reader *reader, LLVMValueRef select)
+static struct asm_operand read_select(struct loop_reader *reader, LLVMValueRef select)
 {
     LLVMValueRef condition = LLVMGetOperand(select, 0);
-    if (lanes_of(condition) || !is_vector(select))
-        return refuse(reader, select, "it chooses between masks or pairs by a scalar");
+    if (lanes_of(condition) || !is_hvx_vector(select))
+        return bail_out_on(reader, select, "it chooses between masks or pairs by a scalar");
     if (!g_hash_table_contains(reader->masks, condition))
         g_hash_table_insert(reader->masks, condition, mask_of(reader, condition));
-    struct operand operands[] = {single(g_hash_table_lookup(reader->masks, condition)),
-                                 operand_of(reader, LLVMGetOperand(select, 1)),
-                                 {0}};
-    operands[2] = operand_of(reader, LLVMGetOperand(select, 2));
+    struct asm_operand operands[] = {single(g_hash_table_lookup(reader->masks, condition)),
+                                     asm_operand_of(reader, LLVMGetOperand(select, 1)),
+                                     {0}};
+    operands[2] = asm_operand_of(reader, LLVMGetOperand(select, 2));
     return add_instruction(reader, select, find_opcode("vmux"), 3, operands);
 }
 
-static struct operand read_instruction(struct reader *reader, LLVMValueRef value)
+static struct asm_operand read_instruction(struct loop_reader *reader, LLVMValueRef value)
 {
     char buffer[64];
     const char *name = intrinsic_name(value, buffer);
-    if (is_opcode(value, LLVMPHI) && !induction_of(reader->source, value).start) {
-        if (!is_vector(value) && LLVMTypeOf(value) != reader->source->word)
-            return refuse(reader, value, "it carries a value that is no register's worth");
+    if (has_opcode(value, LLVMPHI) && !recurrence_of(reader->source, value).start) {
+        if (!is_hvx_vector(value) && LLVMTypeOf(value) != reader->source->word)
+            return bail_out_on(reader, value, "it carries a value that is no register's worth");
         g_ptr_array_add(reader->phis, value);
         return single(
-            new_value(reader->body, file_of(value), phi_input(reader->source, value, false)));
+            new_reg_value(reader->body, file_of(value), phi_input(reader->source, value, false)));
     }
     if (*name)
         return read_intrinsic(reader, value, name);
     if (!lanes_of(value))
-        return read_scalar(reader, value);
-    if (is_opcode(value, LLVMSelect))
+        return read_llvm_scalar(reader, value);
+    if (has_opcode(value, LLVMSelect))
         return read_select(reader, value);
-    return refuse(reader, value, "it calls a function");
+    return bail_out_on(reader, value, "it calls a function");
 }
 
-static struct operand read_invariant(struct reader *reader, LLVMValueRef value)
+static struct asm_operand read_invariant(struct loop_reader *reader, LLVMValueRef value)
 {
     reader->body->mask_count += file_of(value) == FILE_PREDICATE;
     if (!is_pair(value))
-        return single(invariant(reader, as_register(reader->source, value)));
-    return (struct operand){invariant(reader, BUILD_INTRINSIC(reader->source, "lo", value)),
-                            invariant(reader, BUILD_INTRINSIC(reader->source, "hi", value)), 0};
+        return single(invariant_reg(reader, widen_invariant(reader->source, value)));
+    return (struct asm_operand){invariant_reg(reader, BUILD_INTRINSIC(reader->source, "lo", value)),
+                                invariant_reg(reader, BUILD_INTRINSIC(reader->source, "hi", value)),
+                                0};
 }
 
-struct operand operand_of(struct reader *reader, LLVMValueRef value)
+struct asm_operand asm_operand_of(struct loop_reader *reader, LLVMValueRef value)
 {
-    const struct operand *known = g_hash_table_lookup(reader->operands, value);
+    const struct asm_operand *known = g_hash_table_lookup(reader->operands, value);
     if (known)
         return *known;
     if (g_hash_table_contains(reader->loaded, value))
-        return single(load_constant(reader, value));
-    if (reader->body->variant.frees_masks && file_of(value) == FILE_PREDICATE &&
-        !is_inside(reader->source, value))
+        return single(load_from_pool(reader, value));
+    if (reader->body->variant.masks_in_vectors && file_of(value) == FILE_PREDICATE &&
+        !is_in_loop(reader->source, value))
         return single(test_held_mask(reader, value));
     return remember(
         reader, value,
-        (is_inside(reader->source, value) ? read_instruction : read_invariant)(reader, value));
+        (is_in_loop(reader->source, value) ? read_instruction : read_invariant)(reader, value));
 }
 
 static int count_uses(const GPtrArray *uses, LLVMValueRef value)
@@ -197,15 +204,15 @@ static gint by_uses(gconstpointer a, gconstpointer b, gpointer uses)
 }
 
 /* Those with the fewest uses give up their registers. */
-static void choose_loaded_constants(struct reader *reader)
+static void choose_loaded_constants(struct loop_reader *reader)
 {
     g_autoptr(GPtrArray) uses = g_ptr_array_new();
     g_autoptr(GPtrArray) constants = g_ptr_array_new();
     EACH_INSTRUCTION (instruction, reader->source->block)
-        for (int i = 0; !is_opcode(instruction, LLVMPHI) && i < LLVMGetNumOperands(instruction);
+        for (int i = 0; !has_opcode(instruction, LLVMPHI) && i < LLVMGetNumOperands(instruction);
              i++) {
             LLVMValueRef operand = LLVMGetOperand(instruction, i);
-            if (!LLVMIsConstant(operand) || !is_vector(operand))
+            if (!LLVMIsConstant(operand) || !is_hvx_vector(operand))
                 continue;
             if (count_uses(uses, operand) == 0)
                 g_ptr_array_add(constants, operand);
@@ -213,68 +220,68 @@ static void choose_loaded_constants(struct reader *reader)
         }
     g_ptr_array_sort_with_data(constants, by_uses, uses);
     reader->body->constant_count = (int)constants->len;
-    int count = MIN((int)constants->len - reader->body->variant.kept_constants, TABLE_LINES);
+    int count = MIN((int)constants->len - reader->body->variant.kept_constants, POOL_LINES);
     for (int i = 0; i < count; i++)
         g_hash_table_add(reader->loaded, constants->pdata[i]);
 }
 
-static bool is_used_outside(const struct source *source, LLVMValueRef instruction)
+static bool is_used_outside(const struct source_loop *source, LLVMValueRef instruction)
 {
     for (LLVMUseRef use = LLVMGetFirstUse(instruction); use; use = LLVMGetNextUse(use))
-        if (!is_inside(source, LLVMGetUser(use)))
+        if (!is_in_loop(source, LLVMGetUser(use)))
             return true;
     return false;
 }
 
-static void read_output(struct reader *reader, LLVMValueRef instruction)
+static void read_output(struct loop_reader *reader, LLVMValueRef instruction)
 {
-    if (!is_vector(instruction) && LLVMTypeOf(instruction) != reader->source->word) {
-        obstruct(reader->body, "it gives a value that is no register's worth");
+    if (!is_hvx_vector(instruction) && LLVMTypeOf(instruction) != reader->source->word) {
+        bail_out(reader->body, "it gives a value that is no register's worth");
         return;
     }
-    struct value *value = operand_of(reader, instruction).low;
+    struct reg_value *value = asm_operand_of(reader, instruction).low;
     if (!value->node || value->output)
-        value = add_copy(reader->body, value);
+        value = add_reg_copy(reader->body, value);
     value->output = instruction;
-    value->is_kept = true;
+    value->is_live_out = true;
 }
 
-static void read_block(struct reader *reader)
+static void read_block(struct loop_reader *reader)
 {
     LLVMBasicBlockRef block = reader->source->block;
     EACH_INSTRUCTION (instruction, block) {
-        if (reader->body->obstacle)
+        if (reader->body->bail_reason)
             return;
-        if (is_access(instruction))
-            remember(reader, instruction, single(read_access(reader, instruction)));
-        else if (lanes_of(instruction) || is_opcode(instruction, LLVMCall))
-            operand_of(reader, instruction);
+        if (is_llvm_access(instruction))
+            remember(reader, instruction, single(read_llvm_access(reader, instruction)));
+        else if (lanes_of(instruction) || has_opcode(instruction, LLVMCall))
+            asm_operand_of(reader, instruction);
         else if (LLVMGetTypeKind(LLVMTypeOf(instruction)) == LLVMVoidTypeKind &&
-                 !is_opcode(instruction, LLVMBr))
-            obstruct(reader->body, "it has side effects besides stores");
+                 !has_opcode(instruction, LLVMBr))
+            bail_out(reader->body, "it has side effects besides stores");
     }
     EACH_INSTRUCTION (instruction, block)
         if (is_used_outside(reader->source, instruction))
             read_output(reader, instruction);
     for (guint i = 0; i < reader->phis->len; i++) {
         LLVMValueRef phi = reader->phis->pdata[i];
-        carry(operand_of(reader, phi).low,
-              operand_of(reader, phi_input(reader->source, phi, true)).low);
+        carry_value(asm_operand_of(reader, phi).low,
+                    asm_operand_of(reader, phi_input(reader->source, phi, true)).low);
     }
 }
 
-bool read_body(struct body *body)
+bool read_loop_body(struct loop_body *body)
 {
     g_autoptr(GHashTable) operands = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) loaded = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) streams = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) phis = g_ptr_array_new();
-    g_autoptr(GPtrArray) all_streams = g_ptr_array_new_with_free_func(free_stream);
+    g_autoptr(GPtrArray) all_streams = g_ptr_array_new_with_free_func(free_pointer_stream);
     g_autoptr(GHashTable) masks = g_hash_table_new(NULL, NULL);
-    struct reader reader = {body,   body->source, operands,    masks,
-                            loaded, streams,      all_streams, phis};
+    struct loop_reader reader = {body,   body->source, operands,    masks,
+                                 loaded, streams,      all_streams, phis};
     choose_loaded_constants(&reader);
-    find_streams(&reader);
+    find_pointer_streams(&reader);
     read_block(&reader);
-    return !body->obstacle;
+    return !body->bail_reason;
 }

@@ -4,9 +4,9 @@
 
 #include "lowering/llvm/pipeliner/body.h"
 
-struct reader {
-    struct body *body;
-    struct source *source;
+struct loop_reader {
+    struct loop_body *body;
+    struct source_loop *source;
     GHashTable *operands; /* by LLVM value */
     GHashTable *masks;    /* by scalar condition; and by invariant mask, the vector that holds it */
     GHashTable *loaded;   /* the constants that live in the table */
@@ -15,29 +15,32 @@ struct reader {
     GPtrArray *phis; /* those read so far */
 };
 
-static inline struct operand single(struct value *value)
+static inline struct asm_operand single(struct reg_value *value)
 {
-    return (struct operand){.low = value};
+    return (struct asm_operand){.low = value};
 }
 
 /* read.c */
-struct operand refuse(struct reader *reader, LLVMValueRef value, const char *obstacle);
-struct operand operand_of(struct reader *reader, LLVMValueRef value);
-struct value *invariant(struct reader *reader, LLVMValueRef value);
-void carry(struct value *carried, struct value *next);
-bool is_vector(LLVMValueRef value);
+struct asm_operand bail_out_on(struct loop_reader *reader, LLVMValueRef value,
+                               const char *bail_reason);
+struct asm_operand asm_operand_of(struct loop_reader *reader, LLVMValueRef value);
+struct reg_value *invariant_reg(struct loop_reader *reader, LLVMValueRef value);
+void carry_value(struct reg_value *carried, struct reg_value *next);
+bool is_hvx_vector(LLVMValueRef value);
 
 /* scalars.c */
-struct operand read_scalar(struct reader *reader, LLVMValueRef value);
-struct value *scalar_sum(struct reader *reader, struct value *x, LLVMValueRef amount);
-struct operand all_bits_if(struct reader *reader, struct operand condition);
-LLVMValueRef as_register(const struct source *source, LLVMValueRef invariant);
+struct asm_operand read_llvm_scalar(struct loop_reader *reader, LLVMValueRef value);
+struct reg_value *emit_scalar_add(struct loop_reader *reader, struct reg_value *x,
+                                  LLVMValueRef amount);
+struct asm_operand emit_all_ones_if(struct loop_reader *reader, struct asm_operand condition);
+LLVMValueRef widen_invariant(const struct source_loop *source, LLVMValueRef invariant);
 
 /* streams.c */
-bool is_access(LLVMValueRef instruction);
-void free_stream(void *stream);
-void find_streams(struct reader *reader);
-struct value *read_access(struct reader *reader, LLVMValueRef access); /* gives what is loaded */
-struct value *load_constant(struct reader *reader, LLVMValueRef constant);
+bool is_llvm_access(LLVMValueRef instruction);
+void free_pointer_stream(void *stream);
+void find_pointer_streams(struct loop_reader *reader);
+struct reg_value *read_llvm_access(struct loop_reader *reader,
+                                   LLVMValueRef access); /* gives what is loaded */
+struct reg_value *load_from_pool(struct loop_reader *reader, LLVMValueRef constant);
 
 #endif

@@ -4,28 +4,30 @@
 
 #include <string.h>
 
-static const struct operand none = {0};
+static const struct asm_operand none = {0};
 
-static struct operand emit(struct reader *reader, const char *syntax, enum slots slots,
-                           struct operand x, struct operand y)
+static struct asm_operand emit(struct loop_reader *reader, const char *syntax, enum slots slots,
+                               struct asm_operand x, struct asm_operand y)
 {
     struct opcode opcode = {"scalar", syntax, UNITS_NONE, slots, -1, -1};
-    struct node *node = ADD_NODE(reader->body, opcode, x, y);
-    return single(node->result.low = new_result(reader->body, node, FILE_SCALAR));
+    struct sched_node *node = ADD_NODE(reader->body, opcode, x, y);
+    return single(node->result.low = new_reg_result(reader->body, node, FILE_SCALAR));
 }
 
-struct value *scalar_sum(struct reader *reader, struct value *x, LLVMValueRef amount)
+struct reg_value *emit_scalar_add(struct loop_reader *reader, struct reg_value *x,
+                                  LLVMValueRef amount)
 {
     int64_t number;
-    if (is_number(amount, &number) && number == (int16_t)number)
+    if (is_llvm_int(amount, &number) && number == (int16_t)number)
         return emit(reader, "%d=add(%0,#%1)", SLOTS_ANY, single(x),
-                    (struct operand){.immediate = (int)number})
+                    (struct asm_operand){.immediate = (int)number})
             .low;
-    return emit(reader, "%d=add(%0,%1)", SLOTS_ANY, single(x), single(invariant(reader, amount)))
+    return emit(reader, "%d=add(%0,%1)", SLOTS_ANY, single(x),
+                single(invariant_reg(reader, amount)))
         .low;
 }
 
-struct operand all_bits_if(struct reader *reader, struct operand condition)
+struct asm_operand emit_all_ones_if(struct loop_reader *reader, struct asm_operand condition)
 {
     return emit(reader, "%d=sub(#0,%0)", SLOTS_ANY, condition, none);
 }
@@ -39,14 +41,14 @@ static unsigned bits_of(LLVMValueRef value)
     return kind == LLVMPointerTypeKind || kind == LLVMFloatTypeKind ? 32 : 0;
 }
 
-LLVMValueRef as_register(const struct source *source, LLVMValueRef invariant)
+LLVMValueRef widen_invariant(const struct source_loop *source, LLVMValueRef invariant)
 {
     bool is_narrow = bits_of(invariant) > 0 && bits_of(invariant) < 32;
     return is_narrow ? LLVMBuildZExt(source->builder, invariant, source->word, "") : invariant;
 }
 
 /* By the bits of the result and of the first operand; 0 stands for any number up to 32. */
-static const struct operation {
+static const struct scalar_pattern {
     LLVMOpcode opcode;
     const char *intrinsic;
     unsigned to, from;
@@ -83,9 +85,9 @@ static const struct operation {
     {.opcode = LLVMFreeze},
 };
 
-static bool describes(const struct operation *operation, LLVMValueRef value)
+static bool describes(const struct scalar_pattern *operation, LLVMValueRef value)
 {
-    if (!is_opcode(value, operation->opcode) || !bits_of(value))
+    if (!has_opcode(value, operation->opcode) || !bits_of(value))
         return false;
     if (operation->intrinsic &&
         !g_str_equal(LLVMGetValueName2(LLVMGetCalledValue(value), &(size_t){0}),
@@ -96,22 +98,22 @@ static bool describes(const struct operation *operation, LLVMValueRef value)
            (!operation->to || operation->to == bits_of(value));
 }
 
-static struct operand input(struct reader *reader, LLVMValueRef value, unsigned index)
+static struct asm_operand input(struct loop_reader *reader, LLVMValueRef value, unsigned index)
 {
-    return operand_of(reader, LLVMGetOperand(value, index));
+    return asm_operand_of(reader, LLVMGetOperand(value, index));
 }
 
-static struct operand read_operation(struct reader *reader, LLVMValueRef value, const char *syntax,
-                                     enum slots slots)
+static struct asm_operand read_operation(struct loop_reader *reader, LLVMValueRef value,
+                                         const char *syntax, enum slots slots)
 {
-    struct operand x = input(reader, value, 0);
+    struct asm_operand x = input(reader, value, 0);
     if (!syntax)
         return x;
     return emit(reader, syntax, slots, x, strstr(syntax, "%1") ? input(reader, value, 1) : none);
 }
 
 /* Only equality can be written to a register, so x < y becomes min(x, y) != y. */
-static struct operand read_comparison(struct reader *reader, LLVMValueRef value)
+static struct asm_operand read_comparison(struct loop_reader *reader, LLVMValueRef value)
 {
     static const struct {
         const char *extreme;
@@ -129,42 +131,43 @@ static struct operand read_comparison(struct reader *reader, LLVMValueRef value)
         [LLVMIntSLE] = {"%d=max(%0,%1)", true},
     };
     LLVMIntPredicate test = LLVMGetICmpPredicate(value);
-    struct operand x = input(reader, value, 0);
-    struct operand y = input(reader, value, 1);
+    struct asm_operand x = input(reader, value, 0);
+    struct asm_operand y = input(reader, value, 1);
     if (forms[test].extreme)
         x = emit(reader, forms[test].extreme, SLOTS_MULTIPLY, x, y);
     return emit(reader, forms[test].is_equal ? "%d=cmp.eq(%0,%1)" : "%d=!cmp.eq(%0,%1)", SLOTS_ANY,
                 x, y);
 }
 
-static struct operand read_choice(struct reader *reader, LLVMValueRef value)
+static struct asm_operand read_choice(struct loop_reader *reader, LLVMValueRef value)
 {
-    struct operand bits = all_bits_if(reader, input(reader, value, 0));
-    struct operand no = input(reader, value, 2);
-    struct operand change = emit(reader, "%d=xor(%0,%1)", SLOTS_ANY, input(reader, value, 1), no);
+    struct asm_operand bits = emit_all_ones_if(reader, input(reader, value, 0));
+    struct asm_operand no = input(reader, value, 2);
+    struct asm_operand change =
+        emit(reader, "%d=xor(%0,%1)", SLOTS_ANY, input(reader, value, 1), no);
     change = emit(reader, "%d=and(%0,%1)", SLOTS_ANY, change, bits);
     return emit(reader, "%d=xor(%0,%1)", SLOTS_ANY, change, no);
 }
 
-struct operand read_scalar(struct reader *reader, LLVMValueRef value)
+struct asm_operand read_llvm_scalar(struct loop_reader *reader, LLVMValueRef value)
 {
-    struct induction induction = induction_of(reader->source, value);
+    struct add_recurrence induction = recurrence_of(reader->source, value);
     if (induction.start) {
-        struct value *counter = new_value(reader->body, FILE_SCALAR, induction.start);
-        carry(counter, scalar_sum(reader, counter, induction.step));
+        struct reg_value *counter = new_reg_value(reader->body, FILE_SCALAR, induction.start);
+        carry_value(counter, emit_scalar_add(reader, counter, induction.step));
         return single(counter);
     }
-    if (is_opcode(value, LLVMGetElementPtr) && index_bytes(value) == 1)
+    if (has_opcode(value, LLVMGetElementPtr) && gep_index_bytes(value) == 1)
         return read_operation(reader, value, "%d=add(%0,%1)", SLOTS_ANY);
-    if (is_opcode(value, LLVMICmp) && bits_of(LLVMGetOperand(value, 0)) == 32)
+    if (has_opcode(value, LLVMICmp) && bits_of(LLVMGetOperand(value, 0)) == 32)
         return read_comparison(reader, value);
-    if (is_opcode(value, LLVMSelect) && bits_of(value))
+    if (has_opcode(value, LLVMSelect) && bits_of(value))
         return read_choice(reader, value);
     for (size_t i = 0; i < G_N_ELEMENTS(operations); i++)
         if (describes(&operations[i], value))
             return read_operation(reader, value, operations[i].syntax, operations[i].slots);
-    return refuse(reader, value,
-                  is_opcode(value, LLVMCall)
-                      ? "it calls a function"
-                      : "it has scalar work that the scheduler does not know");
+    return bail_out_on(reader, value,
+                       has_opcode(value, LLVMCall)
+                           ? "it calls a function"
+                           : "it has scalar work that the scheduler does not know");
 }

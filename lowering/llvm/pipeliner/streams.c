@@ -4,14 +4,14 @@
 
 #include <llvm-c/Target.h>
 
-struct stream {
+struct pointer_stream {
     LLVMValueRef base, step;
     int size; /* of an access, and the unit of its post-increment */
     bool is_store, is_unaligned;
     GArray *offsets; /* from the base, in program order */
     bool is_dense;   /* each access starts where the one before ended, in any iteration */
     guint done;
-    struct value *first_pointer, *pointer, *first_line, *line, *shift;
+    struct reg_value *first_pointer, *pointer, *first_line, *line, *shift;
 };
 
 static bool is_masked_store(LLVMValueRef instruction)
@@ -20,42 +20,42 @@ static bool is_masked_store(LLVMValueRef instruction)
     return g_str_equal(intrinsic_name(instruction, buffer), "vS32b.qpred.ai");
 }
 
-bool is_access(LLVMValueRef instruction)
+bool is_llvm_access(LLVMValueRef instruction)
 {
-    return is_opcode(instruction, LLVMLoad) || is_opcode(instruction, LLVMStore) ||
+    return has_opcode(instruction, LLVMLoad) || has_opcode(instruction, LLVMStore) ||
            is_masked_store(instruction);
 }
 
 static LLVMValueRef moved_value(LLVMValueRef access)
 {
-    if (is_opcode(access, LLVMLoad))
+    if (has_opcode(access, LLVMLoad))
         return access;
     return LLVMGetOperand(access, is_masked_store(access) ? 2 : 0);
 }
 
-static struct stream shape_of(LLVMValueRef access)
+static struct pointer_stream shape_of(LLVMValueRef access)
 {
     LLVMModuleRef module =
         LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInstructionParent(access)));
     int size =
         (int)LLVMStoreSizeOfType(LLVMGetModuleDataLayout(module), LLVMTypeOf(moved_value(access)));
-    return (struct stream){.size = size,
-                           .is_store = !is_opcode(access, LLVMLoad),
-                           .is_unaligned =
-                               !is_masked_store(access) && (int)LLVMGetAlignment(access) < size};
+    return (struct pointer_stream){.size = size,
+                                   .is_store = !has_opcode(access, LLVMLoad),
+                                   .is_unaligned = !is_masked_store(access) &&
+                                                   (int)LLVMGetAlignment(access) < size};
 }
 
 /* An aligned vector access ignores the low bits of its address. */
 static LLVMValueRef address_of(LLVMValueRef access)
 {
-    LLVMValueRef pointer = LLVMGetOperand(access, !is_opcode(access, LLVMLoad));
-    struct stream shape = shape_of(access);
-    if (!is_opcode(pointer, LLVMIntToPtr))
+    LLVMValueRef pointer = LLVMGetOperand(access, !has_opcode(access, LLVMLoad));
+    struct pointer_stream shape = shape_of(access);
+    if (!has_opcode(pointer, LLVMIntToPtr))
         return pointer;
     pointer = LLVMGetOperand(pointer, 0);
     int64_t mask;
-    bool is_rounded = is_opcode(pointer, LLVMAnd) && is_number(LLVMGetOperand(pointer, 1), &mask) &&
-                      mask == -VECTOR_BYTES;
+    bool is_rounded = has_opcode(pointer, LLVMAnd) &&
+                      is_llvm_int(LLVMGetOperand(pointer, 1), &mask) && mask == -VECTOR_BYTES;
     return is_rounded && shape.size == VECTOR_BYTES && !shape.is_unaligned
                ? LLVMGetOperand(pointer, 0)
                : pointer;
@@ -64,82 +64,83 @@ static LLVMValueRef address_of(LLVMValueRef access)
 static LLVMValueRef strip_offset(LLVMValueRef address, int *offset)
 {
     int64_t number;
-    int scale =
-        is_opcode(address, LLVMGetElementPtr) ? index_bytes(address) : is_opcode(address, LLVMAdd);
-    if (!scale || !is_number(LLVMGetOperand(address, 1), &number) || ABS(number) > INT16_MAX)
+    int scale = has_opcode(address, LLVMGetElementPtr) ? gep_index_bytes(address)
+                                                       : has_opcode(address, LLVMAdd);
+    if (!scale || !is_llvm_int(LLVMGetOperand(address, 1), &number) || ABS(number) > INT16_MAX)
         return address;
     *offset += (int)number * scale;
     return strip_offset(LLVMGetOperand(address, 0), offset);
 }
 
-static int offset_at(const struct stream *stream, guint index)
+static int offset_at(const struct pointer_stream *stream, guint index)
 {
     return g_array_index(stream->offsets, int, index);
 }
 
-static bool is_increment(const struct stream *stream, int64_t bytes)
+static bool is_increment(const struct pointer_stream *stream, int64_t bytes)
 {
     int reach = stream->size == VECTOR_BYTES ? 4 : 8;
     return bytes % stream->size == 0 && bytes / stream->size >= -reach &&
            bytes / stream->size < reach;
 }
 
-static struct stream *stream_for(struct reader *reader, GPtrArray *streams, struct stream shape,
-                                 int offset)
+static struct pointer_stream *stream_for(struct loop_reader *reader, GPtrArray *streams,
+                                         struct pointer_stream shape, int offset)
 {
     for (guint i = streams->len; i-- > 0;) {
-        struct stream *stream = streams->pdata[i];
+        struct pointer_stream *stream = streams->pdata[i];
         if (stream->base == shape.base && stream->size == shape.size &&
             stream->is_store == shape.is_store && stream->is_unaligned == shape.is_unaligned &&
             is_increment(stream, offset - offset_at(stream, stream->offsets->len - 1)))
             return stream;
     }
-    struct stream *stream = NEW(reader->source->compilation, struct stream, 1);
+    struct pointer_stream *stream = NEW(reader->source->compilation, struct pointer_stream, 1);
     *stream = shape;
     stream->offsets = g_array_new(false, false, sizeof(int));
     g_ptr_array_add(streams, stream);
     return stream;
 }
 
-static bool is_dense(const struct stream *stream)
+static bool is_dense(const struct pointer_stream *stream)
 {
     int64_t step;
     for (guint i = 0; i < stream->offsets->len; i++)
         if (offset_at(stream, i) != offset_at(stream, 0) + ((int)i * stream->size))
             return false;
-    return is_number(stream->step, &step) && step == (int64_t)stream->offsets->len * stream->size;
+    return is_llvm_int(stream->step, &step) && step == (int64_t)stream->offsets->len * stream->size;
 }
 
-void find_streams(struct reader *reader)
+void find_pointer_streams(struct loop_reader *reader)
 {
     GPtrArray *streams = reader->all_streams;
     bool stores = false;
     EACH_INSTRUCTION (access, reader->source->block) {
-        if (!is_access(access))
+        if (!is_llvm_access(access))
             continue;
         int offset = 0;
-        struct stream shape = shape_of(access);
+        struct pointer_stream shape = shape_of(access);
         stores |= shape.is_store;
         shape.base = strip_offset(address_of(access), &offset);
-        shape.step = induction_of(reader->source, shape.base).step;
+        shape.step = recurrence_of(reader->source, shape.base).step;
         if (!shape.step)
             continue;
-        struct stream *stream = stream_for(reader, streams, shape, offset);
+        struct pointer_stream *stream = stream_for(reader, streams, shape, offset);
         g_array_append_val(stream->offsets, offset);
         g_hash_table_insert(reader->streams, access, stream);
     }
     for (guint i = 0; i < streams->len; i++) {
-        struct stream *stream = streams->pdata[i];
+        struct pointer_stream *stream = streams->pdata[i];
         stream->is_dense = is_dense(stream) && (reader->source->is_parallel || !stores);
     }
 }
 
-void free_stream(void *stream)
+void free_pointer_stream(void *stream)
 {
-    g_array_unref(((struct stream *)stream)->offsets);
+    g_array_unref(((struct pointer_stream *)stream)->offsets);
 }
 
-static struct opcode access_opcode(struct reader *reader, LLVMValueRef access, struct stream shape)
+static struct opcode access_opcode(struct loop_reader *reader, LLVMValueRef access,
+                                   struct pointer_stream shape)
 {
     static const char *const scalars[][2] = {
         [1] = {"%d=memub(%a)", "memb(%a)=%1"},
@@ -150,117 +151,119 @@ static struct opcode access_opcode(struct reader *reader, LLVMValueRef access, s
                             -1,       -1};
     if (is_masked_store(access)) {
         opcode.syntax = "if (%2) vmem(%a)=%1";
-    } else if (is_vector(moved_value(access)) && shape.is_unaligned) {
+    } else if (is_hvx_vector(moved_value(access)) && shape.is_unaligned) {
         opcode.syntax = shape.is_store ? "vmemu(%a)=%1" : "%d=vmemu(%a)";
         opcode.units = UNITS_PERMUTE;
         opcode.slots = SLOTS_UNALIGNED;
-    } else if (is_vector(moved_value(access))) {
+    } else if (is_hvx_vector(moved_value(access))) {
         opcode.syntax = shape.is_store ? "vmem(%a)=%1" : "%d=vmem(%a)";
     } else if (shape.size <= 4 && shape.size != 3 && !shape.is_unaligned) {
         opcode.syntax = scalars[shape.size][shape.is_store];
         opcode.units = UNITS_NONE;
     } else {
-        obstruct(reader->body, "it moves a value that is no register's worth");
+        bail_out(reader->body, "it moves a value that is no register's worth");
     }
     if (!is_masked_store(access) && (LLVMGetVolatile(access) || LLVMGetOrdering(access)))
-        obstruct(reader->body, "it has atomics");
+        bail_out(reader->body, "it has atomics");
     return opcode;
 }
 
 /* An unaligned load reads two lines. In a dense stream the first is left from the load before.
  * The second is that of the vector's last byte, so it is never dead. */
-static bool is_realigned(const struct stream *stream)
+static bool is_realigned(const struct pointer_stream *stream)
 {
     return stream->is_dense && stream->is_unaligned && !stream->is_store &&
            stream->size == VECTOR_BYTES;
 }
 
-static void open_stream(struct reader *reader, struct stream *stream, LLVMTypeRef type)
+static void open_stream(struct loop_reader *reader, struct pointer_stream *stream, LLVMTypeRef type)
 {
-    const struct source *source = reader->source;
+    const struct source_loop *source = reader->source;
     LLVMBuilderRef builder = source->builder;
-    LLVMValueRef start = LLVMBuildAdd(builder, induction_of(reader->source, stream->base).start,
-                                      word_constant(source, offset_at(stream, 0)), "");
+    LLVMValueRef start = LLVMBuildAdd(builder, recurrence_of(reader->source, stream->base).start,
+                                      llvm_i32(source, offset_at(stream, 0)), "");
     if (is_realigned(stream)) {
-        LLVMValueRef line = LLVMBuildAnd(builder, start, word_constant(source, -VECTOR_BYTES), "");
+        LLVMValueRef line = LLVMBuildAnd(builder, start, llvm_i32(source, -VECTOR_BYTES), "");
         LLVMTypeRef pointer = LLVMPointerTypeInContext(LLVMGetTypeContext(type), 0);
         line = LLVMBuildLoad2(builder, type, LLVMBuildIntToPtr(builder, line, pointer, ""), "");
         LLVMSetAlignment(line, VECTOR_BYTES);
-        stream->line = stream->first_line = new_value(reader->body, FILE_VECTOR, line);
-        stream->shift = invariant(reader, LLVMBuildNeg(builder, start, ""));
+        stream->line = stream->first_line = new_reg_value(reader->body, FILE_VECTOR, line);
+        stream->shift = invariant_reg(reader, LLVMBuildNeg(builder, start, ""));
         stream->shift->web->is_low = true;
-        start = LLVMBuildAdd(builder, start, word_constant(source, VECTOR_BYTES - 1), "");
+        start = LLVMBuildAdd(builder, start, llvm_i32(source, VECTOR_BYTES - 1), "");
     }
-    stream->pointer = stream->first_pointer = new_value(reader->body, FILE_SCALAR, start);
+    stream->pointer = stream->first_pointer = new_reg_value(reader->body, FILE_SCALAR, start);
 }
 
-static void advance_stream(struct reader *reader, struct stream *stream, struct node *node)
+static void advance_stream(struct loop_reader *reader, struct pointer_stream *stream,
+                           struct sched_node *node)
 {
-    const struct source *source = reader->source;
+    const struct source_loop *source = reader->source;
     int offset = offset_at(stream, stream->done++);
     bool is_last = stream->done == stream->offsets->len;
-    LLVMValueRef amount =
-        word_constant(source, offset_at(stream, is_last ? 0 : stream->done) - offset);
+    LLVMValueRef amount = llvm_i32(source, offset_at(stream, is_last ? 0 : stream->done) - offset);
     if (is_last)
         amount = LLVMBuildAdd(source->builder, stream->step, amount, "");
     int64_t bytes = 0;
-    if (!is_number(amount, &bytes) || !is_increment(stream, bytes)) {
-        stream->pointer = scalar_sum(reader, stream->pointer, amount);
+    if (!is_llvm_int(amount, &bytes) || !is_increment(stream, bytes)) {
+        stream->pointer = emit_scalar_add(reader, stream->pointer, amount);
     } else if (bytes != 0) {
         node->displacement = (int)(stream->size == VECTOR_BYTES ? bytes / VECTOR_BYTES : bytes);
-        stream->pointer = node->advanced = new_result(reader->body, node, FILE_SCALAR);
+        stream->pointer = node->incremented = new_reg_result(reader->body, node, FILE_SCALAR);
     }
     if (is_last && stream->pointer != stream->first_pointer)
-        carry(stream->first_pointer, stream->pointer);
+        carry_value(stream->first_pointer, stream->pointer);
 }
 
-static struct value *realign(struct reader *reader, struct stream *stream, struct value *line)
+static struct reg_value *realign(struct loop_reader *reader, struct pointer_stream *stream,
+                                 struct reg_value *line)
 {
-    struct node *node = ADD_NODE(reader->body, *find_opcode("vlalignb"), {.low = line},
-                                 {.low = stream->line}, {.low = stream->shift});
+    struct sched_node *node = ADD_NODE(reader->body, *find_opcode("vlalignb"), {.low = line},
+                                       {.low = stream->line}, {.low = stream->shift});
     stream->line = line;
     if (stream->done == stream->offsets->len)
-        carry(stream->first_line, line);
-    return node->result.low = new_result(reader->body, node, FILE_VECTOR);
+        carry_value(stream->first_line, line);
+    return node->result.low = new_reg_result(reader->body, node, FILE_VECTOR);
 }
 
-struct value *read_access(struct reader *reader, LLVMValueRef access)
+struct reg_value *read_llvm_access(struct loop_reader *reader, LLVMValueRef access)
 {
-    struct stream *stream = g_hash_table_lookup(reader->streams, access);
-    struct stream shape = shape_of(access);
+    struct pointer_stream *stream = g_hash_table_lookup(reader->streams, access);
+    struct pointer_stream shape = shape_of(access);
     if (stream && stream->done == 0)
         open_stream(reader, stream, LLVMTypeOf(access));
     shape.is_unaligned &= !stream || !is_realigned(stream);
-    struct operand operands[3] = {
-        {.low = stream ? stream->pointer : operand_of(reader, address_of(access)).low}};
+    struct asm_operand operands[3] = {
+        {.low = stream ? stream->pointer : asm_operand_of(reader, address_of(access)).low}};
     if (shape.is_store)
-        operands[1] = operand_of(reader, moved_value(access));
+        operands[1] = asm_operand_of(reader, moved_value(access));
     if (is_masked_store(access))
-        operands[2] = operand_of(reader, LLVMGetOperand(access, 0));
-    struct node *node = add_node(reader->body, access_opcode(reader, access, shape), 3, operands);
+        operands[2] = asm_operand_of(reader, LLVMGetOperand(access, 0));
+    struct sched_node *node =
+        add_sched_node(reader->body, access_opcode(reader, access, shape), 3, operands);
     node->access = shape.is_store ? ACCESS_STORE : ACCESS_LOAD;
     if (!shape.is_store)
         node->result.low =
-            new_result(reader->body, node, is_vector(access) ? FILE_VECTOR : FILE_SCALAR);
+            new_reg_result(reader->body, node, is_hvx_vector(access) ? FILE_VECTOR : FILE_SCALAR);
     if (stream)
         advance_stream(reader, stream, node);
     return stream && is_realigned(stream) ? realign(reader, stream, node->result.low)
                                           : node->result.low;
 }
 
-struct value *load_constant(struct reader *reader, LLVMValueRef constant)
+struct reg_value *load_from_pool(struct loop_reader *reader, LLVMValueRef constant)
 {
     static const struct opcode load = {"constant", "%d=vmem(%a)", UNITS_ANY, SLOTS_LOAD, -1, -1};
-    struct body *body = reader->body;
+    struct loop_body *body = reader->body;
     guint index;
-    if (!g_ptr_array_find(body->table, constant, &index)) {
-        index = body->table->len;
-        g_ptr_array_add(body->table, constant);
+    if (!g_ptr_array_find(body->pool, constant, &index)) {
+        index = body->pool->len;
+        g_ptr_array_add(body->pool, constant);
     }
-    if (!body->table_pointer)
-        body->table_pointer = new_value(body, FILE_SCALAR, word_constant(reader->source, 0));
-    struct node *node = ADD_NODE(body, load, {.low = body->table_pointer});
+    if (!body->pool_pointer)
+        body->pool_pointer = new_reg_value(body, FILE_SCALAR, llvm_i32(reader->source, 0));
+    struct sched_node *node = ADD_NODE(body, load, {.low = body->pool_pointer});
     node->access = ACCESS_CONSTANT;
-    node->displacement = (int)index - TABLE_MIDDLE;
-    return node->result.low = new_result(body, node, FILE_VECTOR);
+    node->displacement = (int)index - POOL_MIDDLE;
+    return node->result.low = new_reg_result(body, node, FILE_VECTOR);
 }

@@ -2,37 +2,39 @@
  * edges that order the nodes. */
 #include "lowering/llvm/pipeliner/body.h"
 
-static bool search(struct body *body, struct node *node, const struct value *value, bool is_start)
+static bool reaches_use(struct loop_body *body, struct sched_node *node,
+                        const struct reg_value *value, bool is_start)
 {
     if (node->visit == body->visit)
         return false;
     node->visit = body->visit;
-    if (!is_start && (reads(node, value) || node == value->node))
+    if (!is_start && (reads_value(node, value) || node == value->node))
         return true;
     EACH_SUCCESSOR (edge, node)
-        if (edge->distance == 0 && search(body, edge->to, value, false))
+        if (edge->distance == 0 && reaches_use(body, edge->to, value, false))
             return true;
     return false;
 }
 
 /* Whether `node` can come after all the uses of `value`. */
-static bool can_overwrite(struct body *body, struct node *node, const struct value *value)
+static bool can_overwrite(struct loop_body *body, struct sched_node *node,
+                          const struct reg_value *value)
 {
     body->visit++;
-    return !is_invariant(value) && !value->after && !search(body, node, value, true);
+    return !is_invariant_reg(value) && !value->after && !reaches_use(body, node, value, true);
 }
 
-static void wait_for_uses(struct body *body, struct node *node, const struct value *value,
-                          int distance)
+static void wait_for_uses(struct loop_body *body, struct sched_node *node,
+                          const struct reg_value *value, int distance)
 {
     EACH_NODE (user, body)
-        if (user != node && reads(user, value))
-            add_edge(body, user, node, 0, distance);
+        if (user != node && reads_value(user, value))
+            add_dependence(body, user, node, 0, distance);
     if (value->node && value->node != node)
-        add_edge(body, value->node, node, 1, distance);
+        add_dependence(body, value->node, node, 1, distance);
 }
 
-static void join(struct body *body, struct value *old, struct value *fresh)
+static void join(struct loop_body *body, struct reg_value *old, struct reg_value *fresh)
 {
     struct web *web = old->web;
     wait_for_uses(body, fresh->node, old, 0);
@@ -48,28 +50,29 @@ static void join(struct body *body, struct value *old, struct value *fresh)
         fresh->web = web;
 }
 
-static void depend(struct body *body, struct node *node, struct value *value)
+static void depend(struct loop_body *body, struct sched_node *node, struct reg_value *value)
 {
     if (value && value->node)
-        add_edge(body, value->node, node, latency_to(node, value), 0)->is_data = true;
+        add_dependence(body, value->node, node, latency_to(node, value), 0)->is_data = true;
 }
 
-static struct value *copy_of(struct body *body, struct value *value)
+static struct reg_value *copy_of(struct loop_body *body, struct reg_value *value)
 {
-    struct value *copy = add_copy(body, value);
+    struct reg_value *copy = add_reg_copy(body, value);
     depend(body, copy->node, value);
     if (value->after)
-        add_edge(body, copy->node, value->after->node, 0, 0);
+        add_dependence(body, copy->node, value->after->node, 0, 0);
     return copy;
 }
 
-static void copy_operand(struct body *body, struct node *node, struct value **operand)
+static void copy_operand(struct loop_body *body, struct sched_node *node,
+                         struct reg_value **operand)
 {
     *operand = copy_of(body, *operand);
     depend(body, node, *operand);
 }
 
-static void order_data(struct body *body)
+static void order_data(struct loop_body *body)
 {
     EACH_NODE (node, body)
         for (int i = 0; i < node->operand_count; i++) {
@@ -79,9 +82,9 @@ static void order_data(struct body *body)
 }
 
 /* Stores stay in order. Loads stay between the same stores, unless the loop is parallel. */
-static void order_memory(struct body *body)
+static void order_memory(struct loop_body *body)
 {
-    struct node *accesses[MAX_NODES];
+    struct sched_node *accesses[MAX_NODES];
     int count = 0;
     EACH_NODE (node, body)
         if (node->access == ACCESS_STORE ||
@@ -89,37 +92,38 @@ static void order_memory(struct body *body)
             accesses[count++] = node;
     for (int i = 0; i < count; i++)
         for (int j = i + 1; j < i + count; j++) {
-            struct node *later = accesses[j % count];
+            struct sched_node *later = accesses[j % count];
             if (accesses[i]->access == ACCESS_STORE || later->access == ACCESS_STORE)
-                add_edge(body, accesses[i], later, 1, j / count);
+                add_dependence(body, accesses[i], later, 1, j / count);
             if (later->access == ACCESS_STORE)
                 break;
         }
 }
 
 /* Nodes are still in an order in which operands come first. Their times are as early as can be. */
-static void time_by_data(struct body *body)
+static void time_by_data(struct loop_body *body)
 {
     EACH_NODE (node, body)
         for (int i = 0; i < 2 * node->operand_count; i++) {
-            const struct value *value =
+            const struct reg_value *value =
                 i % 2 ? node->operands[i / 2].high : node->operands[i / 2].low;
             if (value && value->node)
                 node->time = MAX(node->time, value->node->time + latency_to(node, value));
         }
 }
 
-static void replace_reads(struct node *node, const struct value *old, struct value *fresh)
+static void replace_reads(struct sched_node *node, const struct reg_value *old,
+                          struct reg_value *fresh)
 {
     for (int i = 0; i < node->operand_count; i++) {
-        struct operand *operand = &node->operands[i];
+        struct asm_operand *operand = &node->operands[i];
         operand->low = operand->low == old ? fresh : operand->low;
         operand->high = operand->high == old ? fresh : operand->high;
     }
 }
 
 /* Late users get a copy, which is in turn copied if they are later still. */
-static void shorten_lives(struct body *body)
+static void split_lifetimes(struct loop_body *body)
 {
     time_by_data(body);
     EACH_VALUE (value, body) {
@@ -129,15 +133,15 @@ static void shorten_lives(struct body *body)
         if (value->node->access != ACCESS_NONE) {
             birth = INT_MAX;
             EACH_NODE (user, body)
-                birth = reads(user, value) ? MIN(birth, user->time - 2) : birth;
+                birth = reads_value(user, value) ? MIN(birth, user->time - 2) : birth;
         }
-        struct value *copy = NULL;
+        struct reg_value *copy = NULL;
         EACH_NODE (user, body) {
-            if (!reads(user, value) || user->time - birth <= body->variant.longest_life)
+            if (!reads_value(user, value) || user->time - birth <= body->variant.max_lifetime)
                 continue;
             if (!copy) {
-                copy = add_copy(body, value);
-                copy->node->time = birth + body->variant.longest_life;
+                copy = add_reg_copy(body, value);
+                copy->node->time = birth + body->variant.max_lifetime;
                 body->copy_count++;
             }
             replace_reads(user, value, copy);
@@ -145,19 +149,19 @@ static void shorten_lives(struct body *body)
     }
 }
 
-static bool are_partners(const struct value *low, const struct value *high)
+static bool are_partners(const struct reg_value *low, const struct reg_value *high)
 {
     return low->web->partner == high->web && high->web->is_odd;
 }
 
-static void make_partners(struct value *low, struct value *high)
+static void make_partners(struct reg_value *low, struct reg_value *high)
 {
     low->web->partner = high->web;
     high->web->partner = low->web;
     high->web->is_odd = true;
 }
 
-static void pair_up(struct body *body, struct node *node, struct operand *pair)
+static void pair_up(struct loop_body *body, struct sched_node *node, struct asm_operand *pair)
 {
     if (are_partners(pair->low, pair->high))
         return;
@@ -168,14 +172,14 @@ static void pair_up(struct body *body, struct node *node, struct operand *pair)
     make_partners(pair->low, pair->high);
 }
 
-static bool can_tie(struct body *body, struct node *node, const struct value *value)
+static bool can_tie(struct loop_body *body, struct sched_node *node, const struct reg_value *value)
 {
-    return !value->is_kept && can_overwrite(body, node, value);
+    return !value->is_live_out && can_overwrite(body, node, value);
 }
 
-static void tie_node(struct body *body, struct node *node)
+static void tie_node(struct loop_body *body, struct sched_node *node)
 {
-    struct operand *tied = node->opcode.tied >= 0 ? &node->operands[node->opcode.tied] : NULL;
+    struct asm_operand *tied = node->opcode.tied >= 0 ? &node->operands[node->opcode.tied] : NULL;
     if (tied && !can_tie(body, node, tied->low))
         copy_operand(body, node, &tied->low);
     if (tied && tied->high && !can_tie(body, node, tied->high))
@@ -189,53 +193,53 @@ static void tie_node(struct body *body, struct node *node)
         join(body, tied->high, node->result.high);
     else if (node->result.high)
         make_partners(node->result.low, node->result.high);
-    if (node->advanced)
-        join(body, node->operands[0].low, node->advanced);
+    if (node->incremented)
+        join(body, node->operands[0].low, node->incremented);
 }
 
 /* A carried value and its successor share a register. */
-static void close_cycle(struct body *body, struct value *carried)
+static void close_cycle(struct loop_body *body, struct reg_value *carried)
 {
-    struct value *last = last_of(carried->web);
-    struct value *head = carried->becomes->web->first;
-    if (last == carried->becomes)
+    struct reg_value *last = last_in_web(carried->web);
+    struct reg_value *head = carried->next_iteration->web->first;
+    if (last == carried->next_iteration)
         return;
     if (last->output)
         copy_of(body, last)->output = g_steal_pointer(&last->output);
     bool clashes =
         head->web->partner && (carried->web->partner || head->web->partner == carried->web);
     if (!head->node || clashes || !can_overwrite(body, head->node, last))
-        carried->becomes = head = copy_of(body, carried->becomes);
+        carried->next_iteration = head = copy_of(body, carried->next_iteration);
     join(body, last, head);
 }
 
 /* The next iteration takes over each register. */
-static void order_iterations(struct body *body, struct value *first)
+static void order_iterations(struct loop_body *body, struct reg_value *first)
 {
-    struct value *last = last_of(first->web);
+    struct reg_value *last = last_in_web(first->web);
     if (first->node)
         wait_for_uses(body, first->node, last, 1);
-    if (!first->becomes || last == first)
+    if (!first->next_iteration || last == first)
         return;
     wait_for_uses(body, first->after->node, last, 1);
     EACH_NODE (user, body)
-        if (reads(user, first))
-            add_edge(body, last->node, user, latency_to(user, first), 1);
+        if (reads_value(user, first))
+            add_dependence(body, last->node, user, latency_to(user, first), 1);
 }
 
-bool tie_registers(struct body *body)
+bool tie_registers(struct loop_body *body)
 {
-    if (body->variant.longest_life)
-        shorten_lives(body);
+    if (body->variant.max_lifetime)
+        split_lifetimes(body);
     order_data(body);
     order_memory(body);
     EACH_NODE (node, body)
         tie_node(body, node);
     EACH_VALUE (value, body)
-        if (value->becomes)
+        if (value->next_iteration)
             close_cycle(body, value);
     EACH_VALUE (value, body)
         if (!value->before)
             order_iterations(body, value);
-    return !body->obstacle;
+    return !body->bail_reason;
 }

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-struct writer {
-    struct body *body;
+struct asm_writer {
+    struct loop_body *body;
     GString *text, *constraints;
     GPtrArray *inputs, *output_types;
     int last_scalar;
@@ -13,7 +13,7 @@ struct writer {
 static const char file_letters[] = {
     [FILE_VECTOR] = 'v', [FILE_PREDICATE] = 'q', [FILE_SCALAR] = 'r'};
 
-static void write_operand(struct writer *w, struct operand operand)
+static void write_operand(struct asm_writer *w, struct asm_operand operand)
 {
     if (!operand.low)
         g_string_append_printf(w->text, "%d", operand.immediate);
@@ -27,38 +27,38 @@ static void write_operand(struct writer *w, struct operand operand)
         g_string_append_printf(w->text, "${%d}", operand.low->web->operand);
 }
 
-static void write_node(struct writer *w, const struct node *node)
+static void write_node(struct asm_writer *w, const struct sched_node *node)
 {
-    bool is_fused = node->leader != node;
+    bool is_folded = node->leader != node;
     g_string_append_c(w->text, '\t');
     for (const char *at = node->opcode.syntax; *at; at++) {
         if (*at != '%') {
             g_string_append_c(w->text, *at);
         } else if (*++at == 'd') {
             write_operand(w, node->result);
-            g_string_append(w->text, is_fused ? ".tmp" : "");
+            g_string_append(w->text, is_folded ? ".tmp" : "");
         } else if (*at == 'a') {
             write_operand(w, node->operands[0]);
-            g_string_append_printf(w->text, node->advanced ? "++#%d" : "+#%d", node->displacement);
+            g_string_append_printf(w->text, node->incremented ? "++#%d" : "+#%d",
+                                   node->displacement);
         } else {
             write_operand(w, node->operands[*at - '0']);
         }
     }
-    g_string_append(w->text, is_fused && node->access == ACCESS_STORE ? ".new\n" : "\n");
+    g_string_append(w->text, is_folded && node->access == ACCESS_STORE ? ".new\n" : "\n");
 }
 
 /* Each row of the kernel, with only the nodes of some stages. `opening`, an instruction for the
  * control slot, joins a packet with room if there is one. Returns whether it has. */
-static bool write_stages(struct writer *w, int first, int last, const char *opening)
+static bool write_stages(struct asm_writer *w, int first, int last, const char *opening)
 {
-    int interval = w->body->interval;
+    int ii = w->body->ii;
     bool has_opened = false;
-    for (int row = 0; row < interval; row++) {
+    for (int row = 0; row < ii; row++) {
         struct packet packet = EMPTY_PACKET;
         bool is_empty = true;
         EACH_NODE (node, w->body) {
-            if (node->time % interval != row || node->time / interval < first ||
-                node->time / interval > last)
+            if (node->time % ii != row || node->time / ii < first || node->time / ii > last)
                 continue;
             g_string_append(w->text, is_empty ? "{\n" : "");
             write_node(w, node);
@@ -77,19 +77,19 @@ static bool write_stages(struct writer *w, int first, int last, const char *open
     return has_opened;
 }
 
-static void end_loop(struct writer *w)
+static void end_loop(struct asm_writer *w)
 {
     g_string_insert(w->text, (gssize)w->text->len - 1, ":endloop0");
 }
 
-static int add_input(struct writer *w, const char *constraint, LLVMValueRef value)
+static int add_input(struct asm_writer *w, const char *constraint, LLVMValueRef value)
 {
     g_string_append_printf(w->constraints, "%s,", constraint);
     g_ptr_array_add(w->inputs, value);
     return (int)(w->output_types->len + w->inputs->len - 1);
 }
 
-static int add_count(struct writer *w, LLVMValueRef count)
+static int add_count(struct asm_writer *w, LLVMValueRef count)
 {
     EACH_VALUE (value, w->body)
         if (value->file == FILE_SCALAR)
@@ -101,26 +101,25 @@ static int add_count(struct writer *w, LLVMValueRef count)
 }
 
 /* Too few iterations to fill the pipeline run one after another. */
-static void write_short_loop(struct writer *w, int kernel_trips)
+static void write_short_loop(struct asm_writer *w, int kernel_trips)
 {
     g_string_append_printf(w->text,
                            "{\n\tp0=cmp.gt(${%d},#0)\n\tif (p0.new) jump:t .Lfill${:uid}\n}\n"
                            "loop0(.Lshort${:uid},${%d})\n.Lshort${:uid}:\n",
                            kernel_trips, add_count(w, w->body->source->trips));
-    for (int stage = 0; stage < stage_count(w->body); stage++)
+    for (int stage = 0; stage < pipeline_stages(w->body); stage++)
         write_stages(w, stage, stage, NULL);
     end_loop(w);
     g_string_append(w->text, "jump .Ldone${:uid}\n.Lfill${:uid}:\n");
 }
 
-static void write_pipeline(struct writer *w)
+static void write_pipeline(struct asm_writer *w)
 {
-    const struct source *source = w->body->source;
-    int last = stage_count(w->body) - 1;
-    LLVMValueRef trips =
-        LLVMBuildSub(source->builder, source->trips, word_constant(source, last), "");
+    const struct source_loop *source = w->body->source;
+    int last = pipeline_stages(w->body) - 1;
+    LLVMValueRef trips = LLVMBuildSub(source->builder, source->trips, llvm_i32(source, last), "");
     int64_t known = -1;
-    bool is_known = is_number(trips, &known);
+    bool is_known = is_llvm_int(trips, &known);
     bool is_immediate = is_known && known < 1024;
     int operand = is_immediate ? (int)known : add_count(w, trips);
     g_autofree char *opening = g_strdup_printf(is_immediate ? "\tloop0(.Lkernel${:uid},#%d)\n"
@@ -147,19 +146,19 @@ static void write_pipeline(struct writer *w)
     g_string_append(w->text, ".Ldone${:uid}:");
 }
 
-static char *place_of(const struct value *value)
+static char *place_of(const struct reg_value *value)
 {
     char letter = file_letters[value->file];
     return value->web->number < 0 ? g_strdup_printf("%c", letter)
                                   : g_strdup_printf("{%c%d}", letter, value->web->number);
 }
 
-static bool is_output(const struct value *value)
+static bool is_output(const struct reg_value *value)
 {
-    return !value->before && is_dedicated(value->web) && !is_invariant(value);
+    return !value->before && web_is_dedicated(value->web) && !is_invariant_reg(value);
 }
 
-static void declare_outputs(struct writer *w)
+static void declare_outputs(struct asm_writer *w)
 {
     LLVMTypeRef word = w->body->source->word;
     EACH_VALUE (value, w->body) {
@@ -173,24 +172,24 @@ static void declare_outputs(struct writer *w)
     }
 }
 
-static void declare_inputs(struct writer *w)
+static void declare_inputs(struct asm_writer *w)
 {
     EACH_VALUE (value, w->body) {
         if (!value->input)
             continue;
         g_autofree char *place =
-            is_invariant(value) ? place_of(value) : g_strdup_printf("%d", value->web->operand);
+            is_invariant_reg(value) ? place_of(value) : g_strdup_printf("%d", value->web->operand);
         int operand = add_input(w, place, value->input);
-        if (is_invariant(value))
+        if (is_invariant_reg(value))
             value->web->operand = operand;
     }
 }
 
-static void declare_clobbers(struct writer *w)
+static void declare_clobbers(struct asm_writer *w)
 {
     uint32_t declared[FILE_SCALAR + 1] = {0};
     EACH_VALUE (value, w->body) {
-        if (is_dedicated(value->web) || declared[value->file] >> value->web->number & 1)
+        if (web_is_dedicated(value->web) || declared[value->file] >> value->web->number & 1)
             continue;
         declared[value->file] |= 1U << value->web->number;
         g_string_append_printf(w->constraints, "~{%c%d},", file_letters[value->file],
@@ -199,7 +198,7 @@ static void declare_clobbers(struct writer *w)
     g_string_append(w->constraints, "~{p0},~{lc0},~{sa0},~{memory}");
 }
 
-static LLVMValueRef build_statement(const struct writer *w)
+static LLVMValueRef build_statement(const struct asm_writer *w)
 {
     LLVMContextRef context = LLVMGetTypeContext(w->body->source->word);
     LLVMTypeRef *outputs = (LLVMTypeRef *)w->output_types->pdata;
@@ -219,23 +218,23 @@ static LLVMValueRef build_statement(const struct writer *w)
                           (LLVMValueRef *)w->inputs->pdata, w->inputs->len, "");
 }
 
-static void define_table(struct body *body)
+static void define_pool(struct loop_body *body)
 {
-    const struct source *source = body->source;
-    LLVMValueRef *lines = (LLVMValueRef *)body->table->pdata;
-    LLVMValueRef contents = LLVMConstArray2(LLVMTypeOf(lines[0]), lines, body->table->len);
-    LLVMValueRef table = LLVMAddGlobal(LLVMGetGlobalParent(LLVMGetBasicBlockParent(source->block)),
-                                       LLVMTypeOf(contents), "constants");
-    LLVMSetInitializer(table, contents);
-    LLVMSetGlobalConstant(table, true);
-    LLVMSetLinkage(table, LLVMPrivateLinkage);
-    LLVMSetUnnamedAddress(table, LLVMGlobalUnnamedAddr);
-    LLVMSetAlignment(table, VECTOR_BYTES);
-    body->table_pointer->input = LLVMConstGEP2(
-        LLVMTypeOf(lines[0]), table, (LLVMValueRef[]){word_constant(source, TABLE_MIDDLE)}, 1);
+    const struct source_loop *source = body->source;
+    LLVMValueRef *lines = (LLVMValueRef *)body->pool->pdata;
+    LLVMValueRef contents = LLVMConstArray2(LLVMTypeOf(lines[0]), lines, body->pool->len);
+    LLVMValueRef pool = LLVMAddGlobal(LLVMGetGlobalParent(LLVMGetBasicBlockParent(source->block)),
+                                      LLVMTypeOf(contents), "constants");
+    LLVMSetInitializer(pool, contents);
+    LLVMSetGlobalConstant(pool, true);
+    LLVMSetLinkage(pool, LLVMPrivateLinkage);
+    LLVMSetUnnamedAddress(pool, LLVMGlobalUnnamedAddr);
+    LLVMSetAlignment(pool, VECTOR_BYTES);
+    body->pool_pointer->input = LLVMConstGEP2(LLVMTypeOf(lines[0]), pool,
+                                              (LLVMValueRef[]){llvm_i32(source, POOL_MIDDLE)}, 1);
 }
 
-static void erase_loop(const struct source *source)
+static void erase_loop(const struct source_loop *source)
 {
     EACH_INSTRUCTION (instruction, source->block)
         if (LLVMGetFirstUse(instruction))
@@ -246,15 +245,15 @@ static void erase_loop(const struct source *source)
     LLVMBuildBr(source->builder, source->exit);
 }
 
-void replace_loop(struct body *body)
+void replace_loop_with_asm(struct loop_body *body)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GString) constraints = g_string_new(NULL);
     g_autoptr(GPtrArray) inputs = g_ptr_array_new();
     g_autoptr(GPtrArray) output_types = g_ptr_array_new();
-    struct writer w = {body, text, constraints, inputs, output_types, -1};
-    if (body->table_pointer)
-        define_table(body);
+    struct asm_writer w = {body, text, constraints, inputs, output_types, -1};
+    if (body->pool_pointer)
+        define_pool(body);
     declare_outputs(&w);
     declare_inputs(&w);
     write_pipeline(&w);

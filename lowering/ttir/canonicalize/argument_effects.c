@@ -5,7 +5,7 @@
 #include "lowering/support/ops.h"
 #include "lowering/ttir/triton.h"
 
-struct trace {
+struct pointer_trace {
     const GPtrArray *ops;
     GHashTable *reached; /* of values */
     GPtrArray *pending;
@@ -18,20 +18,20 @@ static bool is_pointer(MlirValue value)
     return pointee_of(mlirValueGetType(value)) != TYPE_NONE;
 }
 
-static void reach(struct trace *trace, MlirValue value)
+static void reach(struct pointer_trace *trace, MlirValue value)
 {
     if (g_hash_table_add(trace->reached, (gpointer)value.ptr))
         g_ptr_array_add(trace->pending, (gpointer)value.ptr);
 }
 
-static void reach_yielded(struct trace *trace, MlirOperation op, int region, int index)
+static void reach_yielded(struct pointer_trace *trace, MlirOperation op, int region, int index)
 {
     MlirOperation terminator = {g_hash_table_lookup(trace->terminators, ir_body(op, region).ptr)};
     reach(trace, ir_operand(terminator, index));
 }
 
 /* An address that was loaded could be that of any pointer which became an integer. */
-static void reach_escaped(struct trace *trace)
+static void reach_escaped(struct pointer_trace *trace)
 {
     if (trace->has_left_through_memory)
         return;
@@ -42,13 +42,13 @@ static void reach_escaped(struct trace *trace)
 }
 
 /* A combiner's argument and result both come from the operand, or from an earlier combination. */
-static void follow_combiner(struct trace *trace, MlirOperation op, int index)
+static void follow_combiner(struct pointer_trace *trace, MlirOperation op, int index)
 {
     reach(trace, ir_operand(op, index % operand_count(op)));
     reach_yielded(trace, op, 0, index % operand_count(op));
 }
 
-static void follow_argument(struct trace *trace, MlirValue value)
+static void follow_argument(struct pointer_trace *trace, MlirValue value)
 {
     MlirBlock block = mlirBlockArgumentGetOwner(value);
     MlirOperation op = mlirBlockGetParentOperation(block);
@@ -75,7 +75,7 @@ static bool is_atomic(MlirOperation op)
     return ir_is(op, "tt.atomic_rmw") || ir_is(op, "tt.atomic_cas");
 }
 
-static void follow_result(struct trace *trace, MlirValue value)
+static void follow_result(struct pointer_trace *trace, MlirValue value)
 {
     MlirOperation op = ir_definition(value);
     int index = (int)mlirOpResultGetResultNumber(value);
@@ -105,7 +105,7 @@ static GHashTable *sources_of(const GPtrArray *ops, const char *access)
 {
     g_autoptr(GPtrArray) pending = g_ptr_array_new();
     g_autoptr(GHashTable) terminators = g_hash_table_new(NULL, NULL);
-    struct trace trace = {ops, g_hash_table_new(NULL, NULL), pending, terminators, false};
+    struct pointer_trace trace = {ops, g_hash_table_new(NULL, NULL), pending, terminators, false};
     for (guint i = 0; i < ops->len; i++) {
         MlirOperation op = op_at(ops, i);
         if (!mlirOperationGetNextInBlock(op).ptr)

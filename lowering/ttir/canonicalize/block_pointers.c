@@ -1,5 +1,5 @@
 /* Block pointers and tensor descriptors are windows on a strided array. While this pass runs, each
- * is the result of a "trihex.window" op, whose operands are its parts:
+ * is the result of a "trihex.block_pointer" op, whose operands are its parts:
  *
  *     base, whether it pads with NaN, sizes..., strides..., offsets...
  *
@@ -9,49 +9,50 @@
 
 #include <math.h>
 
-enum { BASE, PADS_WITH_NAN, FIRST_RUN, MAX_PARTS = FIRST_RUN + 3 * MAX_RANK };
-enum run { SIZES, STRIDES, OFFSETS };
+enum { BASE, PADS_WITH_NAN, FIRST_GROUP, MAX_PARTS = FIRST_GROUP + 3 * MAX_RANK };
+enum part_group { SIZES, STRIDES, OFFSETS };
 
-struct parts {
-    struct shape tile;
+struct pointer_parts {
+    struct tensor_shape tile;
     int count;
     MlirValue at[MAX_PARTS];
 };
 
-static bool is_window(MlirValue value)
+static bool is_block_pointer(MlirValue value)
 {
-    return window_of(mlirValueGetType(value)).tile.ptr != NULL;
+    return block_pointer_of(mlirValueGetType(value)).tile.ptr != NULL;
 }
 
-static MlirValue *part(struct parts *parts, enum run run, int axis)
+static MlirValue *part(struct pointer_parts *parts, enum part_group group, int axis)
 {
-    return &parts->at[FIRST_RUN + (int)run * parts->tile.rank + axis];
+    return &parts->at[FIRST_GROUP + (int)group * parts->tile.rank + axis];
 }
 
-static struct parts empty_parts(MlirType window)
+static struct pointer_parts empty_parts(MlirType pointer)
 {
-    struct shape tile = shape_of(window_of(window).tile);
-    return (struct parts){.tile = tile, .count = FIRST_RUN + 3 * tile.rank};
+    struct tensor_shape tile = shape_of(block_pointer_of(pointer).tile);
+    return (struct pointer_parts){.tile = tile, .count = FIRST_GROUP + 3 * tile.rank};
 }
 
-static MlirType part_type(const struct builder *b, MlirType window, int index)
+static MlirType part_type(const struct builder *b, MlirType pointer, int index)
 {
     if (index == BASE)
-        return pointer_to(b->context, type_from_mlir(window_of(window).tile));
+        return pointer_to(b->context, type_from_mlir(block_pointer_of(pointer).tile));
     return ir_scalar_type(b, index == PADS_WITH_NAN ? TYPE_I1 : TYPE_I32);
 }
 
-static struct parts parts_of(MlirValue window)
+static struct pointer_parts parts_of(MlirValue pointer)
 {
-    struct parts parts = empty_parts(mlirValueGetType(window));
+    struct pointer_parts parts = empty_parts(mlirValueGetType(pointer));
     for (int i = 0; i < parts.count; i++)
-        parts.at[i] = ir_operand(ir_definition(window), i);
+        parts.at[i] = ir_operand(ir_definition(pointer), i);
     return parts;
 }
 
-static MlirValue assemble(const struct builder *b, MlirType window, const struct parts *parts)
+static MlirValue assemble(const struct builder *b, MlirType pointer,
+                          const struct pointer_parts *parts)
 {
-    return ir_value(b, "trihex.window", window, (struct values){parts->count, parts->at});
+    return ir_value(b, "trihex.block_pointer", pointer, (struct values){parts->count, parts->at});
 }
 
 static MlirValue narrow_size(const struct builder *b, MlirValue size)
@@ -65,10 +66,10 @@ static MlirValue narrow_size(const struct builder *b, MlirValue size)
 }
 
 /* `given` is the base, sizes and strides, and for a block pointer the offsets. */
-static MlirValue make_window(const struct builder *b, MlirType window, struct values given,
-                             bool pads_with_nan)
+static MlirValue make_block_pointer(const struct builder *b, MlirType pointer, struct values given,
+                                    bool pads_with_nan)
 {
-    struct parts parts = empty_parts(window);
+    struct pointer_parts parts = empty_parts(pointer);
     int rank = parts.tile.rank;
     parts.at[BASE] = given.at[0];
     parts.at[PADS_WITH_NAN] = ir_constant(b, ir_scalar_type(b, TYPE_I1), pads_with_nan);
@@ -78,7 +79,7 @@ static MlirValue make_window(const struct builder *b, MlirType window, struct va
         *part(&parts, OFFSETS, axis) =
             given.count > 1 + 2 * rank ? given.at[1 + 2 * rank + axis] : ir_i32(b, 0);
     }
-    return assemble(b, window, &parts);
+    return assemble(b, pointer, &parts);
 }
 
 /* Triton passes a host's descriptor with its sizes and strides, so it need only be the base. */
@@ -88,21 +89,21 @@ static bool lower_argument(struct compilation *compilation, MlirBlock body, int 
     MlirType type = mlirValueGetType(argument);
     int count = 1 + 2 * empty_parts(type).tile.rank;
     MlirValue given[MAX_PARTS] = {argument};
-    bool is_whole =
-        window_of(type).is_descriptor && index + count <= mlirBlockGetNumArguments(body);
-    for (int i = 1; is_whole && i < count; i++) {
+    bool is_complete =
+        block_pointer_of(type).is_descriptor && index + count <= mlirBlockGetNumArguments(body);
+    for (int i = 1; is_complete && i < count; i++) {
         given[i] = mlirBlockGetArgument(body, index + i);
-        is_whole = mlirTypeIsAInteger(mlirValueGetType(given[i]));
+        is_complete = mlirTypeIsAInteger(mlirValueGetType(given[i]));
     }
-    if (!is_whole)
+    if (!is_complete)
         return fail(compilation, mlirValueGetLocation(argument),
                     "an argument of type %s needs its sizes and strides after it; pass a pointer "
                     "and use tl.make_tensor_descriptor",
                     type_text(compilation, type));
     struct builder b = ir_before(mlirBlockGetFirstOperation(body));
-    MlirValue window = make_window(&b, type, (struct values){count, given}, false);
-    mlirValueReplaceAllUsesOfWith(argument, window);
-    mlirOperationSetOperand(ir_definition(window), BASE, argument);
+    MlirValue pointer = make_block_pointer(&b, type, (struct values){count, given}, false);
+    mlirValueReplaceAllUsesOfWith(argument, pointer);
+    mlirOperationSetOperand(ir_definition(pointer), BASE, argument);
     mlirValueSetType(argument, part_type(&b, type, BASE));
     return true;
 }
@@ -113,7 +114,8 @@ static bool lower_arguments(struct compilation *compilation, MlirOperation kerne
     int count = (int)mlirBlockGetNumArguments(body);
     MlirType *types = NEW(compilation, MlirType, count);
     for (int i = 0; i < count; i++) {
-        if (is_window(mlirBlockGetArgument(body, i)) && !lower_argument(compilation, body, i))
+        if (is_block_pointer(mlirBlockGetArgument(body, i)) &&
+            !lower_argument(compilation, body, i))
             return false;
         types[i] = mlirValueGetType(mlirBlockGetArgument(body, i));
     }
@@ -127,8 +129,8 @@ static void flatten_operands(MlirOperation op)
 {
     g_autoptr(GArray) flat = g_array_new(false, false, sizeof(MlirValue));
     for (int i = 0; i < operand_count(op); i++) {
-        struct parts parts = {.count = 1, .at = {ir_operand(op, i)}};
-        if (is_window(parts.at[0]))
+        struct pointer_parts parts = {.count = 1, .at = {ir_operand(op, i)}};
+        if (is_block_pointer(parts.at[0]))
             parts = parts_of(parts.at[0]);
         g_array_append_vals(flat, parts.at, (guint)parts.count);
     }
@@ -140,10 +142,10 @@ static void flatten_arguments(MlirBlock body)
     struct builder b = ir_before(mlirBlockGetFirstOperation(body));
     for (int i = (int)mlirBlockGetNumArguments(body) - 1; i >= 0; i--) {
         MlirValue argument = mlirBlockGetArgument(body, i);
-        if (!is_window(argument))
+        if (!is_block_pointer(argument))
             continue;
         MlirType type = mlirValueGetType(argument);
-        struct parts parts = empty_parts(type);
+        struct pointer_parts parts = empty_parts(type);
         for (int j = 0; j < parts.count; j++)
             parts.at[j] =
                 mlirBlockInsertArgument(body, i + 1 + j, part_type(&b, type, j), b.location);
@@ -158,7 +160,7 @@ static void flatten_results(struct compilation *compilation, MlirOperation op)
     g_autoptr(GArray) types = g_array_new(false, false, sizeof(MlirType));
     for (int i = 0; i < result_count(op); i++) {
         MlirType type = result_type(op, i);
-        if (!is_window(ir_result(op, i)))
+        if (!is_block_pointer(ir_result(op, i)))
             g_array_append_val(types, type);
         else
             for (int j = 0; j < empty_parts(type).count; j++)
@@ -171,11 +173,11 @@ static void flatten_results(struct compilation *compilation, MlirOperation op)
                                         .results = {(int)types->len, (MlirType *)types->data}});
     MlirValue *results = NEW(compilation, MlirValue, result_count(op));
     for (int i = 0, next = 0; i < result_count(op); i++) {
-        if (!is_window(ir_result(op, i))) {
+        if (!is_block_pointer(ir_result(op, i))) {
             results[i] = ir_result(flat, next++);
             continue;
         }
-        struct parts parts = empty_parts(result_type(op, i));
+        struct pointer_parts parts = empty_parts(result_type(op, i));
         for (int j = 0; j < parts.count; j++)
             parts.at[j] = ir_result(flat, next++);
         results[i] = assemble(&b, result_type(op, i), &parts);
@@ -197,29 +199,29 @@ static MlirValue lower_definition(struct compilation *compilation, MlirOperation
 {
     struct builder b = ir_before(op);
     MlirType type = result_type(op, 0);
-    struct parts parts = empty_parts(type);
+    struct pointer_parts parts = empty_parts(type);
     if (ir_is(op, "tt.advance")) {
         parts = parts_of(ir_operand(op, 0));
         for (int axis = 0; axis < parts.tile.rank; axis++)
             *part(&parts, OFFSETS, axis) =
                 ir_binary(&b, "arith.addi", *part(&parts, OFFSETS, axis), ir_operand(op, 1 + axis));
     } else if (ir_is(op, "arith.select")) {
-        struct parts sides[] = {parts_of(ir_operand(op, 1)), parts_of(ir_operand(op, 2))};
+        struct pointer_parts sides[] = {parts_of(ir_operand(op, 1)), parts_of(ir_operand(op, 2))};
         for (int i = 0; i < parts.count; i++)
             parts.at[i] = ir_select(&b, ir_operand(op, 0), sides[0].at[i], sides[1].at[i]);
     } else if (ir_is(op, "ub.poison")) {
         for (int i = 0; i < parts.count; i++)
             parts.at[i] = ir_value(&b, "ub.poison", part_type(&b, type, i), (struct values){0});
     } else {
-        return make_window(&b, type, operands_of(compilation, op),
-                           ir_int(op, "padding", PAD_ZERO) == PAD_NAN);
+        return make_block_pointer(&b, type, operands_of(compilation, op),
+                                  ir_int(op, "padding", PAD_ZERO) == PAD_NAN);
     }
     return assemble(&b, type, &parts);
 }
 
 static bool is_checked(MlirOperation op, int axis)
 {
-    if (window_of(operand_type(op, 0)).is_descriptor)
+    if (block_pointer_of(operand_type(op, 0)).is_descriptor)
         return true;
     MlirAttribute axes = ir_attribute(op, "boundaryCheck");
     for (int i = 0; axes.ptr && i < mlirDenseArrayGetNumElements(axes); i++)
@@ -229,33 +231,35 @@ static bool is_checked(MlirOperation op, int axis)
 }
 
 /* The positions in the array that an access touches along an axis. */
-static MlirValue positions(const struct builder *b, MlirOperation op, struct parts *parts, int axis)
+static MlirValue positions(const struct builder *b, MlirOperation op, struct pointer_parts *parts,
+                           int axis)
 {
     MlirValue start = *part(parts, OFFSETS, axis);
     if (ir_is(op, "tt.descriptor_gather") || ir_is(op, "tt.descriptor_scatter")) {
         if (axis == 0)
             return ir_resize(b, ir_operand(op, 1), TYPE_I32, true);
         start = ir_operand(op, 2);
-    } else if (window_of(operand_type(op, 0)).is_descriptor) {
+    } else if (block_pointer_of(operand_type(op, 0)).is_descriptor) {
         start = ir_operand(op, operand_count(op) - parts->tile.rank + axis);
     }
     MlirValue steps = tt_range(b, parts->tile.at[axis]);
     return ir_binary(b, "arith.addi", tt_splat(b, start, value_shape(steps)), steps);
 }
 
-struct access {
+struct tile_access {
     MlirValue pointers, mask; /* the mask is null if no axis is checked */
 };
 
-static struct access locate(const struct builder *b, MlirOperation op, struct parts *parts)
+static struct tile_access locate(const struct builder *b, MlirOperation op,
+                                 struct pointer_parts *parts)
 {
     MlirValue lines[MAX_RANK];
-    struct shape shape = parts->tile;
+    struct tensor_shape shape = parts->tile;
     for (int axis = 0; axis < shape.rank; axis++) {
         lines[axis] = positions(b, op, parts, axis);
         shape.at[axis] = value_shape(lines[axis]).at[0];
     }
-    struct access access = {.pointers = tt_splat(b, parts->at[BASE], shape)};
+    struct tile_access access = {.pointers = tt_splat(b, parts->at[BASE], shape)};
     for (int axis = 0; axis < shape.rank; axis++) {
         MlirValue line = lines[axis];
         MlirValue stride = tt_splat(b, *part(parts, STRIDES, axis), value_shape(line));
@@ -273,8 +277,8 @@ static struct access locate(const struct builder *b, MlirOperation op, struct pa
     return access;
 }
 
-static MlirValue padding(const struct builder *b, MlirOperation op, const struct parts *parts,
-                         MlirValue pointers)
+static MlirValue padding(const struct builder *b, MlirOperation op,
+                         const struct pointer_parts *parts, MlirValue pointers)
 {
     enum type element = pointee_of(mlirValueGetType(pointers));
     MlirValue zero = ir_constant(b, retyped(pointers, element), 0);
@@ -286,7 +290,7 @@ static MlirValue padding(const struct builder *b, MlirOperation op, const struct
     return ir_select(b, parts->at[PADS_WITH_NAN], nan, zero);
 }
 
-static void reduce_into(const struct builder *b, MlirOperation op, struct access access,
+static void reduce_into(const struct builder *b, MlirOperation op, struct tile_access access,
                         MlirValue value)
 {
     static const enum atomic_kind kinds[][3] = {
@@ -300,7 +304,7 @@ static void reduce_into(const struct builder *b, MlirOperation op, struct access
         [REDUCE_XOR] = {ATOMIC_XOR, ATOMIC_XOR},
     };
     int family =
-        type_is_float(element_type(value)) ? 2 : window_of(operand_type(op, 0)).is_unsigned;
+        type_is_float(element_type(value)) ? 2 : block_pointer_of(operand_type(op, 0)).is_unsigned;
     enum atomic_kind kind = kinds[ir_int(op, "kind", REDUCE_ADD)][family];
     MlirValue operands[] = {access.pointers, value, access.mask};
     IR_OP(b, "tt.atomic_rmw", .operands = {access.mask.ptr ? 3 : 2, operands},
@@ -311,8 +315,8 @@ static void reduce_into(const struct builder *b, MlirOperation op, struct access
 static void lower_access(MlirOperation op)
 {
     struct builder b = ir_before(op);
-    struct parts parts = parts_of(ir_operand(op, 0));
-    struct access access = locate(&b, op, &parts);
+    struct pointer_parts parts = parts_of(ir_operand(op, 0));
+    struct tile_access access = locate(&b, op, &parts);
     if (result_count(op) > 0) {
         MlirValue operands[] = {access.pointers, access.mask,
                                 padding(&b, op, &parts, access.pointers)};
@@ -341,10 +345,10 @@ bool lower_block_pointers(struct compilation *compilation)
         MlirOperation op = op_at(ops, i);
         if (g_str_has_prefix(op_name(op), "scf.")) {
             flatten_control(compilation, op);
-        } else if (result_count(op) == 1 && is_window(ir_result(op, 0))) {
-            MlirValue window = lower_definition(compilation, op);
-            ir_replace(op, VALUES(window));
-        } else if (operand_count(op) > 0 && is_window(ir_operand(op, 0))) {
+        } else if (result_count(op) == 1 && is_block_pointer(ir_result(op, 0))) {
+            MlirValue pointer = lower_definition(compilation, op);
+            ir_replace(op, VALUES(pointer));
+        } else if (operand_count(op) > 0 && is_block_pointer(ir_operand(op, 0))) {
             lower_access(op);
         }
     }

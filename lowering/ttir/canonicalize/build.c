@@ -1,11 +1,11 @@
 #include "lowering/ttir/canonicalize/build.h"
 
-struct shape value_shape(MlirValue value)
+struct tensor_shape value_shape(MlirValue value)
 {
     return shape_of(mlirValueGetType(value));
 }
 
-static MlirType reshaped(MlirValue value, struct shape shape)
+static MlirType reshaped(MlirValue value, struct tensor_shape shape)
 {
     return shaped_type(shape, element_of(mlirValueGetType(value)));
 }
@@ -28,7 +28,7 @@ MlirValue float_like(const struct builder *b, MlirValue like, double value)
                           (struct attribute){"value", number});
 }
 
-MlirValue is_negative(const struct builder *b, MlirValue integer)
+MlirValue build_is_negative(const struct builder *b, MlirValue integer)
 {
     return ir_compare(b, I_SLT, integer, constant_like(b, integer, 0));
 }
@@ -38,8 +38,8 @@ MlirValue signed_high_product(const struct builder *b, MlirValue x, MlirValue y)
 {
     MlirValue zero = constant_like(b, x, 0);
     MlirValue high = ir_binary(b, "tt.mulhiui", x, y);
-    high = ir_binary(b, "arith.subi", high, ir_select(b, is_negative(b, x), y, zero));
-    return ir_binary(b, "arith.subi", high, ir_select(b, is_negative(b, y), x, zero));
+    high = ir_binary(b, "arith.subi", high, ir_select(b, build_is_negative(b, x), y, zero));
+    return ir_binary(b, "arith.subi", high, ir_select(b, build_is_negative(b, y), x, zero));
 }
 
 MlirValue resize_float(const struct builder *b, MlirValue x, enum type to, enum rounding rounding)
@@ -60,19 +60,19 @@ MlirValue resize_float(const struct builder *b, MlirValue x, enum type to, enum 
 
 MlirValue tt_range(const struct builder *b, int64_t count)
 {
-    MlirType type = shaped_type((struct shape){1, {count}}, ir_scalar_type(b, TYPE_I32));
+    MlirType type = shaped_type((struct tensor_shape){1, {count}}, ir_scalar_type(b, TYPE_I32));
     return ir_result(IR_OP(b, "tt.make_range", .results = TYPES(type),
                            .attributes = ATTRIBUTES({"start", ir_int_attribute(b, TYPE_I32, 0)},
                                                     {"end", ir_int_attribute(b, TYPE_I32, count)})),
                      0);
 }
 
-MlirValue tt_splat(const struct builder *b, MlirValue scalar, struct shape shape)
+MlirValue tt_splat(const struct builder *b, MlirValue scalar, struct tensor_shape shape)
 {
     return ir_value(b, "tt.splat", reshaped(scalar, shape), VALUES(scalar));
 }
 
-MlirValue tt_reshape(const struct builder *b, MlirValue x, struct shape shape)
+MlirValue tt_reshape(const struct builder *b, MlirValue x, struct tensor_shape shape)
 {
     if (shape_equal(value_shape(x), shape))
         return x;
@@ -81,7 +81,7 @@ MlirValue tt_reshape(const struct builder *b, MlirValue x, struct shape shape)
 
 MlirValue tt_expand_dims(const struct builder *b, MlirValue x, int axis)
 {
-    struct shape shape = value_shape(x);
+    struct tensor_shape shape = value_shape(x);
     for (int i = shape.rank++; i > axis; i--)
         shape.at[i] = shape.at[i - 1];
     shape.at[axis] = 1;
@@ -89,14 +89,14 @@ MlirValue tt_expand_dims(const struct builder *b, MlirValue x, int axis)
                           (struct attribute){"axis", ir_int_attribute(b, TYPE_I32, axis)});
 }
 
-MlirValue tt_broadcast(const struct builder *b, MlirValue x, struct shape shape)
+MlirValue tt_broadcast(const struct builder *b, MlirValue x, struct tensor_shape shape)
 {
     if (shape_equal(value_shape(x), shape))
         return x;
     return ir_value(b, "tt.broadcast", reshaped(x, shape), VALUES(x));
 }
 
-MlirValue tt_spread(const struct builder *b, MlirValue line, int axis, struct shape shape)
+MlirValue tt_spread(const struct builder *b, MlirValue line, int axis, struct tensor_shape shape)
 {
     for (int i = 0; i < shape.rank; i++)
         if (i != axis)
@@ -106,8 +106,8 @@ MlirValue tt_spread(const struct builder *b, MlirValue line, int axis, struct sh
 
 MlirValue tt_transpose(const struct builder *b, MlirValue x, const int32_t *order)
 {
-    struct shape source = value_shape(x);
-    struct shape shape = source;
+    struct tensor_shape source = value_shape(x);
+    struct tensor_shape shape = source;
     for (int i = 0; i < shape.rank; i++)
         shape.at[i] = source.at[order[i]];
     return with_attribute(

@@ -77,7 +77,7 @@ static void expand_atomic_store(const struct builder *b, MlirOperation op)
 
 static MlirValue flatten(const struct builder *b, MlirValue x)
 {
-    return tt_reshape(b, x, (struct shape){1, {shape_size(value_shape(x))}});
+    return tt_reshape(b, x, (struct tensor_shape){1, {shape_size(value_shape(x))}});
 }
 
 /* With no clock to wait on, a poll that has a timeout looks once. */
@@ -145,7 +145,8 @@ static void expand_histogram(const struct builder *b, MlirOperation op)
         MlirValue mask = flatten(b, ir_operand(op, 1));
         values = ir_select(b, mask, values, constant_like(b, values, -1));
     }
-    struct shape table = {2, {value_shape(values).at[0], value_shape(ir_result(op, 0)).at[0]}};
+    struct tensor_shape table = {2,
+                                 {value_shape(values).at[0], value_shape(ir_result(op, 0)).at[0]}};
     MlirValue bins = tt_spread(b, ir_resize(b, tt_range(b, table.at[1]), wide, false), 1, table);
     MlirValue hits = ir_compare(b, I_EQ, tt_spread(b, values, 0, table), bins);
     replace(op,
@@ -169,12 +170,13 @@ static MlirValue resize(const struct builder *b, MlirValue x, enum type to)
 
 static MlirValue merge_batches(const struct builder *b, MlirValue x)
 {
-    struct shape shape = value_shape(x);
+    struct tensor_shape shape = value_shape(x);
     if (shape.rank <= 3)
         return x;
     int64_t rows = shape.at[shape.rank - 2];
     int64_t columns = shape.at[shape.rank - 1];
-    return tt_reshape(b, x, (struct shape){3, {shape_size(shape) / rows / columns, rows, columns}});
+    return tt_reshape(
+        b, x, (struct tensor_shape){3, {shape_size(shape) / rows / columns, rows, columns}});
 }
 
 static void expand_dot(const struct builder *b, MlirOperation op)
@@ -317,11 +319,11 @@ static void expand_integer_power(const struct builder *b, MlirOperation op)
         square = ir_binary(b, "arith.muli", square, square);
     }
     MlirValue vanishes = ir_compare(b, I_NE, ir_unary(b, "math.absi", base), one);
-    vanishes = ir_binary(b, "arith.andi", vanishes, is_negative(b, exponent));
+    vanishes = ir_binary(b, "arith.andi", vanishes, build_is_negative(b, exponent));
     replace(op, ir_select(b, vanishes, constant_like(b, base, 0), power));
 }
 
-static const struct expansion {
+static const struct op_expansion {
     const char *name;
     void (*expand)(const struct builder *b, MlirOperation op);
 } expansions[] = {

@@ -4,25 +4,25 @@
 
 #include <string.h>
 
-struct call {
+struct extern_call {
     const struct builder *b;
-    const struct function *function;
+    const struct extern_function *function;
     struct values arguments;
     enum type result;
 };
 
 /* `signature` has a letter for each argument, '>', and one for the result. All the f in it are one
  * float type, and all the i one integer type; F is any float, I any integer, w i32 and d f64. */
-struct function {
+struct extern_function {
     const char *name; /* with no prefix, and no suffix for its type */
     const char *signature;
-    MlirValue (*build)(const struct call *call);
+    MlirValue (*build)(const struct extern_call *call);
     const char *detail; /* the op or C function that `build` uses */
 };
 
 #define ARGUMENT(index) (call->arguments.at[index])
 
-static MlirValue as_op(const struct call *call)
+static MlirValue as_op(const struct extern_call *call)
 {
     return ir_value(call->b, call->function->detail, retyped(ARGUMENT(0), call->result),
                     call->arguments);
@@ -51,14 +51,14 @@ static MlirValue call_c(const struct builder *b, const char *name, struct values
                                  : ir_resize(b, value, result, true);
 }
 
-static MlirValue as_c(const struct call *call)
+static MlirValue as_c(const struct extern_call *call)
 {
-    const struct function *function = call->function;
+    const struct extern_function *function = call->function;
     return call_c(call->b, function->detail ? function->detail : function->name, call->arguments,
                   call->result);
 }
 
-static MlirValue as_test(const struct call *call)
+static MlirValue as_test(const struct extern_call *call)
 {
     MlirValue answer =
         ir_value(call->b, call->function->detail, retyped(ARGUMENT(0), TYPE_I1), call->arguments);
@@ -70,13 +70,13 @@ static MlirValue bits_of(const struct builder *b, MlirValue x)
     return ir_cast(b, "arith.bitcast", x, type_integer(type_bits(element_type(x))));
 }
 
-static MlirValue sign_bit(const struct call *call)
+static MlirValue sign_bit(const struct extern_call *call)
 {
     const struct builder *b = call->b;
-    return ir_resize(b, is_negative(b, bits_of(b, ARGUMENT(0))), call->result, false);
+    return ir_resize(b, build_is_negative(b, bits_of(b, ARGUMENT(0))), call->result, false);
 }
 
-static MlirValue reinterpret(const struct call *call)
+static MlirValue reinterpret(const struct extern_call *call)
 {
     const struct builder *b = call->b;
     MlirValue bits = bits_of(b, ARGUMENT(0));
@@ -92,25 +92,25 @@ static MlirValue join_words(const struct builder *b, MlirValue high, MlirValue l
     return ir_binary(b, "arith.ori", high, ir_resize(b, low, TYPE_I64, false));
 }
 
-static MlirValue double_of_words(const struct call *call)
+static MlirValue double_of_words(const struct extern_call *call)
 {
     return ir_cast(call->b, "arith.bitcast", join_words(call->b, ARGUMENT(0), ARGUMENT(1)),
                    TYPE_F64);
 }
 
-static MlirValue to_signed(const struct call *call)
+static MlirValue to_signed(const struct extern_call *call)
 {
     return ir_cast(call->b, "arith.fptosi", ir_unary(call->b, call->function->detail, ARGUMENT(0)),
                    call->result);
 }
 
-static MlirValue to_unsigned(const struct call *call)
+static MlirValue to_unsigned(const struct extern_call *call)
 {
     return ir_cast(call->b, "arith.fptoui", ir_unary(call->b, call->function->detail, ARGUMENT(0)),
                    call->result);
 }
 
-static MlirValue narrow(const struct call *call)
+static MlirValue narrow(const struct extern_call *call)
 {
     bool truncates = g_str_has_suffix(call->function->name, "_rz");
     return resize_float(call->b, ARGUMENT(0), call->result,
@@ -122,17 +122,17 @@ static MlirValue invert(const struct builder *b, const char *division, MlirValue
     return ir_binary(b, division, float_like(b, x, 1), x);
 }
 
-static MlirValue reciprocal(const struct call *call)
+static MlirValue reciprocal(const struct extern_call *call)
 {
     return invert(call->b, "tt.precise_divf", ARGUMENT(0));
 }
 
-static MlirValue inverse_cube_root(const struct call *call)
+static MlirValue inverse_cube_root(const struct extern_call *call)
 {
     return invert(call->b, "arith.divf", ir_unary(call->b, "math.cbrt", ARGUMENT(0)));
 }
 
-static MlirValue precise_inverse_root(const struct call *call)
+static MlirValue precise_inverse_root(const struct extern_call *call)
 {
     const struct builder *b = call->b;
     MlirValue wide = resize_float(b, ARGUMENT(0), TYPE_F64, ROUND_TO_NEAREST);
@@ -140,7 +140,7 @@ static MlirValue precise_inverse_root(const struct call *call)
     return resize_float(b, wide, call->result, ROUND_TO_NEAREST);
 }
 
-static MlirValue norm(const struct call *call)
+static MlirValue norm(const struct extern_call *call)
 {
     MlirValue length = ARGUMENT(0);
     for (int i = 1; i < call->arguments.count; i++)
@@ -148,25 +148,25 @@ static MlirValue norm(const struct call *call)
     return length;
 }
 
-static MlirValue inverse_norm(const struct call *call)
+static MlirValue inverse_norm(const struct extern_call *call)
 {
     return invert(call->b, "arith.divf", norm(call));
 }
 
-static MlirValue saturate(const struct call *call)
+static MlirValue saturate(const struct extern_call *call)
 {
     const struct builder *b = call->b;
     MlirValue raised = ir_binary(b, "arith.maxnumf", ARGUMENT(0), float_like(b, ARGUMENT(0), 0));
     return ir_binary(b, "arith.minnumf", raised, float_like(b, raised, 1));
 }
 
-static MlirValue count_bits(const struct call *call)
+static MlirValue count_bits(const struct extern_call *call)
 {
     return ir_resize(call->b, ir_unary(call->b, call->function->detail, ARGUMENT(0)), call->result,
                      false);
 }
 
-static MlirValue first_set(const struct call *call)
+static MlirValue first_set(const struct extern_call *call)
 {
     const struct builder *b = call->b;
     MlirValue x = ARGUMENT(0);
@@ -175,7 +175,7 @@ static MlirValue first_set(const struct call *call)
     return ir_resize(b, position, call->result, false);
 }
 
-static MlirValue reverse_bits(const struct call *call)
+static MlirValue reverse_bits(const struct extern_call *call)
 {
     const struct builder *b = call->b;
     MlirValue x = ARGUMENT(0);
@@ -190,7 +190,7 @@ static MlirValue reverse_bits(const struct call *call)
     return x;
 }
 
-static MlirValue permute_bytes(const struct call *call)
+static MlirValue permute_bytes(const struct extern_call *call)
 {
     const struct builder *b = call->b;
     MlirValue bytes = join_words(b, ARGUMENT(1), ARGUMENT(0));
@@ -206,12 +206,12 @@ static MlirValue permute_bytes(const struct call *call)
     return word;
 }
 
-static MlirValue high_product(const struct call *call)
+static MlirValue high_product(const struct extern_call *call)
 {
     return signed_high_product(call->b, ARGUMENT(0), ARGUMENT(1));
 }
 
-static MlirValue product_of_24_bits(const struct call *call)
+static MlirValue product_of_24_bits(const struct extern_call *call)
 {
     const struct builder *b = call->b;
     MlirValue factors[2];
@@ -222,7 +222,7 @@ static MlirValue product_of_24_bits(const struct call *call)
 }
 
 /* x + y is 2 (x & y) + (x ^ y), and also 2 (x | y) - (x ^ y); halving those cannot overflow. */
-static MlirValue mean(const struct call *call)
+static MlirValue mean(const struct extern_call *call)
 {
     const struct builder *b = call->b;
     bool rounds_up = strchr(call->function->name, 'r');
@@ -233,7 +233,7 @@ static MlirValue mean(const struct call *call)
     return ir_binary(b, rounds_up ? "arith.subi" : "arith.addi", shared, half);
 }
 
-static MlirValue add_distance(const struct call *call)
+static MlirValue add_distance(const struct extern_call *call)
 {
     const struct builder *b = call->b;
     bool is_unsigned = call->function->name[0] == 'u';
@@ -252,7 +252,7 @@ static MlirValue add_distance(const struct call *call)
     {name "_rd", "F>I", build, "math.floor"}, {name "_ru", "F>I", build, "math.ceil"}
 #define BOTH_WIDTHS(name, ...) {"f" name "_rn", __VA_ARGS__}, {"d" name "_rn", __VA_ARGS__}
 
-static const struct function functions[] = {
+static const struct extern_function functions[] = {
 #define UNARY(name, ...) {#name, "f>f", as_op, "math." #name},
 #define LIBM(name) UNARY(name, )
 #define OP(...)
@@ -363,7 +363,7 @@ static const struct function functions[] = {
 // clang-format on
 
 /* The bare and trihex_ spellings are those that this pass itself leaves. */
-static const struct function *find_function(const char *symbol)
+static const struct extern_function *find_function(const char *symbol)
 {
     static const char *const prefixes[] = {"__nv_",   "__ocml_", "__ockl_", "__triton_hip_",
                                            "trihex_", "fast_",   "native_"};
@@ -404,7 +404,7 @@ static bool lower_extern(struct compilation *compilation, MlirOperation op)
 {
     struct builder b = ir_before(op);
     const char *symbol = text_of(compilation, op, "symbol");
-    const struct function *function = find_function(symbol);
+    const struct extern_function *function = find_function(symbol);
     if (!function && g_regex_match_simple("^__nv_.*_r[duz]$", symbol, 0, 0))
         return fail(compilation, b.location,
                     "'%s' rounds in a set direction, which trihex does not; use its _rn form",
@@ -417,8 +417,8 @@ static bool lower_extern(struct compilation *compilation, MlirOperation op)
             symbol);
     if (!fits_signature(op, function->signature))
         return fail(compilation, b.location, "'%s' does not take or give these types", symbol);
-    MlirValue value = function->build(
-        &(struct call){&b, function, operands_of(compilation, op), element_type(ir_result(op, 0))});
+    MlirValue value = function->build(&(struct extern_call){
+        &b, function, operands_of(compilation, op), element_type(ir_result(op, 0))});
     ir_replace(op, VALUES(value));
     return true;
 }

@@ -23,8 +23,8 @@ static MlirValue unpack_e2m1(const struct builder *b, MlirValue bytes, int axis)
     MlirValue words = ir_resize(b, bytes, TYPE_I32, false);
     MlirValue low = decode_e2m1(b, words);
     MlirValue high = decode_e2m1(b, ir_binary_with(b, "arith.shrui", words, 4));
-    struct shape shape = value_shape(bytes);
-    struct shape paired = shape;
+    struct tensor_shape shape = value_shape(bytes);
+    struct tensor_shape paired = shape;
     paired.at[paired.rank++] = 2;
     MlirValue pairs =
         ir_value(b, "tt.join", shaped_type(paired, ir_scalar_type(b, TYPE_F32)), VALUES(low, high));
@@ -50,7 +50,7 @@ static MlirValue decode_scale(const struct builder *b, MlirValue scale)
 
 /* Both operands' scales have their groups along the last axis. */
 static MlirValue repeat_scale(const struct builder *b, struct scaled_operand operand,
-                              struct shape shape)
+                              struct tensor_shape shape)
 {
     MlirValue scale = decode_scale(b, operand.scale);
     int axis = operand.summed_axis;
@@ -61,7 +61,7 @@ static MlirValue repeat_scale(const struct builder *b, struct scaled_operand ope
         scale = tt_transpose(b, scale, order);
     }
     scale = tt_expand_dims(b, scale, axis + 1);
-    struct shape grouped = value_shape(scale);
+    struct tensor_shape grouped = value_shape(scale);
     grouped.at[axis + 1] = shape.at[axis] / grouped.at[axis];
     return tt_reshape(b, tt_broadcast(b, scale, grouped), shape);
 }

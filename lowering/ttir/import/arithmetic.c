@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-struct node *convert_float(struct graph *graph, struct node *value, enum type type)
+struct node *convert_float_node(struct graph *graph, struct node *value, enum type type)
 {
     if (value->type != type && type_bits(value->type) == type_bits(type))
         value = graph_cast(graph, OP_FEXTEND, TYPE_F32, value);
@@ -13,7 +13,7 @@ struct node *convert_float(struct graph *graph, struct node *value, enum type ty
     return graph_cast(graph, widens ? OP_FEXTEND : OP_FTRUNCATE, type, value);
 }
 
-struct node *to_word(struct graph *graph, struct node *value)
+struct node *resize_to_i32(struct graph *graph, struct node *value)
 {
     return graph_cast(graph, value->type == TYPE_I64 ? OP_TRUNCATE : OP_EXTEND_S, TYPE_I32, value);
 }
@@ -26,11 +26,11 @@ struct node *widened_pure(struct graph *graph, struct node pattern)
     pattern.operands = graph_nodes(graph, pattern.operands.count, pattern.operands.at);
     for (int i = 0; i < pattern.operands.count; i++)
         if (is_narrow_float(pattern.operands.at[i]->type))
-            pattern.operands.at[i] = convert_float(graph, pattern.operands.at[i], TYPE_F32);
+            pattern.operands.at[i] = convert_float_node(graph, pattern.operands.at[i], TYPE_F32);
     if (!is_narrow_float(type))
         return graph_pure(graph, &pattern);
     pattern.type = TYPE_F32;
-    return convert_float(graph, graph_pure(graph, &pattern), type);
+    return convert_float_node(graph, graph_pure(graph, &pattern), type);
 }
 
 static bool triton_pattern(struct importer *importer, MlirOperation op, struct node *pattern)
@@ -64,7 +64,7 @@ static struct node *finite_for_f8e5m2(struct graph *graph, struct node *x)
 {
     enum { FLOAT_EQUAL = 1 }; /* arith.cmpf's oeq */
     if (is_narrow_float(x->type))
-        x = convert_float(graph, x, TYPE_F32);
+        x = convert_float_node(graph, x, TYPE_F32);
     for (int sign = -1; sign <= 1; sign += 2) {
         struct node *infinity = float_constant(graph, x->type, sign * INFINITY);
         struct node *largest = float_constant(graph, x->type, sign * 57344.0);
@@ -80,15 +80,16 @@ static struct node *finite_for_f8e5m2(struct graph *graph, struct node *x)
 struct node *import_elementwise(struct importer *importer, MlirOperation op, struct nodes operands)
 {
     struct graph *graph = importer->graph;
-    enum type type = graph_type(result_type(op, 0));
+    enum type type = imported_type(result_type(op, 0));
     struct node pattern = {.type = type, .operands = operands};
     if (ir_is(op, "tt.addptr")) {
-        struct node *size = word(importer, type_bytes(pointee_of(result_type(op, 0))));
-        return graph_binary(graph, OP_ADD, operands.at[0],
-                            graph_binary(graph, OP_MUL, to_word(graph, operands.at[1]), size));
+        struct node *size = i32_node(importer, type_bytes(pointee_of(result_type(op, 0))));
+        return graph_binary(
+            graph, OP_ADD, operands.at[0],
+            graph_binary(graph, OP_MUL, resize_to_i32(graph, operands.at[1]), size));
     }
     if (ir_is(op, "tt.bitcast") || ir_is(op, "tt.int_to_ptr"))
-        return to_word(graph, operands.at[0]);
+        return resize_to_i32(graph, operands.at[0]);
     if (ir_is(op, "tt.ptr_to_int"))
         return graph_cast(graph, OP_EXTEND_U, type, operands.at[0]);
     if (!triton_pattern(importer, op, &pattern) && !elementwise_from_mlir(graph, op, &pattern)) {
@@ -97,9 +98,9 @@ struct node *import_elementwise(struct importer *importer, MlirOperation op, str
     }
     pattern.type = type;
     if (pattern.op == OP_FTRUNCATE && type == TYPE_F8E5M2 && !pattern.value)
-        return convert_float(graph, finite_for_f8e5m2(graph, operands.at[0]), type);
+        return convert_float_node(graph, finite_for_f8e5m2(graph, operands.at[0]), type);
     bool narrows = type_bits(type) < type_bits(operands.at[0]->type);
     if (pattern.op == OP_FTRUNCATE && !narrows)
-        return convert_float(graph, operands.at[0], type);
+        return convert_float_node(graph, operands.at[0], type);
     return widened_pure(graph, pattern);
 }

@@ -21,22 +21,22 @@ static struct node *append(struct importer *importer, MlirOperation op, const st
 static void bind_results(struct importer *importer, MlirOperation op, struct nodes nodes)
 {
     for (int i = 0; i < result_count(op); i++)
-        shadow_of(importer, ir_result(op, i))->node = nodes.at[i];
+        dim_info_of(importer, ir_result(op, i))->node = nodes.at[i];
 }
 
 static void bind_arguments(struct importer *importer, MlirBlock body, struct nodes nodes)
 {
     for (int i = 0; i < nodes.count; i++)
-        shadow_of(importer, mlirBlockGetArgument(body, i))->node = nodes.at[i];
+        dim_info_of(importer, mlirBlockGetArgument(body, i))->node = nodes.at[i];
 }
 
 static struct nodes operands_at(struct importer *importer, MlirOperation op,
-                                const struct shadow *place)
+                                const struct dim_info *place)
 {
-    struct position position = own_position(importer, place);
+    struct element_index position = dim_position(importer, place);
     struct nodes nodes = graph_nodes(importer->graph, operand_count(op), NULL);
     for (int i = 0; i < nodes.count; i++)
-        nodes.at[i] = element(importer, ir_operand(op, i), &position);
+        nodes.at[i] = import_element(importer, ir_operand(op, i), &position);
     return nodes;
 }
 
@@ -46,9 +46,9 @@ static struct nodes operands_for(struct importer *importer, MlirOperation op, st
     struct nodes nodes = graph_nodes(importer->graph, operand_count(op), NULL);
     for (int i = 0, target = targets.count - nodes.count; i < nodes.count; i++, target++) {
         MlirValue value = ir_operand(op, i);
-        struct position position =
-            own_position(importer, shadow_of(importer, target < 0 ? value : targets.at[target]));
-        nodes.at[i] = element(importer, value, &position);
+        struct element_index position =
+            dim_position(importer, dim_info_of(importer, target < 0 ? value : targets.at[target]));
+        nodes.at[i] = import_element(importer, value, &position);
     }
     return nodes;
 }
@@ -67,10 +67,10 @@ static struct block *open_body(struct importer *importer, MlirBlock body)
     struct block *block = graph_block(importer->graph, importer->block);
     struct values arguments = body.ptr ? arguments_of(importer, body) : (struct values){0};
     for (int i = 0; i < arguments.count; i++) {
-        struct shadow *shadow = shadow_of(importer, arguments.at[i]);
-        shadow->node =
-            graph_parameter(importer->graph, block, graph_type(mlirValueGetType(arguments.at[i])),
-                            own_axes(importer, shadow));
+        struct dim_info *info = dim_info_of(importer, arguments.at[i]);
+        info->node = graph_parameter(importer->graph, block,
+                                     imported_type(mlirValueGetType(arguments.at[i])),
+                                     dim_axes(importer, info));
     }
     return block;
 }
@@ -132,23 +132,23 @@ static void import_if(struct importer *importer, MlirOperation op)
         is_select &= !branch.bodies[arm]->first;
     }
     for (int i = 0; i < results.count; i++)
-        is_select &= shadow_of(importer, results.at[i])->shape.rank == 0;
+        is_select &= dim_info_of(importer, results.at[i])->shape.rank == 0;
     if (!is_select) {
         bind_results(importer, op, append(importer, op, &branch)->results);
         return;
     }
     for (int i = 0; i < results.count; i++)
-        shadow_of(importer, results.at[i])->node =
+        dim_info_of(importer, results.at[i])->node =
             graph_select(importer->graph, operand(&branch, 0), branch.bodies[0]->yields.at[i],
                          branch.bodies[1]->yields.at[i]);
 }
 
 /* Whether a block would become pure nodes alone. */
-static bool is_straight(MlirBlock body)
+static bool is_pure_block(MlirBlock body)
 {
     EACH_OP (op, body) {
         if (ir_is(op, "scf.if") && result_count(op) > 0) {
-            if (!is_straight(ir_body(op, 0)) || !is_straight(ir_body(op, 1)))
+            if (!is_pure_block(ir_body(op, 0)) || !is_pure_block(ir_body(op, 1)))
                 return false;
             continue;
         }
@@ -165,8 +165,8 @@ static void import_map(struct importer *importer, MlirOperation op)
 {
     MlirBlock body = ir_body(op, 0);
     struct node map = {.op = OP_MAP,
-                       .operands = operands_at(importer, op, statement_shadow(importer, op))};
-    if (is_straight(body)) {
+                       .operands = operands_at(importer, op, statement_dim_info(importer, op))};
+    if (is_pure_block(body)) {
         bind_arguments(importer, body, map.operands);
         import_ops(importer, body);
         bind_results(importer, op, operands_for(importer, last_op(body), (struct values){0}));
@@ -183,7 +183,7 @@ static bool can_combine_wide(const struct importer *importer, MlirOperation op)
                                         "arith.minnumf", NULL};
     MlirBlock body = ir_body(op, 0);
     MlirOperation only = mlirBlockGetFirstOperation(body);
-    if (operand_count(op) != 1 || !is_narrow_float(graph_type(operand_type(op, 0))) ||
+    if (operand_count(op) != 1 || !is_narrow_float(imported_type(operand_type(op, 0))) ||
         ir_definition(ir_operand(last_op(body), 0)).ptr != only.ptr || operand_count(only) != 2)
         return false;
     for (int i = 0; i < 2; i++)
@@ -210,20 +210,20 @@ static struct block *wide_combiner(struct importer *importer, MlirOperation only
 
 static void import_combination(struct importer *importer, MlirOperation op)
 {
-    const struct shadow *shadow = statement_shadow(importer, op);
+    const struct dim_info *info = statement_dim_info(importer, op);
     struct node statement = {.op = ir_is(op, "tt.scan") ? OP_SCAN : OP_REDUCE,
-                             .operands = operands_at(importer, op, shadow),
-                             .axis = own_axis(importer, shadow, (int)ir_int(op, "axis", 0)),
+                             .operands = operands_at(importer, op, info),
+                             .axis = dim_axis(importer, info, (int)ir_int(op, "axis", 0)),
                              .value = ir_int(op, "reverse", 0) != 0};
     if (!statement.axis) {
         bind_results(importer, op, statement.operands);
     } else if (can_combine_wide(importer, op)) {
         struct node **value = &statement.operands.at[0];
         enum type type = (*value)->type;
-        *value = convert_float(importer->graph, *value, TYPE_F32);
+        *value = convert_float_node(importer->graph, *value, TYPE_F32);
         statement.bodies[0] = wide_combiner(importer, mlirBlockGetFirstOperation(ir_body(op, 0)));
         struct node *wide = append(importer, op, &statement)->results.at[0];
-        bind_results(importer, op, NODES(convert_float(importer->graph, wide, type)));
+        bind_results(importer, op, NODES(convert_float_node(importer->graph, wide, type)));
     } else {
         statement.bodies[0] = import_body(importer, ir_body(op, 0), (struct values){0});
         bind_results(importer, op, append(importer, op, &statement)->results);
@@ -233,34 +233,35 @@ static void import_combination(struct importer *importer, MlirOperation op)
 static void import_dot(struct importer *importer, MlirOperation op)
 {
     struct graph *graph = importer->graph;
-    const struct shadow *shadow = statement_shadow(importer, op);
-    int summed = shadow->shape.rank - 1, columns = summed - 1, rows = columns - 1;
-    struct position sum = own_position(importer, shadow), left = sum, right = sum;
+    const struct dim_info *info = statement_dim_info(importer, op);
+    int summed = info->shape.rank - 1, columns = summed - 1, rows = columns - 1;
+    struct element_index sum = dim_position(importer, info), left = sum, right = sum;
     left.at[columns] = right.at[rows] = sum.at[summed];
-    struct node *a = element(importer, ir_operand(op, 0), &left);
-    struct node *b = element(importer, ir_operand(op, 1), &right);
-    struct node *addend = element(importer, ir_operand(op, 2), &sum);
+    struct node *a = import_element(importer, ir_operand(op, 0), &left);
+    struct node *b = import_element(importer, ir_operand(op, 1), &right);
+    struct node *addend = import_element(importer, ir_operand(op, 2), &sum);
     enum type type = addend->type;
     if (type_is_float(a->type) && type_bits(a->type) == 8) {
-        a = convert_float(graph, a, TYPE_F32);
-        b = convert_float(graph, b, TYPE_F32);
+        a = convert_float_node(graph, a, TYPE_F32);
+        b = convert_float_node(graph, b, TYPE_F32);
     }
     if (is_narrow_float(type))
-        addend = convert_float(graph, addend, TYPE_F32);
-    struct axis *axis = own_axis(importer, shadow, summed);
+        addend = convert_float_node(graph, addend, TYPE_F32);
+    struct axis *axis = dim_axis(importer, info, summed);
     struct node *dot = append(importer, op,
                               &(struct node){.op = OP_DOT,
                                              .type = addend->type,
                                              .operands = NODES(a, b, addend),
                                              .axis = axis ? axis : graph_axis(graph, 1, NULL)});
-    bind_results(importer, op, NODES(dot->type == type ? dot : convert_float(graph, dot, type)));
+    bind_results(importer, op,
+                 NODES(dot->type == type ? dot : convert_float_node(graph, dot, type)));
 }
 
 static void import_assert(struct importer *importer, MlirOperation op)
 {
     append(importer, op,
            &(struct node){.op = OP_ASSERT,
-                          .operands = operands_at(importer, op, statement_shadow(importer, op)),
+                          .operands = operands_at(importer, op, statement_dim_info(importer, op)),
                           .value = TRIHEX_ASSERT_FAILED,
                           .text = text_of(importer->compilation, op, "message")});
 }
@@ -269,16 +270,16 @@ static void import_assert(struct importer *importer, MlirOperation op)
 static struct nodes printed_element(struct importer *importer, MlirValue tensor)
 {
     struct graph *graph = importer->graph;
-    struct shape shape = shape_of(mlirValueGetType(tensor));
+    struct tensor_shape shape = shape_of(mlirValueGetType(tensor));
     struct nodes operands = graph_nodes(graph, 2 + shape.rank, NULL);
-    struct position position = {0};
+    struct element_index position = {0};
     for (int i = 0; i < shape.rank; i++) {
-        position.at[i] = shape.at[i] == 1 ? word(importer, 0)
+        position.at[i] = shape.at[i] == 1 ? i32_node(importer, 0)
                                           : graph_iota(graph, graph_axis(graph, shape.at[i], NULL));
-        operands.at[2 + i] = word(importer, shape.at[i]);
+        operands.at[2 + i] = i32_node(importer, shape.at[i]);
     }
-    operands.at[0] = element(importer, tensor, &position);
-    operands.at[1] = flat_index(importer, shape, &position);
+    operands.at[0] = import_element(importer, tensor, &position);
+    operands.at[1] = row_major_index(importer, shape, &position);
     return operands;
 }
 
@@ -333,7 +334,7 @@ static struct node *import_argument(struct importer *importer, MlirValue value, 
 {
     struct graph *graph = importer->graph;
     const struct argument *argument = &importer->compilation->interface.arguments[index];
-    enum type type = graph_type(mlirValueGetType(value));
+    enum type type = imported_type(mlirValueGetType(value));
     struct node *node =
         graph_intern(graph, &(struct node){.op = OP_ARGUMENT, .type = type, .value = index});
     int64_t divisor = argument->is_pointer ? USEFUL_POINTER_DIVISOR : USEFUL_INTEGER_DIVISOR;
@@ -362,19 +363,19 @@ bool import_ttir(struct compilation *compilation)
     MlirOperation kernel = kernel_of(compilation);
     MlirBlock body = ir_body(kernel, 0);
     struct graph *graph = graph_create(compilation);
-    g_autoptr(GHashTable) shadows = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    struct importer importer = {.compilation = compilation, .graph = graph, .shadows = shadows};
+    g_autoptr(GHashTable) dim_infos = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    struct importer importer = {.compilation = compilation, .graph = graph, .dim_infos = dim_infos};
     graph->location = mlirOperationGetLocation(kernel);
     name_dimensions(&importer, body);
     for (int i = 0; i < mlirBlockGetNumArguments(body); i++) {
         MlirValue argument = mlirBlockGetArgument(body, i);
-        shadow_of(&importer, argument)->node = import_argument(&importer, argument, i);
+        dim_info_of(&importer, argument)->node = import_argument(&importer, argument, i);
     }
     struct node grid = {
         .op = OP_FOR,
         .operands = NODES(graph_intern(graph, &(struct node){.op = OP_ROW_BEGIN, .type = TYPE_I32}),
                           graph_intern(graph, &(struct node){.op = OP_ROW_END, .type = TYPE_I32}),
-                          word(&importer, 1)),
+                          i32_node(&importer, 1)),
         .bodies = {graph_block(graph, graph->body)}};
     importer.program_x = graph_parameter(graph, grid.bodies[0], TYPE_I32, (struct axes){0});
     importer.program_x->range =

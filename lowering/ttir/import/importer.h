@@ -11,25 +11,25 @@
 struct dimension;
 
 /* What is known of a TTIR value; or of a statement, for the dimensions that it runs over. */
-struct shadow {
-    struct shape shape;
+struct dim_info {
+    struct tensor_shape shape;
     struct dimension **dimensions; /* NULL where it does not vary */
-    bool is_free;
-    bool is_placed; /* free, but it depends on a scalar such as a program id */
-    int depth;      /* of the free ops under it */
+    bool can_remat;
+    bool uses_scalar; /* free, but it depends on a scalar such as a program id */
+    int depth;        /* of the free ops under it */
     struct node *node;
-    struct instance *instances;
+    struct remat_instance *instances;
 };
 
 /* An i32 index for each dimension. */
-struct position {
+struct element_index {
     struct node *at[MAX_RANK + 1];
 };
 
 struct importer {
     struct compilation *compilation;
     struct graph *graph;
-    GHashTable *shadows; /* it owns them */
+    GHashTable *dim_infos; /* it owns them */
     struct block *block;
     struct node *program_x;
 };
@@ -37,23 +37,24 @@ struct importer {
 /* dimensions.c */
 
 void name_dimensions(struct importer *importer, MlirBlock body);
-struct shadow *shadow_of(struct importer *importer, MlirValue value);
+struct dim_info *dim_info_of(struct importer *importer, MlirValue value);
 /* A dot's are its result's and then the summed one. */
-struct shadow *statement_shadow(struct importer *importer, MlirOperation op);
-struct axis *own_axis(struct importer *importer, const struct shadow *shadow, int index);
-struct axes own_axes(struct importer *importer, const struct shadow *shadow);
-struct position own_position(struct importer *importer, const struct shadow *shadow);
+struct dim_info *statement_dim_info(struct importer *importer, MlirOperation op);
+struct axis *dim_axis(struct importer *importer, const struct dim_info *info, int index);
+struct axes dim_axes(struct importer *importer, const struct dim_info *info);
+struct element_index dim_position(struct importer *importer, const struct dim_info *info);
 /* Whether each element of the op's result is an element of its operand. */
-bool is_view(MlirOperation op);
-int64_t elements_after(struct shape shape, int index);
+bool is_view_op(MlirOperation op);
+int64_t row_major_stride(struct tensor_shape shape, int index);
 
 /* elements.c */
 
-enum type graph_type(MlirType type);
-struct node *word(struct importer *importer, int64_t value);
-struct node *element(struct importer *importer, MlirValue value, const struct position *position);
-struct node *flat_index(struct importer *importer, struct shape shape,
-                        const struct position *position);
+enum type imported_type(MlirType type);
+struct node *i32_node(struct importer *importer, int64_t value);
+struct node *import_element(struct importer *importer, MlirValue value,
+                            const struct element_index *position);
+struct node *row_major_index(struct importer *importer, struct tensor_shape shape,
+                             const struct element_index *position);
 /* Works out the results of an op that has no effect, unless they are built on demand. */
 void import_pure(struct importer *importer, MlirOperation op);
 
@@ -63,8 +64,8 @@ void import_pure(struct importer *importer, MlirOperation op);
 struct node *import_elementwise(struct importer *importer, MlirOperation op, struct nodes operands);
 /* Like graph_pure, but floats narrower than f32 are worked on as f32. */
 struct node *widened_pure(struct graph *graph, struct node pattern);
-struct node *convert_float(struct graph *graph, struct node *value, enum type type);
-struct node *to_word(struct graph *graph, struct node *value);
+struct node *convert_float_node(struct graph *graph, struct node *value, enum type type);
+struct node *resize_to_i32(struct graph *graph, struct node *value);
 
 /* memory.c */
 

@@ -18,8 +18,8 @@ static struct node *input(struct importer *importer, MlirOperation op, int index
 {
     if (index >= operand_count(op))
         return absent;
-    struct position position = own_position(importer, statement_shadow(importer, op));
-    return element(importer, ir_operand(op, index), &position);
+    struct element_index position = dim_position(importer, statement_dim_info(importer, op));
+    return import_element(importer, ir_operand(op, index), &position);
 }
 
 static struct node *always(struct importer *importer)
@@ -32,8 +32,8 @@ static void append(struct importer *importer, MlirOperation op, const struct nod
     importer->graph->location = mlirOperationGetLocation(op);
     struct node *statement = graph_append(importer->graph, importer->block, pattern);
     if (result_count(op) > 0)
-        shadow_of(importer, ir_result(op, 0))->node =
-            from_memory(importer->graph, statement, graph_type(result_type(op, 0)));
+        dim_info_of(importer, ir_result(op, 0))->node =
+            from_memory(importer->graph, statement, imported_type(result_type(op, 0)));
 }
 
 static void load(struct importer *importer, MlirOperation op, struct node *address,
@@ -47,26 +47,26 @@ static void load(struct importer *importer, MlirOperation op, struct node *addre
 
 static struct node *zero_result(struct importer *importer, MlirOperation op)
 {
-    return graph_constant(importer->graph, graph_type(result_type(op, 0)), 0);
+    return graph_constant(importer->graph, imported_type(result_type(op, 0)), 0);
 }
 
 static void import_table(struct importer *importer, MlirOperation op)
 {
     struct graph *graph = importer->graph;
-    const struct shadow *shadow = shadow_of(importer, ir_result(op, 0));
+    const struct dim_info *info = dim_info_of(importer, ir_result(op, 0));
     MlirAttribute values = ir_attribute(op, "value");
-    enum type type = graph_type(result_type(op, 0));
-    int64_t bytes = shape_size(shadow->shape) * type_bytes(type);
+    enum type type = imported_type(result_type(op, 0));
+    int64_t bytes = shape_size(info->shape) * type_bytes(type);
     char *data = NEW(importer->compilation, char, bytes + 1);
     const char *raw = mlirDenseElementsAttrGetRawData(values);
     for (int64_t i = 0; i < bytes; i++)
         data[i] = (char)(type == TYPE_I1 ? mlirDenseElementsAttrGetBoolValue(values, i) : raw[i]);
     struct node *base = graph_intern(
         graph, &(struct node){.op = OP_DATA, .type = TYPE_I32, .value = bytes, .text = data});
-    struct position position = own_position(importer, shadow);
+    struct element_index position = dim_position(importer, info);
     struct node *offset =
-        graph_binary(graph, OP_MUL, flat_index(importer, shadow->shape, &position),
-                     word(importer, type_bytes(type)));
+        graph_binary(graph, OP_MUL, row_major_index(importer, info->shape, &position),
+                     i32_node(importer, type_bytes(type)));
     load(importer, op, graph_binary(graph, OP_ADD, base, offset), always(importer),
          zero_result(importer, op));
 }
@@ -125,7 +125,7 @@ static void append_atomic(struct importer *importer, MlirOperation op, struct no
     append(importer, op,
            &(struct node){.op = OP_ATOMIC,
                           .type = type,
-                          .axes = own_axes(importer, statement_shadow(importer, op)),
+                          .axes = dim_axes(importer, statement_dim_info(importer, op)),
                           .operands = operands,
                           .value = ir_int(op, "scope", SCOPE_GPU) == SCOPE_CTA,
                           .bodies = {body}});
@@ -162,7 +162,7 @@ static void import_load(struct importer *importer, MlirOperation op)
     }
     /* As an atomic that changes nothing, it is never removed, repeated or moved. */
     append_atomic(importer, op, NODES(address, mask, to_memory(importer->graph, other)));
-    struct shadow *result = shadow_of(importer, ir_result(op, 0));
+    struct dim_info *result = dim_info_of(importer, ir_result(op, 0));
     result->node = graph_select(importer->graph, mask, result->node, other);
 }
 

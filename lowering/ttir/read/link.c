@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-struct function {
+struct linked_function {
     MlirOperation op;
     enum { UNSEEN, VISITING, VISITED } state;
     bool is_measured;
@@ -11,7 +11,7 @@ struct function {
     int depth;    /* of regions and calls within it */
 };
 
-struct linker {
+struct inliner {
     struct compilation *compilation;
     GHashTable *functions; /* by name */
     bool has_branches;
@@ -19,14 +19,15 @@ struct linker {
 
 static const MlirLocation nowhere;
 
-static struct function *function_of(const struct linker *linker, MlirOperation op, const char *key)
+static struct linked_function *function_of(const struct inliner *inliner, MlirOperation op,
+                                           const char *key)
 {
-    return g_hash_table_lookup(linker->functions, text_of(linker->compilation, op, key));
+    return g_hash_table_lookup(inliner->functions, text_of(inliner->compilation, op, key));
 }
 
-static bool index_functions(struct linker *linker)
+static bool index_functions(struct inliner *inliner)
 {
-    struct compilation *compilation = linker->compilation;
+    struct compilation *compilation = inliner->compilation;
     EACH_OP (op, mlirModuleGetBody(compilation->module)) {
         if (ir_is(op, "builtin.module"))
             return fail(compilation, mlirOperationGetLocation(op),
@@ -34,20 +35,20 @@ static bool index_functions(struct linker *linker)
         if (!ir_is(op, "func.func"))
             return fail(compilation, mlirOperationGetLocation(op),
                         "'%s' stands outside any tt.func", op_name(op));
-        struct function *function = NEW(compilation, struct function, 1);
+        struct linked_function *function = NEW(compilation, struct linked_function, 1);
         function->op = op;
-        g_hash_table_insert(linker->functions, (gpointer)text_of(compilation, op, "sym_name"),
+        g_hash_table_insert(inliner->functions, (gpointer)text_of(compilation, op, "sym_name"),
                             function);
     }
     return true;
 }
 
-static struct function *pick_kernel(const struct linker *linker)
+static struct linked_function *pick_kernel(const struct inliner *inliner)
 {
-    struct compilation *compilation = linker->compilation;
+    struct compilation *compilation = inliner->compilation;
     const char *entry = compilation->options.entry;
     g_autoptr(GString) names = g_string_new(NULL);
-    struct function *kernel = NULL;
+    struct linked_function *kernel = NULL;
     int matches = 0;
     EACH_OP (op, mlirModuleGetBody(compilation->module)) {
         const char *name = text_of(compilation, op, "sym_name");
@@ -56,7 +57,7 @@ static struct function *pick_kernel(const struct linker *linker)
             continue;
         g_string_append_printf(names, "%s'%s'", names->len ? ", " : "", name);
         if (!entry || g_str_equal(entry, name)) {
-            kernel = function_of(linker, op, "sym_name");
+            kernel = function_of(inliner, op, "sym_name");
             matches++;
         }
     }
@@ -71,20 +72,20 @@ static struct function *pick_kernel(const struct linker *linker)
     return matches == 1 ? kernel : NULL;
 }
 
-static bool fail_on_nesting(const struct linker *linker, MlirOperation op)
+static bool fail_on_nesting(const struct inliner *inliner, MlirOperation op)
 {
-    return fail(linker->compilation, mlirOperationGetLocation(op),
+    return fail(inliner->compilation, mlirOperationGetLocation(op),
                 "regions and calls nest deeper than the limit of %d", MAX_NESTING);
 }
 
-static bool visit(struct linker *linker, struct function *function, int depth);
+static bool visit(struct inliner *inliner, struct linked_function *function, int depth);
 
-static bool visit_call(struct linker *linker, MlirOperation call, int depth)
+static bool visit_call(struct inliner *inliner, MlirOperation call, int depth)
 {
-    struct compilation *compilation = linker->compilation;
+    struct compilation *compilation = inliner->compilation;
     MlirLocation location = mlirOperationGetLocation(call);
     const char *name = text_of(compilation, call, "callee");
-    struct function *callee = function_of(linker, call, "callee");
+    struct linked_function *callee = function_of(inliner, call, "callee");
     if (!callee || mlirBlockIsNull(ir_body(callee->op, 0)))
         return fail(compilation, location, "call to '%s', which this file does not define", name);
     if (callee->state == VISITING)
@@ -98,22 +99,22 @@ static bool visit_call(struct linker *linker, MlirOperation call, int depth)
         return fail(compilation, location, "'%s' is called as %s, but defined as %s", name,
                     type_text(compilation, used), type_text(compilation, defined));
     if (depth >= MAX_NESTING)
-        return fail_on_nesting(linker, call);
-    return callee->state == VISITED || visit(linker, callee, depth + 1);
+        return fail_on_nesting(inliner, call);
+    return callee->state == VISITED || visit(inliner, callee, depth + 1);
 }
 
-static bool visit(struct linker *linker, struct function *function, int depth)
+static bool visit(struct inliner *inliner, struct linked_function *function, int depth)
 {
     function->state = VISITING;
-    if (!verify_function(linker->compilation, function->op))
+    if (!verify_function(inliner->compilation, function->op))
         return false;
     g_autoptr(GPtrArray) ops = ops_within(function->op, MlirWalkPreOrder);
     for (guint i = 0; i < ops->len; i++) {
         MlirOperation op = op_at(ops, i);
         for (int region = 0; region < mlirOperationGetNumRegions(op); region++)
-            linker->has_branches |=
+            inliner->has_branches |=
                 ir_body(op, region).ptr && mlirBlockGetNextInRegion(ir_body(op, region)).ptr;
-        if (ir_is(op, "tt.call") && !visit_call(linker, op, depth))
+        if (ir_is(op, "tt.call") && !visit_call(inliner, op, depth))
             return false;
     }
     function->state = VISITED;
@@ -121,12 +122,13 @@ static bool visit(struct linker *linker, struct function *function, int depth)
 }
 
 /* Adds what `op` will be once inlined to the figures of the function that holds it. */
-static bool measure(struct linker *linker, struct function *function, MlirOperation op, int depth)
+static bool measure(struct inliner *inliner, struct linked_function *function, MlirOperation op,
+                    int depth)
 {
-    struct function callee = {.size = 1};
+    struct linked_function callee = {.size = 1};
     if (ir_is(op, "tt.call")) {
-        struct function *called = function_of(linker, op, "callee");
-        if (!called->is_measured && !measure(linker, called, called->op, 0))
+        struct linked_function *called = function_of(inliner, op, "callee");
+        if (!called->is_measured && !measure(inliner, called, called->op, 0))
             return false;
         called->is_measured = true;
         callee = *called;
@@ -134,34 +136,34 @@ static bool measure(struct linker *linker, struct function *function, MlirOperat
     function->size += callee.size;
     function->depth = MAX(function->depth, depth + callee.depth);
     if (function->depth > MAX_NESTING)
-        return fail_on_nesting(linker, op);
+        return fail_on_nesting(inliner, op);
     if (function->size > MAX_OPS)
-        return fail(linker->compilation, mlirOperationGetLocation(op),
+        return fail(inliner->compilation, mlirOperationGetLocation(op),
                     "with its calls inlined, the kernel has more ops than the limit of %d",
                     MAX_OPS);
     for (int region = 0; region < mlirOperationGetNumRegions(op); region++)
         if (ir_body(op, region).ptr)
             EACH_OP (inner, ir_body(op, region))
-                if (!measure(linker, function, inner, depth + 1))
+                if (!measure(inliner, function, inner, depth + 1))
                     return false;
     return true;
 }
 
-static void inline_calls(const struct linker *linker, MlirOperation function)
+static void inline_calls(const struct inliner *inliner, MlirOperation function)
 {
     g_autoptr(GPtrArray) ops = ops_within(function, MlirWalkPostOrder);
     for (guint i = 0; i < ops->len; i++) {
         MlirOperation call = op_at(ops, i);
         if (!ir_is(call, "tt.call"))
             continue;
-        MlirOperation copy = mlirOperationClone(function_of(linker, call, "callee")->op);
-        inline_calls(linker, copy);
+        MlirOperation copy = mlirOperationClone(function_of(inliner, call, "callee")->op);
+        inline_calls(inliner, copy);
         MlirBlock body = ir_body(copy, 0);
         for (int j = 0; j < operand_count(call); j++)
             mlirValueReplaceAllUsesOfWith(mlirBlockGetArgument(body, j), ir_operand(call, j));
         EACH_OP (op, body) {
             if (ir_is(op, "func.return"))
-                ir_replace(call, operands_of(linker->compilation, op));
+                ir_replace(call, operands_of(inliner->compilation, op));
             else
                 mlirOperationMoveBefore(op, call);
         }
@@ -172,21 +174,21 @@ static void inline_calls(const struct linker *linker, MlirOperation function)
 bool link_kernel(struct compilation *compilation)
 {
     g_autoptr(GHashTable) functions = g_hash_table_new(g_str_hash, g_str_equal);
-    struct linker linker = {.compilation = compilation, .functions = functions};
-    struct function *kernel = index_functions(&linker) ? pick_kernel(&linker) : NULL;
-    if (!kernel || !visit(&linker, kernel, 0))
+    struct inliner inliner = {.compilation = compilation, .functions = functions};
+    struct linked_function *kernel = index_functions(&inliner) ? pick_kernel(&inliner) : NULL;
+    if (!kernel || !visit(&inliner, kernel, 0))
         return false;
     EACH_OP (op, mlirModuleGetBody(compilation->module))
-        if (function_of(&linker, op, "sym_name")->state == UNSEEN)
+        if (function_of(&inliner, op, "sym_name")->state == UNSEEN)
             mlirOperationDestroy(op);
 
     /* Lifting refuses unreachable blocks, which simplifying removes. */
-    if (linker.has_branches &&
+    if (inliner.has_branches &&
         !(simplify_module(compilation) && run_passes(compilation, "lift-cf-to-scf")))
         return false;
-    if (!measure(&linker, kernel, kernel->op, 0))
+    if (!measure(&inliner, kernel, kernel->op, 0))
         return false;
-    inline_calls(&linker, kernel->op);
+    inline_calls(&inliner, kernel->op);
     EACH_OP (op, mlirModuleGetBody(compilation->module))
         if (!mlirOperationEqual(op, kernel->op))
             mlirOperationDestroy(op);

@@ -3,7 +3,7 @@
  *     name (operand | keyword | key = keyword | string | symbol | {attributes})... : types
  *
  * so an op needs only a rule that gives the types that generic form spells out. */
-#include "lowering/ttir/read/speller.h"
+#include "lowering/ttir/read/translator.h"
 
 #include <string.h>
 
@@ -42,14 +42,14 @@ static const char ignored_keywords[] =
  *   i l     i32, i64                    *   repeats the code before it
  *
  * Types in parentheses with an arrow are already complete. */
-struct syntax {
+struct op_syntax {
     const char *name;
     const char *types;
     const struct enumeration *keyword;
     const char *string; /* the attribute that a string or symbol stands for */
 };
 
-static const struct syntax syntaxes[] = {
+static const struct op_syntax syntaxes[] = {
     {"tt.addptr", .types = "01>0"},
     {"tt.advance", .types = "0i*>0"},
     {"tt.approx_divf", .types = "00>0"},
@@ -129,7 +129,7 @@ static const char *const renamings[][2] = {
     {"rhs_type", "b_elem_type"},
 };
 
-const char *current_name(const char *name)
+const char *renamed_op_or_key(const char *name)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(renamings); i++)
         if (g_str_equal(renamings[i][0], name))
@@ -137,7 +137,7 @@ const char *current_name(const char *name)
     return NULL;
 }
 
-static const struct syntax *find_syntax(const char *name)
+static const struct op_syntax *find_syntax(const char *name)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(syntaxes); i++)
         if (g_str_equal(syntaxes[i].name, name))
@@ -151,9 +151,9 @@ bool has_custom_syntax(const char *name)
 }
 
 /* An op as it is written. */
-struct written {
-    struct speller *speller;
-    const struct syntax *syntax;
+struct written_op {
+    struct translator *tr;
+    const struct op_syntax *syntax;
     const struct token *name;
     GPtrArray *operands;            /* of tokens */
     const struct token *dictionary; /* its '{', or NULL */
@@ -165,12 +165,12 @@ struct written {
     bool is_functional;
 };
 
-static bool is_named(const struct written *op, const char *name)
+static bool is_named(const struct written_op *op, const char *name)
 {
     return g_str_equal(op->syntax->name, name);
 }
 
-static struct type_text *type_at(const struct written *op, guint index)
+static struct type_text *type_at(const struct written_op *op, guint index)
 {
     return &g_array_index(op->types, struct type_text, index);
 }
@@ -186,134 +186,133 @@ static int keyword_index(const char *keywords, const char *word)
     return -1;
 }
 
-static bool read_keyword(struct written *op)
+static bool read_keyword(struct written_op *op)
 {
-    struct speller *speller = op->speller;
-    const char *word = speller_text(speller, speller->next);
+    struct translator *tr = op->tr;
+    const char *word = intern_token(tr, tr->next);
     if (g_ascii_isdigit(word[0]) && is_named(op, "tt.assert")) {
-        speller->next++; /* before Triton 3.2, the Python line */
+        tr->next++; /* before Triton 3.2, the Python line */
         return true;
     }
     const struct enumeration *enumeration =
         keyword_index(scopes.keywords, word) >= 0 ? &scopes : op->syntax->keyword;
     bool is_ignored = keyword_index(ignored_keywords, word) >= 0;
-    if (token_is(&speller->tokens, speller->next + 1, "=") && speller->next[2].kind == TOKEN_WORD) {
+    if (token_is(&tr->tokens, tr->next + 1, "=") && tr->next[2].kind == TOKEN_WORD) {
         enumeration = NULL;
         for (size_t i = 0; i < G_N_ELEMENTS(keyed); i++)
             if (g_str_equal(keyed[i].key, word))
                 enumeration = &keyed[i];
         if (enumeration || is_ignored)
-            word = speller_text(speller, speller->next += 2);
+            word = intern_token(tr, tr->next += 2);
     }
     int index = enumeration ? keyword_index(enumeration->keywords, word) : -1;
     if (index >= 0)
         g_string_append_printf(op->attributes, ", %s = %d : i32", enumeration->attribute,
                                enumeration->first + index);
-    else if (!is_ignored && speller->next->starts_line)
-        return speller_expected(speller, "':' and the op's types");
+    else if (!is_ignored && tr->next->starts_line)
+        return fail_expecting(tr, "':' and the op's types");
     else if (!is_ignored)
-        return tokens_fail(&speller->tokens, speller->next->offset, "'%s' has no keyword '%s'",
+        return tokens_fail(&tr->tokens, tr->next->offset, "'%s' has no keyword '%s'",
                            op->syntax->name, word);
-    speller->next++;
+    tr->next++;
     return true;
 }
 
-static bool take_dictionary(struct written *op)
+static bool take_dictionary(struct written_op *op)
 {
-    if (op->dictionary || !speller_sees(op->speller, "{"))
+    if (op->dictionary || !next_token_is(op->tr, "{"))
         return false;
-    op->dictionary = op->speller->next;
-    op->speller->next = token_partner(&op->speller->tokens, op->dictionary) + 1;
+    op->dictionary = op->tr->next;
+    op->tr->next = token_partner(&op->tr->tokens, op->dictionary) + 1;
     return true;
 }
 
 /* Reads up to the types. */
-static bool read_parts(struct written *op)
+static bool read_parts(struct written_op *op)
 {
-    struct speller *speller = op->speller;
+    struct translator *tr = op->tr;
     int depth = 0;
-    while (depth > 0 || !(speller_take(speller, ":") || speller_sees(speller, "->"))) {
-        const struct token *token = speller->next;
+    while (depth > 0 || !(accept_token(tr, ":") || next_token_is(tr, "->"))) {
+        const struct token *token = tr->next;
         bool is_text = token->kind == TOKEN_STRING || token->kind == TOKEN_SYMBOL;
         if (token->kind == TOKEN_WORD) {
             if (!read_keyword(op))
                 return false;
-        } else if (token->kind == TOKEN_VALUE && !token_is(&speller->tokens, token + 1, "=")) {
-            g_ptr_array_add(op->operands, (gpointer)speller->next++);
+        } else if (token->kind == TOKEN_VALUE && !token_is(&tr->tokens, token + 1, "=")) {
+            g_ptr_array_add(op->operands, (gpointer)tr->next++);
         } else if (is_text && op->syntax->string) {
             op->string = op->string ? op->string : token;
-            speller->next++;
-        } else if (speller_take(speller, "(") || speller_take(speller, "[")) {
+            tr->next++;
+        } else if (accept_token(tr, "(") || accept_token(tr, "[")) {
             depth++;
-        } else if (depth > 0 && (speller_take(speller, ")") || speller_take(speller, "]"))) {
+        } else if (depth > 0 && (accept_token(tr, ")") || accept_token(tr, "]"))) {
             depth--;
-        } else if (!speller_take(speller, ",") && !take_dictionary(op)) {
-            return speller_expected(speller, "':' and the op's types");
+        } else if (!accept_token(tr, ",") && !take_dictionary(op)) {
+            return fail_expecting(tr, "':' and the op's types");
         }
     }
     return true;
 }
 
-static bool read_type_list(struct written *op)
+static bool read_type_list(struct written_op *op)
 {
-    struct speller *speller = op->speller;
-    bool in_parentheses = speller_take(speller, "(");
-    if (in_parentheses && speller_take(speller, ")"))
+    struct translator *tr = op->tr;
+    bool in_parentheses = accept_token(tr, "(");
+    if (in_parentheses && accept_token(tr, ")"))
         return true;
     do {
         struct type_text type;
-        if (!read_type(speller, &type))
+        if (!read_triton_type(tr, &type))
             return false;
         g_array_append_val(op->types, type);
-        if (speller_sees(speller, "*"))
+        if (next_token_is(tr, "*"))
             op->before_star = (int)op->types->len;
-    } while (speller_take(speller, ",") || speller_take(speller, "*") ||
-             speller_take(speller, "to"));
-    return !in_parentheses || speller_expect(speller, ")");
+    } while (accept_token(tr, ",") || accept_token(tr, "*") || accept_token(tr, "to"));
+    return !in_parentheses || expect_token(tr, ")");
 }
 
-static bool read_types(struct written *op)
+static bool read_types(struct written_op *op)
 {
-    struct speller *speller = op->speller;
-    op->is_functional = speller_sees(speller, "(") || is_named(op, "tt.elementwise_inline_asm");
-    if (!speller_sees(speller, "->") && !read_type_list(op))
+    struct translator *tr = op->tr;
+    op->is_functional = next_token_is(tr, "(") || is_named(op, "tt.elementwise_inline_asm");
+    if (!next_token_is(tr, "->") && !read_type_list(op))
         return false;
     op->before_arrow = (int)op->types->len;
-    return !speller_take(speller, "->") || read_type_list(op);
+    return !accept_token(tr, "->") || read_type_list(op);
 }
 
-static bool read_op(struct written *op)
+static bool read_op(struct written_op *op)
 {
-    struct speller *speller = op->speller;
+    struct translator *tr = op->tr;
     if (!op->syntax->types) {
         /* A barrier's options, which end with its line, mean nothing to one thread. */
-        while (!speller->next->starts_line && speller->next->kind != TOKEN_END &&
-               !speller_sees(speller, "loc") && !token_closes(&speller->tokens, speller->next))
-            speller->next = 1 + (token_opens(&speller->tokens, speller->next)
-                                     ? token_partner(&speller->tokens, speller->next)
-                                     : speller->next);
+        while (!tr->next->starts_line && tr->next->kind != TOKEN_END && !next_token_is(tr, "loc") &&
+               !token_closes(&tr->tokens, tr->next))
+            tr->next =
+                1 + (token_opens(&tr->tokens, tr->next) ? token_partner(&tr->tokens, tr->next)
+                                                        : tr->next);
         op->is_functional = true;
         return true;
     }
     if (is_named(op, "tt.print")) {
-        if (speller->next->kind != TOKEN_STRING)
-            return speller_expected(speller, "a string");
-        op->string = speller->next++;
+        if (tr->next->kind != TOKEN_STRING)
+            return fail_expecting(tr, "a string");
+        op->string = tr->next++;
         take_dictionary(op);
-        if (!speller_take(speller, ":"))
+        if (!accept_token(tr, ":"))
             return true;
     }
     return read_parts(op) && read_types(op);
 }
 
-static void move_last_operand(struct written *op, int index)
+static void move_last_operand(struct written_op *op, int index)
 {
     g_ptr_array_insert(op->operands, index,
                        g_ptr_array_remove_index(op->operands, op->operands->len - 1));
 }
 
 /* Written: a, a's scale, b, b's scale, c. In generic form the scales, both optional, come last. */
-static void reorder_scaled_dot(struct written *op)
+static void reorder_scaled_dot(struct written_op *op)
 {
     bool has_scale[] = {op->before_star == 2, op->before_arrow - op->before_star == 2};
     guint count = 3 + has_scale[0] + has_scale[1];
@@ -331,15 +330,15 @@ static void reorder_scaled_dot(struct written *op)
 }
 
 /* Brings the ops that stray from the grammar into line. */
-static void regularize(struct written *op)
+static void regularize(struct written_op *op)
 {
-    struct speller *speller = op->speller;
+    struct translator *tr = op->tr;
     if (op->is_functional || op->types->len == 0)
         return;
     struct type_text *first = type_at(op, 0);
     if ((is_named(op, "tt.load") || is_named(op, "tt.store")) && !first->pointee) {
         /* Triton 2 writes the value's type. */
-        const char *pointer = speller_format(speller, "!tt.ptr<%s>", first->element);
+        const char *pointer = intern_format(tr, "!tt.ptr<%s>", first->element);
         *first = (struct type_text){first->dimensions, pointer, "", first->element};
     } else if (is_named(op, "tt.descriptor_store") || is_named(op, "tt.descriptor_reduce")) {
         if (op->operands->len >= 2)
@@ -347,15 +346,15 @@ static void regularize(struct written *op)
     } else if (is_named(op, "tt.make_tensor_descriptor") && op->types->len == 2) {
         struct type_text *result = type_at(op, 1);
         if (result->pointee)
-            result->element = speller_format(speller, "!tt.tensordesc<tensor<%s%s>>",
-                                             result->pointee_dimensions, result->pointee);
+            result->element = intern_format(tr, "!tt.tensordesc<tensor<%s%s>>",
+                                            result->pointee_dimensions, result->pointee);
     } else if (is_named(op, "tt.dot_scaled")) {
         reorder_scaled_dot(op);
     }
 }
 
 /* NULL if the written types do not give it. */
-static const char *derive_type(const struct written *op, char code)
+static const char *derive_type(const struct written_op *op, char code)
 {
     guint index = g_ascii_isdigit(code) ? (guint)(code - '0') : 0;
     if (index >= op->types->len)
@@ -368,21 +367,21 @@ static const char *derive_type(const struct written *op, char code)
     if (code == 'e')
         return type.element;
     if (code == 'b')
-        return speller_format(op->speller, "!tt.ptr<%s>", type.pointee);
+        return intern_format(op->tr, "!tt.ptr<%s>", type.pointee);
     if ((code == 'v' || code == 'm') && type.pointee && *type.pointee_dimensions)
         type.dimensions = type.pointee_dimensions;
     type.element = code == 'v' ? type.pointee : code == 'm' ? "i1" : type.element;
-    return type_spelling(op->speller, type);
+    return triton_type_text(op->tr, type);
 }
 
-static void add_written_types(const struct written *op, int from, int to, GPtrArray *types)
+static void add_written_types(const struct written_op *op, int from, int to, GPtrArray *types)
 {
     for (int i = from; i < to; i++)
-        g_ptr_array_add(types, (gpointer)type_spelling(op->speller, *type_at(op, (guint)i)));
+        g_ptr_array_add(types, (gpointer)triton_type_text(op->tr, *type_at(op, (guint)i)));
 }
 
 /* Adds types for the codes up to '>' or the end, and for no more than `limit` values. */
-static bool add_coded_types(const struct written *op, const char *codes, int limit,
+static bool add_coded_types(const struct written_op *op, const char *codes, int limit,
                             GPtrArray *types)
 {
     int length = (int)strcspn(codes, ">");
@@ -406,16 +405,16 @@ static bool add_coded_types(const struct written *op, const char *codes, int lim
     return true;
 }
 
-static const char *join(struct speller *speller, GPtrArray *types)
+static const char *join(struct translator *tr, GPtrArray *types)
 {
     g_ptr_array_add(types, NULL);
     g_autofree char *list = g_strjoinv(", ", (char **)types->pdata);
-    return speller_format(speller, "(%s)", list);
+    return intern_format(tr, "(%s)", list);
 }
 
-static bool emit_signature(struct written *op)
+static bool emit_signature(struct written_op *op)
 {
-    struct speller *speller = op->speller;
+    struct translator *tr = op->tr;
     g_autoptr(GPtrArray) operands = g_ptr_array_new();
     g_autoptr(GPtrArray) results = g_ptr_array_new();
     if (op->is_functional) {
@@ -423,64 +422,62 @@ static bool emit_signature(struct written *op)
         add_written_types(op, op->before_arrow, (int)op->types->len, results);
     } else if (!add_coded_types(op, op->syntax->types, (int)op->operands->len, operands) ||
                !add_coded_types(op, strchr(op->syntax->types, '>') + 1, G_MAXINT, results)) {
-        return tokens_fail(&speller->tokens, op->name->offset,
+        return tokens_fail(&tr->tokens, op->name->offset,
                            "'%s' lacks a type, or the first is not the pointer that it needs",
                            op->syntax->name);
     }
     if (operands->len != op->operands->len)
-        return tokens_fail(&speller->tokens, op->name->offset,
-                           "'%s' has %u operands, but types for %u", op->syntax->name,
-                           op->operands->len, operands->len);
-    const char *arguments = join(speller, operands);
-    emit_text(speller, op->name,
-              speller_format(speller, ": %s -> %s", arguments, join(speller, results)));
+        return tokens_fail(&tr->tokens, op->name->offset, "'%s' has %u operands, but types for %u",
+                           op->syntax->name, op->operands->len, operands->len);
+    const char *arguments = join(tr, operands);
+    emit_replacement(tr, op->name, intern_format(tr, ": %s -> %s", arguments, join(tr, results)));
     return true;
 }
 
-static void emit_attributes(struct written *op)
+static void emit_attributes(struct written_op *op)
 {
-    struct speller *speller = op->speller;
-    emit_text(speller, op->name, "{trihex.respelled");
-    emit_text(speller, op->name, op->attributes->str);
+    struct translator *tr = op->tr;
+    emit_replacement(tr, op->name, "{trihex.respelled");
+    emit_replacement(tr, op->name, op->attributes->str);
     if (op->string) {
-        emit_text(speller, op->name, speller_format(speller, ", %s =", op->syntax->string));
-        emit_token(speller, op->string);
+        emit_replacement(tr, op->name, intern_format(tr, ", %s =", op->syntax->string));
+        emit_token(tr, op->string);
     }
     if (op->dictionary) {
-        const struct token *end = token_partner(&speller->tokens, op->dictionary);
+        const struct token *end = token_partner(&tr->tokens, op->dictionary);
         if (end > op->dictionary + 1)
-            emit_text(speller, op->name, ",");
+            emit_replacement(tr, op->name, ",");
         for (const struct token *token = op->dictionary + 1; token < end; token++)
-            emit_token(speller, token);
+            emit_token(tr, token);
     }
-    emit_text(speller, op->name, "}");
+    emit_replacement(tr, op->name, "}");
 }
 
-static bool emit_op(struct written *op)
+static bool emit_op(struct written_op *op)
 {
-    struct speller *speller = op->speller;
+    struct translator *tr = op->tr;
     regularize(op);
-    emit_text(speller, op->name, speller_format(speller, "\"%s\"(", op->syntax->name));
+    emit_replacement(tr, op->name, intern_format(tr, "\"%s\"(", op->syntax->name));
     for (guint i = 0; i < op->operands->len; i++) {
         if (i > 0)
-            emit_text(speller, op->name, ",");
-        emit_token(speller, op->operands->pdata[i]);
+            emit_replacement(tr, op->name, ",");
+        emit_token(tr, op->operands->pdata[i]);
     }
-    emit_text(speller, op->name, ")");
+    emit_replacement(tr, op->name, ")");
     emit_attributes(op);
     return emit_signature(op);
 }
 
-bool respell_op(struct speller *speller, const char *name)
+bool translate_custom_op(struct translator *tr, const char *name)
 {
     g_autoptr(GPtrArray) operands = g_ptr_array_new();
     g_autoptr(GString) attributes = g_string_new(NULL);
     g_autoptr(GArray) types = g_array_new(false, false, sizeof(struct type_text));
-    struct written op = {.speller = speller,
-                         .syntax = find_syntax(name),
-                         .name = speller->next++,
-                         .operands = operands,
-                         .attributes = attributes,
-                         .types = types};
+    struct written_op op = {.tr = tr,
+                            .syntax = find_syntax(name),
+                            .name = tr->next++,
+                            .operands = operands,
+                            .attributes = attributes,
+                            .types = types};
     return read_op(&op) && emit_op(&op);
 }

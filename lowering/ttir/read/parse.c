@@ -1,12 +1,12 @@
 /* Parses respelled text with MLIR, and points errors and locations back at the input. */
+#include "lowering/ttir/read/generic_form.h"
 #include "lowering/ttir/read/read.h"
-#include "lowering/ttir/read/respell.h"
 
 #include <mlir-c/Diagnostics.h>
 
-struct source {
+struct parse_input {
     struct compilation *compilation;
-    struct respelling respelling;
+    struct generic_form form;
     GArray *line_starts;
 };
 
@@ -21,14 +21,14 @@ static GArray *find_line_starts(const char *text, size_t length)
     return starts;
 }
 
-static MlirLocation file_location(const struct source *source, const char *file, unsigned line,
+static MlirLocation file_location(const struct parse_input *source, const char *file, unsigned line,
                                   unsigned column)
 {
     return mlirLocationFileLineColGet(source->compilation->context,
                                       mlirStringRefCreateFromCString(file), line, column);
 }
 
-static MlirLocation locate_offset(const struct source *source, uint32_t offset)
+static MlirLocation locate_offset(const struct parse_input *source, uint32_t offset)
 {
     const uint32_t *starts = (const uint32_t *)source->line_starts->data;
     guint line = 0;
@@ -41,20 +41,20 @@ static MlirLocation locate_offset(const struct source *source, uint32_t offset)
     }
     MlirLocation places[2] = {file_location(source, source->compilation->options.path, line + 1,
                                             offset - starts[line] + 1)};
-    struct origin origin = respelling_origin(&source->respelling, offset);
+    struct loc_origin origin = generic_form_origin(&source->form, offset);
     if (!origin.file)
         return places[0];
     places[1] = file_location(source, origin.file, origin.line, origin.column);
     return mlirLocationFusedGet(source->compilation->context, 2, places, mlirAttributeGetNull());
 }
 
-static uint32_t offset_of(const struct source *source, struct place parsed)
+static uint32_t offset_of(const struct parse_input *source, struct place parsed)
 {
-    return respelling_source(&source->respelling, (uint32_t)MAX(parsed.column, 1) - 1);
+    return generic_form_source(&source->form, (uint32_t)MAX(parsed.column, 1) - 1);
 }
 
 /* Turns a location in the respelled text into one in the input. */
-static MlirLocation relocate(const struct source *source, MlirLocation parsed)
+static MlirLocation relocate(const struct parse_input *source, MlirLocation parsed)
 {
     struct place place = place_in_input(parsed);
     if (place.line == 0)
@@ -63,9 +63,9 @@ static MlirLocation relocate(const struct source *source, MlirLocation parsed)
 }
 
 /* MLIR's message does not say which value it means. */
-static void name_value(const struct source *source, struct place place, GString *message)
+static void name_value(const struct parse_input *source, struct place place, GString *message)
 {
-    const GString *text = source->respelling.text;
+    const GString *text = source->form.text;
     if (place.column < 1 || (size_t)place.column > text->len)
         return;
     const char *name = text->str + place.column - 1;
@@ -76,7 +76,7 @@ static void name_value(const struct source *source, struct place place, GString 
 
 static MlirLogicalResult take_error(MlirDiagnostic diagnostic, void *data)
 {
-    const struct source *source = data;
+    const struct parse_input *source = data;
     if (mlirDiagnosticGetSeverity(diagnostic) != MlirDiagnosticError ||
         source->compilation->errors->len > 0)
         return mlirLogicalResultSuccess();
@@ -89,7 +89,8 @@ static MlirLogicalResult take_error(MlirDiagnostic diagnostic, void *data)
     return mlirLogicalResultSuccess();
 }
 
-static MlirAttribute named_argument(const struct source *source, MlirOperation function, int index)
+static MlirAttribute named_argument(const struct parse_input *source, MlirOperation function,
+                                    int index)
 {
     MlirContext context = source->compilation->context;
     MlirAttribute all = ir_attribute(function, "arg_attrs");
@@ -98,7 +99,7 @@ static MlirAttribute named_argument(const struct source *source, MlirOperation f
     MlirStringRef key = mlirStringRefCreateFromCString("trihex.name");
     struct place place =
         place_in_input(mlirValueGetLocation(mlirBlockGetArgument(ir_body(function, 0), index)));
-    const char *name = respelling_origin(&source->respelling, offset_of(source, place)).name;
+    const char *name = generic_form_origin(&source->form, offset_of(source, place)).name;
     if (!name || !mlirAttributeIsNull(mlirDictionaryAttrGetElementByName(old, key)))
         return old;
 
@@ -112,7 +113,7 @@ static MlirAttribute named_argument(const struct source *source, MlirOperation f
     return mlirDictionaryAttrGet(context, count + 1, entries);
 }
 
-static void name_arguments(const struct source *source, MlirOperation function)
+static void name_arguments(const struct parse_input *source, MlirOperation function)
 {
     if (mlirBlockIsNull(ir_body(function, 0)))
         return;
@@ -125,7 +126,7 @@ static void name_arguments(const struct source *source, MlirOperation function)
                       mlirArrayAttrGet(source->compilation->context, count, arguments));
 }
 
-static void relocate_op(const struct source *source, MlirOperation op)
+static void relocate_op(const struct parse_input *source, MlirOperation op)
 {
     mlirOperationSetLocation(op, relocate(source, mlirOperationGetLocation(op)));
     for (int region = 0; region < mlirOperationGetNumRegions(op); region++)
@@ -138,10 +139,10 @@ static void relocate_op(const struct source *source, MlirOperation op)
             }
 }
 
-static bool parse_respelled(struct source *source)
+static bool parse_generic(struct parse_input *source)
 {
     struct compilation *compilation = source->compilation;
-    const GString *text = source->respelling.text;
+    const GString *text = source->form.text;
     MlirDiagnosticHandlerID handler =
         mlirContextAttachDiagnosticHandler(compilation->context, take_error, source, NULL);
     compilation->module =
@@ -166,11 +167,11 @@ bool parse_module(struct compilation *compilation)
     const char *text = compilation->source.data;
     size_t length = compilation->source.length;
     g_autoptr(GArray) line_starts = find_line_starts(text, MIN(length, MAX_FILE_MIB << 20));
-    struct source source = {.compilation = compilation, .line_starts = line_starts};
-    bool ok = respell(&source.respelling, text, length)
-                  ? parse_respelled(&source)
-                  : fail(compilation, locate_offset(&source, source.respelling.error_offset), "%s",
-                         source.respelling.error);
-    respelling_clear(&source.respelling);
+    struct parse_input source = {.compilation = compilation, .line_starts = line_starts};
+    bool ok = to_generic_form(&source.form, text, length)
+                  ? parse_generic(&source)
+                  : fail(compilation, locate_offset(&source, source.form.error_offset), "%s",
+                         source.form.error);
+    generic_form_clear(&source.form);
     return ok;
 }

@@ -1,11 +1,11 @@
 #include "lowering/ttir/read/rules.h"
 
-static struct shape operand_shape(MlirOperation op, int index)
+static struct tensor_shape operand_shape(MlirOperation op, int index)
 {
     return shape_of(operand_type(op, index));
 }
 
-static struct shape result_shape(MlirOperation op)
+static struct tensor_shape result_shape(MlirOperation op)
 {
     return shape_of(result_type(op, 0));
 }
@@ -20,14 +20,14 @@ static bool same_element(MlirType a, MlirType b)
     return mlirTypeEqual(element_of(a), element_of(b));
 }
 
-static bool has_axis(MlirOperation op, struct shape shape)
+static bool has_axis(MlirOperation op, struct tensor_shape shape)
 {
     return ir_int(op, "axis", 0) < shape.rank;
 }
 
 static const char *check_range(MlirOperation op)
 {
-    struct shape shape = result_shape(op);
+    struct tensor_shape shape = result_shape(op);
     if (shape.rank != 1 || type_from_mlir(result_type(op, 0)) != TYPE_I32)
         return "must give a one-dimensional tensor of i32";
     return shape.at[0] == ir_int(op, "end", 0) - ir_int(op, "start", 0)
@@ -42,7 +42,7 @@ static const char *check_unsplat(MlirOperation op)
 
 static const char *check_expand(MlirOperation op)
 {
-    struct shape result = result_shape(op);
+    struct tensor_shape result = result_shape(op);
     int axis = (int)ir_int(op, "axis", 0);
     if (!has_axis(op, result))
         return "has an axis that is out of range";
@@ -53,8 +53,8 @@ static const char *check_expand(MlirOperation op)
 
 static const char *check_broadcast(MlirOperation op)
 {
-    struct shape source = operand_shape(op, 0);
-    struct shape result = result_shape(op);
+    struct tensor_shape source = operand_shape(op, 0);
+    struct tensor_shape result = result_shape(op);
     for (int i = 0; i < source.rank && i < result.rank; i++)
         source.at[i] = source.at[i] == 1 ? result.at[i] : source.at[i];
     return shape_equal(source, result) ? NULL : "may only stretch dimensions of 1";
@@ -69,14 +69,14 @@ static const char *check_reshape(MlirOperation op)
 
 static const char *check_transpose(MlirOperation op)
 {
-    struct shape source = operand_shape(op, 0);
+    struct tensor_shape source = operand_shape(op, 0);
     if (!ir_has(op, "order") && source.rank == 2) /* Triton 2 only transposes matrices */
         set_attribute(op, "order",
                       mlirDenseI32ArrayGet(mlirOperationGetContext(op), 2, (int32_t[]){1, 0}));
     MlirAttribute order = ir_attribute(op, "order");
     if (mlirAttributeIsNull(order) || mlirDenseArrayGetNumElements(order) != source.rank)
         return "needs an order that names each axis once";
-    struct shape permuted = source;
+    struct tensor_shape permuted = source;
     bool is_named[MAX_RANK] = {0};
     for (int i = 0; i < source.rank; i++) {
         int axis = mlirDenseI32ArrayGetElement(order, i);
@@ -90,7 +90,7 @@ static const char *check_transpose(MlirOperation op)
 
 static const char *check_cat(MlirOperation op)
 {
-    struct shape doubled = operand_shape(op, 0);
+    struct tensor_shape doubled = operand_shape(op, 0);
     doubled.at[0] *= 2;
     return mlirTypeEqual(operand_type(op, 0), operand_type(op, 1)) &&
                    shape_equal(doubled, result_shape(op))
@@ -100,7 +100,7 @@ static const char *check_cat(MlirOperation op)
 
 static const char *check_pair(MlirType pair, MlirType first, MlirType second)
 {
-    struct shape shape = shape_of(pair);
+    struct tensor_shape shape = shape_of(pair);
     return shape.at[shape.rank - 1] == 2 && mlirTypeEqual(first, second) &&
                    shape_equal(shape_without(shape, shape.rank - 1), shape_of(first))
                ? NULL
@@ -119,8 +119,8 @@ static const char *check_split(MlirOperation op)
 
 static const char *check_gather(MlirOperation op)
 {
-    struct shape source = operand_shape(op, 0);
-    struct shape indices = operand_shape(op, 1);
+    struct tensor_shape source = operand_shape(op, 0);
+    struct tensor_shape indices = operand_shape(op, 1);
     if (!has_axis(op, source))
         return "has an axis that is out of range";
     source.at[ir_int(op, "axis", 0)] = indices.at[ir_int(op, "axis", 0)];
@@ -159,17 +159,17 @@ static const char *check_bitcast(MlirOperation op)
 /* A pointer is stored as an i64. */
 static const char *check_pointee(MlirOperation op, MlirType value)
 {
-    struct window window = window_of(operand_type(op, 0));
+    struct block_pointer_type block = block_pointer_of(operand_type(op, 0));
     enum type stored = pointee_of(value) != TYPE_NONE ? TYPE_I64 : type_from_mlir(value);
-    bool fits = window.tile.ptr ? mlirTypeEqual(window.tile, value)
-                                : pointee_of(operand_type(op, 0)) == stored &&
-                                      shape_equal(operand_shape(op, 0), shape_of(value));
+    bool fits = block.tile.ptr ? mlirTypeEqual(block.tile, value)
+                               : pointee_of(operand_type(op, 0)) == stored &&
+                                     shape_equal(operand_shape(op, 0), shape_of(value));
     return fits ? NULL : "needs values of the type and shape that its pointers point to";
 }
 
 static const char *check_access(MlirOperation op, MlirType value, int mask)
 {
-    if (operand_count(op) > mask && window_of(operand_type(op, 0)).tile.ptr)
+    if (operand_count(op) > mask && block_pointer_of(operand_type(op, 0)).tile.ptr)
         return "takes no mask with a block pointer";
     if (operand_count(op) > mask && !shape_equal(operand_shape(op, mask), shape_of(value)))
         return "needs a mask of its pointers' shape";
@@ -214,9 +214,9 @@ static const char *check_poll(MlirOperation op)
 }
 
 /* The operands from `first` on must be runs, each of the window's rank, of i32 ('w') or i64. */
-static bool has_coordinates(MlirOperation op, int first, MlirType window, const char *runs)
+static bool has_coordinates(MlirOperation op, int first, MlirType block, const char *runs)
 {
-    int rank = shape_of(window_of(window).tile).rank;
+    int rank = shape_of(block_pointer_of(block).tile).rank;
     if (operand_count(op) != first + rank * (int)strlen(runs))
         return false;
     for (int i = first; i < operand_count(op); i++)
@@ -225,12 +225,12 @@ static bool has_coordinates(MlirOperation op, int first, MlirType window, const 
     return true;
 }
 
-static const char *check_window(MlirOperation op)
+static const char *check_block_pointer(MlirOperation op)
 {
-    struct window window = window_of(result_type(op, 0));
-    if (pointee_of(operand_type(op, 0)) != type_from_mlir(window.tile))
+    struct block_pointer_type block = block_pointer_of(result_type(op, 0));
+    if (pointee_of(operand_type(op, 0)) != type_from_mlir(block.tile))
         return "needs a base that points to its elements";
-    if (window.is_descriptor)
+    if (block.is_descriptor)
         return has_coordinates(op, 1, result_type(op, 0), "wl")
                    ? NULL
                    : "needs an i32 size and an i64 stride for each axis";
@@ -251,7 +251,7 @@ static const char *check_descriptor_access(MlirOperation op)
 {
     bool is_load = result_count(op) > 0;
     MlirType value = is_load ? result_type(op, 0) : operand_type(op, 1);
-    MlirType tile = window_of(operand_type(op, 0)).tile;
+    MlirType tile = block_pointer_of(operand_type(op, 0)).tile;
     if (!has_coordinates(op, is_load ? 1 : 2, operand_type(op, 0), "w"))
         return "needs an index for each axis";
     int64_t kind = ir_int(op, "kind", REDUCE_ADD);
@@ -265,9 +265,9 @@ static const char *check_descriptor_access(MlirOperation op)
 static const char *check_descriptor_rows(MlirOperation op)
 {
     MlirType value = result_count(op) > 0 ? result_type(op, 0) : operand_type(op, 3);
-    MlirType tile = window_of(operand_type(op, 0)).tile;
-    struct shape block = shape_of(tile);
-    struct shape rows = operand_shape(op, 1);
+    MlirType tile = block_pointer_of(operand_type(op, 0)).tile;
+    struct tensor_shape block = shape_of(tile);
+    struct tensor_shape rows = operand_shape(op, 1);
     if (block.rank != 2 || block.at[0] != 1 || rows.rank != 1)
         return "needs a block of one row, and a one-dimensional tensor of rows";
     block.at[0] = rows.at[0];
@@ -276,9 +276,9 @@ static const char *check_descriptor_rows(MlirOperation op)
                : "needs a tensor with one block for each row";
 }
 
-static const char *check_product(struct shape a, struct shape b, MlirOperation op)
+static const char *check_product(struct tensor_shape a, struct tensor_shape b, MlirOperation op)
 {
-    struct shape c = operand_shape(op, 2);
+    struct tensor_shape c = operand_shape(op, 2);
     if (!mlirTypeEqual(operand_type(op, 2), result_type(op, 0)))
         return "must give its accumulator's type";
     if (c.rank < 2 || c.rank != a.rank || c.rank != b.rank)
@@ -299,7 +299,7 @@ static const char *check_dot(MlirOperation op)
     return check_product(operand_shape(op, 0), operand_shape(op, 1), op);
 }
 
-static const char *check_scaled_side(MlirOperation op, int side, struct shape *unpacked)
+static const char *check_scaled_side(MlirOperation op, int side, struct tensor_shape *unpacked)
 {
     struct scaled_operand operand = scaled_operand_of(op, side);
     if (operand.format == MX_E2M3 || operand.format == MX_E3M2)
@@ -315,7 +315,7 @@ static const char *check_scaled_side(MlirOperation op, int side, struct shape *u
         unpacked->at[operand.packed_axis] *= 2;
     if (!operand.scale.ptr)
         return NULL;
-    struct shape scale = shape_of(mlirValueGetType(operand.scale));
+    struct tensor_shape scale = shape_of(mlirValueGetType(operand.scale));
     enum type scale_type = type_from_mlir(mlirValueGetType(operand.scale));
     bool fits = shape_equal(shape_without(scale, scale.rank - 1),
                             shape_without(*unpacked, operand.summed_axis)) &&
@@ -333,7 +333,7 @@ static const char *check_scaled_dot(MlirOperation op)
         return "has operandSegmentSizes that do not count its operands";
     if (!type_is_float(operand_element(op, 2)))
         return "needs a float accumulator";
-    struct shape shapes[2];
+    struct tensor_shape shapes[2];
     for (int side = 0; side < 2; side++) {
         const char *fault = check_scaled_side(op, side, &shapes[side]);
         if (fault)
@@ -346,13 +346,13 @@ static const char *check_scaled_dot(MlirOperation op)
 static const char *check_combiner(MlirOperation op)
 {
     int count = operand_count(op);
-    struct shape shape = operand_shape(op, 0);
+    struct tensor_shape shape = operand_shape(op, 0);
     MlirBlock body = ir_body(op, 0);
     if (!has_axis(op, shape))
         return "has an axis that is out of range";
     if (result_count(op) != count || mlirBlockGetNumArguments(body) != 2 * (intptr_t)count)
         return "needs a result and two region arguments for each operand";
-    struct shape kept =
+    struct tensor_shape kept =
         ir_is(op, "tt.scan") ? shape : shape_without(shape, (int)ir_int(op, "axis", 0));
     for (int i = 0; i < 2 * count; i++) {
         MlirType element = element_of(operand_type(op, i % count));
@@ -382,7 +382,7 @@ static const char *check_map(MlirOperation op)
 static const char *check_region_return(MlirOperation op)
 {
     MlirOperation parent = mlirOperationGetParentOperation(op);
-    const struct rule *rule = find_rule(op_name(parent));
+    const struct op_rule *rule = find_op_rule(op_name(parent));
     if (!rule || !rule->terminator || !ir_is(op, rule->terminator) ||
         mlirOperationGetNextInBlock(op).ptr)
         return "may only end the region of its own op";
@@ -408,7 +408,7 @@ static const char *check_print(MlirOperation op)
 }
 
 // clang-format off
-#define BETWEEN(attribute, low, high) {attribute, NUMBER, .least = (low), .most = (high)}
+#define BETWEEN(attribute, low, high) {attribute, NUMBER, .min = (low), .max = (high)}
 #define OPTION(attribute, low, high, value) {attribute, NUMBER, low, high, true, value}
 #define SWITCH(attribute, value) {attribute, FLAG, .is_optional = true, .absent = (value)}
 #define LIST_IF_ANY(attribute) {attribute, NUMBERS, .is_optional = true}
@@ -419,7 +419,7 @@ static const char *check_print(MlirOperation op)
 #define TMA_REFUSAL \
     "works on NVIDIA's own tensor maps; make the descriptor with tl.make_tensor_descriptor"
 
-static const struct rule rules[] = {
+static const struct op_rule rules[] = {
     {"tt.addptr", "pi>p", SAME_SHAPE, .check = check_addptr},
     {"tt.advance", "Bw*>B", .check = check_advance},
     {"tt.approx_divf", "ff>f", .agreement = SAME_TYPE},
@@ -466,8 +466,8 @@ static const struct rule rules[] = {
      .attributes = {SWITCH("isVolatile", false), LIST_IF_ANY("boundaryCheck"), PADDING}},
     {"tt.make_range", ">t", .check = check_range,
      .attributes = {BETWEEN("start", INT32_MIN, INT32_MAX), BETWEEN("end", INT32_MIN, INT32_MAX)}},
-    {"tt.make_tensor_descriptor", "Ps*>D", .check = check_window, .attributes = {PADDING}},
-    {"tt.make_tensor_ptr", "Ps*>B", .check = check_window},
+    {"tt.make_tensor_descriptor", "Ps*>D", .check = check_block_pointer, .attributes = {PADDING}},
+    {"tt.make_tensor_ptr", "Ps*>B", .check = check_block_pointer},
     {"tt.map_elementwise", "tt*>tt*", SAME_SHAPE, check_map,
      .attributes = {OPTION("pack", 1, INT32_MAX, 1)}, .terminator = "tt.map_elementwise.return"},
     {"tt.map_elementwise.return", "s*>", .check = check_region_return},
@@ -493,7 +493,7 @@ static const struct rule rules[] = {
 };
 // clang-format on
 
-const struct rule *find_rule(const char *name)
+const struct op_rule *find_op_rule(const char *name)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
         if (g_str_equal(rules[i].name, name))

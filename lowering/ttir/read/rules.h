@@ -10,12 +10,12 @@ enum attribute_kind { NUMBER, FLAG, TEXT, SYMBOL, NUMBERS };
 struct attribute_rule {
     const char *name;
     enum attribute_kind kind;
-    int64_t least, most; /* of a number */
+    int64_t min, max; /* of a number */
     bool is_optional;
     int64_t absent; /* the value of an optional number or flag that is left out */
 };
 
-enum agreement {
+enum type_agreement {
     SAME_SHAPE = 1,   /* of all operands and results */
     SAME_ELEMENT = 2, /* likewise */
     SAME_TYPE = SAME_SHAPE | SAME_ELEMENT,
@@ -28,7 +28,7 @@ enum agreement {
  *   scalar:            s any   P pointer   w i32       l i64
  *   tensor:            t any   n numbers   I integers
  *   others:            B block pointer     D descriptor     m pointer or block pointer     x all */
-struct rule {
+struct op_rule {
     const char *name;
     const char *signature;
     unsigned agreement;
@@ -39,6 +39,6 @@ struct rule {
     const char *refusal;    /* why a DSP cannot run it, and what to do */
 };
 
-const struct rule *find_rule(const char *name); /* NULL if there is no such op */
+const struct op_rule *find_op_rule(const char *name); /* NULL if there is no such op */
 
 #endif

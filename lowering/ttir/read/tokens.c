@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-struct cursor {
+struct text_cursor {
     const char *text;
     uint32_t at, end;
 };
@@ -77,18 +77,18 @@ char *token_text(const struct tokens *tokens, const struct token *token)
     return g_string_free(out, false);
 }
 
-static char peek(const struct cursor *cursor, uint32_t ahead)
+static char peek(const struct text_cursor *cursor, uint32_t ahead)
 {
     return (char)(cursor->at + ahead < cursor->end ? cursor->text[cursor->at + ahead] : '\0');
 }
 
-static bool sees(const struct cursor *cursor, const char *text)
+static bool sees(const struct text_cursor *cursor, const char *text)
 {
     size_t length = strlen(text);
     return cursor->end - cursor->at >= length && !memcmp(cursor->text + cursor->at, text, length);
 }
 
-static bool take(struct cursor *cursor, const char *text)
+static bool take(struct text_cursor *cursor, const char *text)
 {
     if (!sees(cursor, text))
         return false;
@@ -96,18 +96,18 @@ static bool take(struct cursor *cursor, const char *text)
     return true;
 }
 
-static bool at_line_end(const struct cursor *cursor)
+static bool at_line_end(const struct text_cursor *cursor)
 {
     return cursor->at == cursor->end || is_one_of(peek(cursor, 0), "\r\n");
 }
 
-static void skip_line(struct cursor *cursor)
+static void skip_line(struct text_cursor *cursor)
 {
     while (!at_line_end(cursor))
         cursor->at++;
 }
 
-static void skip_space(struct cursor *cursor, struct token *token)
+static void skip_space(struct text_cursor *cursor, struct token *token)
 {
     uint32_t start = cursor->at;
     for (;;) {
@@ -123,14 +123,14 @@ static void skip_space(struct cursor *cursor, struct token *token)
     token->follows_space = cursor->at > start;
 }
 
-static void skip_name(struct cursor *cursor, const char *punctuation)
+static void skip_name(struct text_cursor *cursor, const char *punctuation)
 {
     while (g_ascii_isalnum(peek(cursor, 0)) ||
            (is_one_of(peek(cursor, 0), punctuation) && !sees(cursor, "->")))
         cursor->at++;
 }
 
-static bool skip_string(struct tokens *tokens, struct cursor *cursor)
+static bool skip_string(struct tokens *tokens, struct text_cursor *cursor)
 {
     uint32_t start = cursor->at++;
     while (!at_line_end(cursor)) {
@@ -142,7 +142,7 @@ static bool skip_string(struct tokens *tokens, struct cursor *cursor)
     return tokens_fail(tokens, start, "this string does not end on its line");
 }
 
-static bool scan_token(struct tokens *tokens, struct cursor *cursor, struct token *token)
+static bool scan_token(struct tokens *tokens, struct text_cursor *cursor, struct token *token)
 {
     static const char sigils[] = "%#!@";
     char first = peek(cursor, 0);
@@ -169,16 +169,16 @@ static bool scan_token(struct tokens *tokens, struct cursor *cursor, struct toke
 }
 
 /* In Markdown, narrows the cursor to the first fenced block that defines a function. */
-static void enter_fence(struct cursor *cursor)
+static void enter_fence(struct text_cursor *cursor)
 {
     uint32_t start = 0;
-    for (struct cursor line = *cursor; line.at < line.end; line.at++) {
+    for (struct text_cursor line = *cursor; line.at < line.end; line.at++) {
         skip_space(&line, &(struct token){0});
         uint32_t line_start = line.at;
         bool is_fence = sees(&line, "```");
         skip_line(&line);
         if (is_fence && start > 0 && memmem(line.text + start, line_start - start, ".func", 5)) {
-            *cursor = (struct cursor){line.text, start, line_start};
+            *cursor = (struct text_cursor){line.text, start, line_start};
             return;
         }
         if (is_fence)
@@ -188,7 +188,7 @@ static void enter_fence(struct cursor *cursor)
     }
 }
 
-static bool check_encoding(struct tokens *tokens, const struct cursor *cursor)
+static bool check_encoding(struct tokens *tokens, const struct text_cursor *cursor)
 {
     if (sees(cursor, "\xFF\xFE") || sees(cursor, "\xFE\xFF"))
         return tokens_fail(tokens, 0, "the file is UTF-16; save it as UTF-8");
@@ -243,7 +243,7 @@ bool tokens_split(struct tokens *tokens, const char *text, size_t length)
     *tokens = (struct tokens){.text = text, .all = g_array_new(false, false, sizeof(struct token))};
     if (length > (size_t)MAX_FILE_MIB << 20)
         return tokens_fail(tokens, 0, "the file is larger than the limit of %d MiB", MAX_FILE_MIB);
-    struct cursor cursor = {text, 0, (uint32_t)length};
+    struct text_cursor cursor = {text, 0, (uint32_t)length};
     if (!check_encoding(tokens, &cursor))
         return false;
     enter_fence(&cursor);

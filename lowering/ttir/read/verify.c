@@ -18,7 +18,7 @@ static bool is_number(MlirType type)
 
 static bool verify_type(struct compilation *compilation, MlirLocation where, MlirType type)
 {
-    MlirType tile = window_of(type).tile.ptr ? window_of(type).tile : type;
+    MlirType tile = block_pointer_of(type).tile.ptr ? block_pointer_of(type).tile : type;
     MlirType element = element_of(tile);
     if (!is_number(element) && pointee_of(element) == TYPE_NONE && !mlirTypeIsAIndex(type))
         return fail(compilation, where, "%s is not a type of TTIR; docs/ops.md lists them",
@@ -32,7 +32,7 @@ static bool verify_type(struct compilation *compilation, MlirLocation where, Mli
     if (mlirShapedTypeGetRank(tile) > MAX_RANK)
         return fail(compilation, where, "a tensor has more dimensions than the limit of %d",
                     MAX_RANK);
-    struct shape shape = shape_of(tile);
+    struct tensor_shape shape = shape_of(tile);
     bool is_sized = shape.rank > 0;
     for (int i = 0; i < shape.rank; i++)
         is_sized = is_sized && shape.at[i] > 0;
@@ -69,9 +69,9 @@ static bool verify_definitions(struct compilation *compilation, MlirOperation op
 
 static bool fits_letter(MlirType type, char letter)
 {
-    struct window window = window_of(type);
-    if (window.tile.ptr)
-        return strchr(window.is_descriptor ? "Dx" : "Bmx", letter);
+    struct block_pointer_type block = block_pointer_of(type);
+    if (block.tile.ptr)
+        return strchr(block.is_descriptor ? "Dx" : "Bmx", letter);
     if (mlirTypeIsAIndex(type))
         return letter == 'x';
     if (strchr(mlirTypeIsARankedTensor(type) ? "BDsPwl" : "BDtnI", letter))
@@ -168,11 +168,11 @@ static bool verify_attribute(struct compilation *compilation, MlirOperation op,
         return fail(compilation, where, "the '%s' of '%s' must be %s", rule->name, op_name(op),
                     kinds[rule->kind].description);
     int64_t value = ir_int(op, rule->name, 0);
-    return rule->kind != NUMBER || (rule->least <= value && value <= rule->most) ||
+    return rule->kind != NUMBER || (rule->min <= value && value <= rule->max) ||
            fail(compilation, where, "the '%s' of '%s' is out of range", rule->name, op_name(op));
 }
 
-static const char *check_regions(MlirOperation op, const struct rule *rule)
+static const char *check_regions(MlirOperation op, const struct op_rule *rule)
 {
     if (mlirOperationGetNumSuccessors(op) > 0)
         return "cannot branch";
@@ -191,7 +191,7 @@ static const char *check_regions(MlirOperation op, const struct rule *rule)
 }
 
 static bool verify_triton_op(struct compilation *compilation, MlirOperation op,
-                             const struct rule *rule)
+                             const struct op_rule *rule)
 {
     MlirLocation where = mlirOperationGetLocation(op);
     if (rule->refusal)
@@ -219,7 +219,7 @@ static bool verify_triton_op(struct compilation *compilation, MlirOperation op,
 static bool verify_op(struct compilation *compilation, MlirOperation op)
 {
     const char *name = op_name(op);
-    const struct rule *rule = find_rule(name);
+    const struct op_rule *rule = find_op_rule(name);
     if (rule)
         return verify_triton_op(compilation, op, rule);
     bool is_arithmetic = g_str_has_prefix(name, "arith.") || g_str_has_prefix(name, "math.");
@@ -256,7 +256,7 @@ static bool verify_order(struct compilation *compilation, MlirOperation function
 }
 
 static void keep_known_attributes(struct compilation *compilation, MlirOperation op,
-                                  const struct rule *rule)
+                                  const struct op_rule *rule)
 {
     struct builder builder = ir_before(op);
     struct attribute kept[G_N_ELEMENTS(rule->attributes)];
@@ -287,7 +287,7 @@ bool verify_function(struct compilation *compilation, MlirOperation function)
     if (!verify_order(compilation, function))
         return false;
     for (guint i = 1; i < ops->len; i++) {
-        const struct rule *rule = find_rule(op_name(op_at(ops, i)));
+        const struct op_rule *rule = find_op_rule(op_name(op_at(ops, i)));
         if (rule)
             keep_known_attributes(compilation, op_at(ops, i), rule);
     }

@@ -1,19 +1,19 @@
 /* Rewrites Triton's own syntax as text that MLIR parses with no Triton dialect. */
-#ifndef TRIHEX_TTIR_READ_RESPELL_H
-#define TRIHEX_TTIR_READ_RESPELL_H
+#ifndef TRIHEX_TTIR_READ_GENERIC_FORM_H
+#define TRIHEX_TTIR_READ_GENERIC_FORM_H
 
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 /* What the input's `loc(...)` says of an op or an argument. */
-struct origin {
+struct loc_origin {
     const char *file; /* NULL if it gives no place */
     unsigned line, column;
     const char *name; /* an argument's; else NULL */
 };
 
-struct respelling {
+struct generic_form {
     GString *text; /* one line, so that MLIR's columns are offsets; it has no locations */
     GArray *anchors;
     GHashTable *origins; /* by offset in the input */
@@ -22,13 +22,13 @@ struct respelling {
     uint32_t error_offset; /* in the input */
 };
 
-/* Returns false with `error` set. Either way, clear `respelling`. */
-bool respell(struct respelling *respelling, const char *text, size_t length);
-void respelling_clear(struct respelling *respelling);
+/* Returns false with `error` set. Either way, clear `form`. */
+bool to_generic_form(struct generic_form *form, const char *text, size_t length);
+void generic_form_clear(struct generic_form *form);
 
 /* The offset in the input that an offset in `text` came from. */
-uint32_t respelling_source(const struct respelling *respelling, uint32_t offset);
+uint32_t generic_form_source(const struct generic_form *form, uint32_t offset);
 /* Of the op name or argument at an offset in the input; all zero if nothing is known. */
-struct origin respelling_origin(const struct respelling *respelling, uint32_t source);
+struct loc_origin generic_form_origin(const struct generic_form *form, uint32_t source);
 
 #endif

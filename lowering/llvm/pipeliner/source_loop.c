@@ -1,28 +1,28 @@
-#include "lowering/llvm/pipeliner/source.h"
+#include "lowering/llvm/pipeliner/source_loop.h"
 
 #include <llvm-c/DebugInfo.h>
 #include <llvm-c/Target.h>
 #include <string.h>
 
-static const struct induction irregular = {NULL, NULL};
+static const struct add_recurrence not_affine = {NULL, NULL};
 
-bool is_inside(const struct source *source, LLVMValueRef value)
+bool is_in_loop(const struct source_loop *source, LLVMValueRef value)
 {
     return LLVMIsAInstruction(value) && LLVMGetInstructionParent(value) == source->block;
 }
 
-LLVMValueRef phi_input(const struct source *source, LLVMValueRef phi, bool from_inside)
+LLVMValueRef phi_input(const struct source_loop *source, LLVMValueRef phi, bool from_inside)
 {
     return LLVMGetIncomingValue(phi,
                                 (LLVMGetIncomingBlock(phi, 0) == source->block) != from_inside);
 }
 
-LLVMValueRef word_constant(const struct source *source, int64_t number)
+LLVMValueRef llvm_i32(const struct source_loop *source, int64_t number)
 {
     return LLVMConstInt(source->word, (uint32_t)number, false);
 }
 
-bool is_number(LLVMValueRef value, int64_t *number)
+bool is_llvm_int(LLVMValueRef value, int64_t *number)
 {
     if (!value || !LLVMIsAConstantInt(value))
         return false;
@@ -30,7 +30,7 @@ bool is_number(LLVMValueRef value, int64_t *number)
     return true;
 }
 
-bool is_opcode(LLVMValueRef value, LLVMOpcode opcode)
+bool has_opcode(LLVMValueRef value, LLVMOpcode opcode)
 {
     return LLVMIsAInstruction(value) && LLVMGetInstructionOpcode(value) == opcode;
 }
@@ -40,14 +40,14 @@ const char *intrinsic_name(LLVMValueRef value, char buffer[static 64])
     static const char prefix[] = "llvm.hexagon.V6.";
     size_t length = 0;
     const char *name =
-        is_opcode(value, LLVMCall) ? LLVMGetValueName2(LLVMGetCalledValue(value), &length) : "";
+        has_opcode(value, LLVMCall) ? LLVMGetValueName2(LLVMGetCalledValue(value), &length) : "";
     if (length == 0 || !g_str_has_prefix(name, prefix) || !g_str_has_suffix(name, ".128B"))
         return "";
     g_strlcpy(buffer, name + strlen(prefix), MIN(64, length - strlen(prefix) - strlen("128B")));
     return buffer;
 }
 
-int index_bytes(LLVMValueRef pointer)
+int gep_index_bytes(LLVMValueRef pointer)
 {
     LLVMModuleRef module =
         LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInstructionParent(pointer)));
@@ -57,67 +57,67 @@ int index_bytes(LLVMValueRef pointer)
                                   LLVMGetGEPSourceElementType(pointer));
 }
 
-static struct induction apply(const struct source *source, LLVMOpcode opcode, struct induction x,
-                              struct induction y)
+static struct add_recurrence apply(const struct source_loop *source, LLVMOpcode opcode,
+                                   struct add_recurrence x, struct add_recurrence y)
 {
     if (!x.start || !y.start)
-        return irregular;
+        return not_affine;
     LLVMBuilderRef builder = source->builder;
     LLVMValueRef start = LLVMBuildBinOp(builder, opcode, x.start, y.start, "");
     if (LLVMIsNull(y.step) && (opcode == LLVMAdd || opcode == LLVMSub))
-        return (struct induction){start, x.step};
+        return (struct add_recurrence){start, x.step};
     if (opcode == LLVMAdd || opcode == LLVMSub)
-        return (struct induction){start, LLVMBuildBinOp(builder, opcode, x.step, y.step, "")};
+        return (struct add_recurrence){start, LLVMBuildBinOp(builder, opcode, x.step, y.step, "")};
     if (LLVMIsNull(y.step))
-        return (struct induction){start, LLVMBuildBinOp(builder, opcode, x.step, y.start, "")};
+        return (struct add_recurrence){start, LLVMBuildBinOp(builder, opcode, x.step, y.start, "")};
     if (LLVMIsNull(x.step) && opcode == LLVMMul)
-        return (struct induction){start, LLVMBuildMul(builder, x.start, y.step, "")};
-    return irregular;
+        return (struct add_recurrence){start, LLVMBuildMul(builder, x.start, y.step, "")};
+    return not_affine;
 }
 
-static struct induction fixed(const struct source *source, LLVMValueRef value)
+static struct add_recurrence fixed(const struct source_loop *source, LLVMValueRef value)
 {
     if (LLVMTypeOf(value) != source->word)
         value = LLVMBuildPtrToInt(source->builder, value, source->word, "");
-    return (struct induction){value, word_constant(source, 0)};
+    return (struct add_recurrence){value, llvm_i32(source, 0)};
 }
 
-static struct induction scaled_index(struct source *source, LLVMValueRef pointer)
+static struct add_recurrence scaled_index(struct source_loop *source, LLVMValueRef pointer)
 {
-    if (index_bytes(pointer) == 0)
-        return irregular;
-    return apply(source, LLVMMul, induction_of(source, LLVMGetOperand(pointer, 1)),
-                 fixed(source, word_constant(source, index_bytes(pointer))));
+    if (gep_index_bytes(pointer) == 0)
+        return not_affine;
+    return apply(source, LLVMMul, recurrence_of(source, LLVMGetOperand(pointer, 1)),
+                 fixed(source, llvm_i32(source, gep_index_bytes(pointer))));
 }
 
-static struct induction follow_phi(struct source *source, LLVMValueRef phi)
+static struct add_recurrence follow_phi(struct source_loop *source, LLVMValueRef phi)
 {
     LLVMValueRef next = phi_input(source, phi, true);
-    bool is_pointer = is_opcode(next, LLVMGetElementPtr);
-    if ((!is_pointer && !is_opcode(next, LLVMAdd)) || LLVMGetOperand(next, 0) != phi ||
-        is_inside(source, LLVMGetOperand(next, 1)))
-        return irregular;
-    struct induction step =
+    bool is_pointer = has_opcode(next, LLVMGetElementPtr);
+    if ((!is_pointer && !has_opcode(next, LLVMAdd)) || LLVMGetOperand(next, 0) != phi ||
+        is_in_loop(source, LLVMGetOperand(next, 1)))
+        return not_affine;
+    struct add_recurrence step =
         is_pointer ? scaled_index(source, next) : fixed(source, LLVMGetOperand(next, 1));
-    return step.start
-               ? (struct induction){fixed(source, phi_input(source, phi, false)).start, step.start}
-               : irregular;
+    return step.start ? (struct add_recurrence){fixed(source, phi_input(source, phi, false)).start,
+                                                step.start}
+                      : not_affine;
 }
 
-static struct induction follow_select(struct source *source, LLVMValueRef select)
+static struct add_recurrence follow_select(struct source_loop *source, LLVMValueRef select)
 {
     LLVMValueRef condition = LLVMGetOperand(select, 0);
-    struct induction yes = induction_of(source, LLVMGetOperand(select, 1));
-    struct induction no = induction_of(source, LLVMGetOperand(select, 2));
-    if (is_inside(source, condition) || !yes.start || !no.start)
-        return irregular;
-    return (struct induction){
+    struct add_recurrence yes = recurrence_of(source, LLVMGetOperand(select, 1));
+    struct add_recurrence no = recurrence_of(source, LLVMGetOperand(select, 2));
+    if (is_in_loop(source, condition) || !yes.start || !no.start)
+        return not_affine;
+    return (struct add_recurrence){
         LLVMBuildSelect(source->builder, condition, yes.start, no.start, ""),
         yes.step == no.step ? no.step
                             : LLVMBuildSelect(source->builder, condition, yes.step, no.step, "")};
 }
 
-static struct induction follow(struct source *source, LLVMValueRef value)
+static struct add_recurrence follow(struct source_loop *source, LLVMValueRef value)
 {
     LLVMOpcode opcode = LLVMGetInstructionOpcode(value);
     switch (opcode) {
@@ -128,53 +128,53 @@ static struct induction follow(struct source *source, LLVMValueRef value)
     case LLVMIntToPtr:
     case LLVMPtrToInt:
     case LLVMFreeze:
-        return induction_of(source, LLVMGetOperand(value, 0));
+        return recurrence_of(source, LLVMGetOperand(value, 0));
     case LLVMGetElementPtr:
-        return apply(source, LLVMAdd, induction_of(source, LLVMGetOperand(value, 0)),
+        return apply(source, LLVMAdd, recurrence_of(source, LLVMGetOperand(value, 0)),
                      scaled_index(source, value));
     case LLVMAdd:
     case LLVMSub:
     case LLVMMul:
     case LLVMShl: {
-        struct induction left = induction_of(source, LLVMGetOperand(value, 0));
-        return apply(source, opcode, left, induction_of(source, LLVMGetOperand(value, 1)));
+        struct add_recurrence left = recurrence_of(source, LLVMGetOperand(value, 0));
+        return apply(source, opcode, left, recurrence_of(source, LLVMGetOperand(value, 1)));
     }
     default:
-        return irregular;
+        return not_affine;
     }
 }
 
-struct induction induction_of(struct source *source, LLVMValueRef value)
+struct add_recurrence recurrence_of(struct source_loop *source, LLVMValueRef value)
 {
-    struct induction *known = g_hash_table_lookup(source->inductions, value);
+    struct add_recurrence *known = g_hash_table_lookup(source->recurrences, value);
     if (known)
         return *known;
     LLVMTypeRef type = LLVMTypeOf(value);
     if (type != source->word && LLVMGetTypeKind(type) != LLVMPointerTypeKind)
-        return irregular;
-    known = NEW(source->compilation, struct induction, 1);
-    *known = is_inside(source, value) ? follow(source, value) : fixed(source, value);
-    g_hash_table_insert(source->inductions, value, known);
+        return not_affine;
+    known = NEW(source->compilation, struct add_recurrence, 1);
+    *known = is_in_loop(source, value) ? follow(source, value) : fixed(source, value);
+    g_hash_table_insert(source->recurrences, value, known);
     return *known;
 }
 
 /* Of a loop that goes on while a rising counter is below a bound, as scf.for does. */
-static LLVMValueRef count_trips(struct source *source, LLVMValueRef test)
+static LLVMValueRef count_trips(struct source_loop *source, LLVMValueRef test)
 {
-    if (!is_opcode(test, LLVMICmp) || LLVMGetICmpPredicate(test) != LLVMIntSLT ||
-        is_inside(source, LLVMGetOperand(test, 1)))
+    if (!has_opcode(test, LLVMICmp) || LLVMGetICmpPredicate(test) != LLVMIntSLT ||
+        is_in_loop(source, LLVMGetOperand(test, 1)))
         return NULL;
-    struct induction counter = induction_of(source, LLVMGetOperand(test, 0));
+    struct add_recurrence counter = recurrence_of(source, LLVMGetOperand(test, 0));
     int64_t step;
-    if (!is_number(counter.step, &step) || step <= 0)
+    if (!is_llvm_int(counter.step, &step) || step <= 0)
         return NULL;
     LLVMBuilderRef builder = source->builder;
     LLVMValueRef end = LLVMGetOperand(test, 1);
     /* The distance is unsigned, since it may be 2^31 or more. */
-    LLVMValueRef left = LLVMBuildSelect(
-        builder, LLVMBuildICmp(builder, LLVMIntSGT, end, counter.start, ""),
-        LLVMBuildSub(builder, end, counter.start, ""), word_constant(source, 0), "");
-    left = LLVMBuildAdd(builder, left, word_constant(source, (2 * step) - 1), "");
+    LLVMValueRef left =
+        LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntSGT, end, counter.start, ""),
+                        LLVMBuildSub(builder, end, counter.start, ""), llvm_i32(source, 0), "");
+    left = LLVMBuildAdd(builder, left, llvm_i32(source, (2 * step) - 1), "");
     return LLVMBuildUDiv(builder, left, counter.step, "");
 }
 
@@ -196,13 +196,14 @@ static bool has_property(LLVMValueRef branch, const char *name)
     return false;
 }
 
-bool source_open(struct source *source, struct compilation *compilation, LLVMBasicBlockRef block)
+bool source_loop_open(struct source_loop *source, struct compilation *compilation,
+                      LLVMBasicBlockRef block)
 {
     LLVMValueRef branch = LLVMGetBasicBlockTerminator(block);
     LLVMValueRef phi = LLVMGetFirstInstruction(block);
-    *source = (struct source){.compilation = compilation, .block = block};
-    if (!is_opcode(branch, LLVMBr) || !LLVMIsConditional(branch) ||
-        LLVMGetSuccessor(branch, 0) != block || !is_opcode(phi, LLVMPHI) ||
+    *source = (struct source_loop){.compilation = compilation, .block = block};
+    if (!has_opcode(branch, LLVMBr) || !LLVMIsConditional(branch) ||
+        LLVMGetSuccessor(branch, 0) != block || !has_opcode(phi, LLVMPHI) ||
         LLVMCountIncoming(phi) != 2)
         return false;
     LLVMValueRef entry = LLVMGetBasicBlockTerminator(
@@ -215,20 +216,20 @@ bool source_open(struct source *source, struct compilation *compilation, LLVMBas
     source->builder = LLVMCreateBuilderInContext(context);
     LLVMPositionBuilderBefore(source->builder, entry);
     LLVMSetCurrentDebugLocation2(source->builder, LLVMInstructionGetDebugLoc(branch));
-    source->inductions = g_hash_table_new(NULL, NULL);
+    source->recurrences = g_hash_table_new(NULL, NULL);
     source->is_parallel = has_property(branch, "llvm.loop.parallel_accesses");
     source->is_cold = has_property(branch, "llvm.loop.pipeline.disable");
     source->trips = count_trips(source, LLVMGetCondition(branch));
     return source->trips != NULL;
 }
 
-void source_close(struct source *source)
+void source_loop_close(struct source_loop *source)
 {
     g_clear_pointer(&source->builder, LLVMDisposeBuilder);
-    g_clear_pointer(&source->inductions, g_hash_table_unref);
+    g_clear_pointer(&source->recurrences, g_hash_table_unref);
 }
 
-LLVMValueRef build_intrinsic(const struct source *source, const char *name, unsigned count,
+LLVMValueRef build_intrinsic(const struct source_loop *source, const char *name, unsigned count,
                              LLVMValueRef *operands)
 {
     g_autofree char *full = g_strdup_printf("llvm.hexagon.V6.%s.128B", name);

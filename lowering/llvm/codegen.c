@@ -1,3 +1,4 @@
+/* Drives LLVM: makes the target machine and the module, runs passes, and emits code. */
 #include "lowering/llvm/codegen.h"
 
 #include "lowering/llvm/effort.h"

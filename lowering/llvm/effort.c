@@ -1,3 +1,4 @@
+/* Limits inlining, and turns off slow back-end passes, by the size of the module. */
 #include "lowering/llvm/effort.h"
 
 #include "lowering/llvm/codegen.h"

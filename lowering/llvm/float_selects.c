@@ -1,3 +1,4 @@
+/* Rewrites selects of floats as selects of their bits; the header says why. */
 #include "lowering/llvm/float_selects.h"
 
 #include "lowering/llvm/codegen.h"

@@ -1,3 +1,4 @@
+/* Links the runtime's bitcode and the launch into the kernel's module. */
 #include "lowering/llvm/link_runtime.h"
 
 #include "lowering/llvm/codegen.h"
@@ -57,7 +58,7 @@ static bool prepare_launch(struct compilation *compilation, LLVMModuleRef module
     LLVMValueRef row = LLVMGetNamedFunction(module, "trihex_row");
     if (!row || LLVMIsDeclaration(row))
         return fail(compilation, NOWHERE, "the module does not define 'trihex_row'");
-    /* The launch calls it from two places, and jumping to it costs only a packet. */
+    /* The launch calls it from two places. Inlining would double the code to save a packet. */
     add_attribute(row, "noinline");
 
     LLVMContextRef context = LLVMGetModuleContext(module);
@@ -78,7 +79,7 @@ static bool uses_hvx_float(LLVMModuleRef module)
     return false;
 }
 
-/* Code with no HVX float runs on any later core, so the runtime's test is defined away. */
+/* Code with no HVX float runs on any later core, so trihex_is_wrong_core is defined to return 0. */
 static void accept_any_core(LLVMModuleRef module)
 {
     LLVMContextRef context = LLVMGetModuleContext(module);

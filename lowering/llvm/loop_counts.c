@@ -1,3 +1,4 @@
+/* Hides a loop's counter behind an xor with an opaque zero; the header says why. */
 #include "lowering/llvm/loop_counts.h"
 
 #include "lowering/llvm/codegen.h"
@@ -47,8 +48,8 @@ static bool find_counter(LLVMValueRef value, struct loop_counter *counter)
     return false;
 }
 
-/* A signed range is narrow if its low end is not negative, and an unsigned one if its high end is
- * below 2^31. */
+/* Whether the counter's bounds may be 2^31 or more apart. They cannot be if the low one of a signed
+ * range is not negative, or the high one of an unsigned range is below 2^31. */
 static bool may_be_wide(LLVMValueRef compare, struct loop_counter counter, LLVMValueRef end)
 {
     LLVMIntPredicate predicate = LLVMGetICmpPredicate(compare);

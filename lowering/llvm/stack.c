@@ -1,3 +1,4 @@
+/* Collects frame sizes from LLVM's diagnostics, and sums them along the call graph. */
 #include "lowering/llvm/stack.h"
 
 #include "lowering/target/target.h"

@@ -14,7 +14,7 @@ enum { LIBRARY_STACK_BYTES = 1536 };
 GHashTable *stack_watch_frames(LLVMModuleRef module);
 /* False if the diagnostic is about something else. */
 bool stack_note_frame(GHashTable *frames, const char *diagnostic);
-/* Of the deepest chain of calls from `function`, which has no recursion. */
+/* The bytes that the deepest chain of calls from `function` uses. There must be no recursion. */
 int64_t stack_depth(GHashTable *frames, LLVMValueRef function);
 
 #endif

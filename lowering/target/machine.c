@@ -1,3 +1,4 @@
+/* The table of HVX opcodes, and the rules for filling a packet. */
 #include "lowering/target/machine.h"
 
 #include <glib.h>
@@ -38,7 +39,9 @@ bool reads_early(enum units units)
     return units >= UNITS_PERMUTE && units != UNITS_LATE_MULTIPLY;
 }
 
-/* Of the masks in `set`, those that leave `wanted` free, with it taken. */
+/* Takes the resources `wanted` in each assignment of `set` that has them free, and drops the rest.
+ * `disjoint` marks those assignments; since m | wanted is then m + wanted, one shift moves them
+ * all. */
 static uint16_t occupy(uint16_t set, unsigned wanted)
 {
     static const uint16_t disjoint[] = {[1] = 0x5555, [2] = 0x3333, [3] = 0x1111,

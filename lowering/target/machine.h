@@ -11,7 +11,8 @@
 /* In packets, until an instruction may use a result without a stall. */
 enum { LATENCY = 1, LATENCY_TO_EARLY_READ = 2 };
 
-/* HVX has four units: one permutes, one shifts, and two multiply. Any can do simple work. */
+/* The units that an instruction needs. HVX has four: one permutes, one shifts, and two multiply.
+ * Any can do simple work. UNITS_LATE_MULTIPLY takes a multiplier, but does not read early. */
 enum units {
     UNITS_NONE,
     UNITS_ANY,
@@ -24,6 +25,7 @@ enum units {
     UNITS_BOTH_MULTIPLY,
 };
 
+/* The slots in which an instruction may issue, as a mask of a packet's four. */
 enum slots {
     SLOTS_NONE = 0,
     SLOTS_STORE = 0x1,
@@ -31,7 +33,7 @@ enum slots {
     SLOTS_MULTIPLY = 0xc,
     SLOTS_CONTROL = 0x8,
     SLOTS_ANY = 0xf,
-    SLOTS_UNALIGNED = 0x10, /* both of those that reach memory */
+    SLOTS_UNALIGNED = 0x10, /* takes both slot 0 and slot 1 */
 };
 
 struct opcode {
@@ -46,21 +48,25 @@ struct opcode {
 const struct opcode *find_opcode(const char *name); /* as in llvm.hexagon.V6.NAME.128B */
 struct opcode opcode_on(int arch, const struct opcode *opcode);
 
-/* An instruction that does so stalls on the result of the packet before. */
+/* Whether an instruction on these units needs its vector operands a packet sooner than others, and
+ * so stalls on a result of the packet just before. */
 bool reads_early(enum units units);
 
-/* Bit m of a set is on if the instructions so far can occupy just the slots or units in mask m. */
+/* A packet being filled, as the set of all ways to assign its instructions: bit m of `slots` is on
+ * if they can take exactly the slots in mask m, and likewise for `units`. An instruction for slot 0
+ * or 1 turns the empty packet's {0000} into {0001, 0010}. */
 struct packet {
     uint16_t slots, units;
-    bool loads; /* a vector, which only one instruction may */
+    bool loads; /* it has a vector load; a packet may have only one */
 };
 
 #define EMPTY_PACKET ((struct packet){1, 1, false})
 
-/* The packet is of no use once this has returned false. */
+/* Returns false if the instruction does not fit, and the packet is then invalid. */
 bool packet_add(struct packet *packet, enum slots slots, enum units units, bool loads);
 
-/* The least number of packets for some instructions, each counted in by `resource_use_add`. */
+/* What some instructions need in all. `resource_mii` gives a lower bound on the packets that hold
+ * them, which for a loop body is ResMII. */
 struct resource_use {
     int slots, memory_slots, multiply_slots, units, permutes, shifts, multiplies, loads, stores;
 };

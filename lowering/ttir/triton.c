@@ -1,3 +1,4 @@
+/* Reads tensor shapes, and the text of Triton's opaque types. */
 #include "lowering/ttir/triton.h"
 
 #include <glib.h>

@@ -50,7 +50,7 @@ MlirType element_of(MlirType type); /* a scalar is its own element */
 enum type pointee_of(MlirType type);
 MlirType pointer_to(MlirContext context, enum type pointee);
 
-/* A block pointer or tensor descriptor: a tile-sized window on a strided array. */
+/* The type of a block pointer or a tensor descriptor. Both address a tile of a strided array. */
 struct block_pointer_type {
     MlirType tile; /* null if the type is neither; its integers have no sign */
     bool is_descriptor, is_unsigned;

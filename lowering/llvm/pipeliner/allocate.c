@@ -1,4 +1,5 @@
-/* Gives each web a register that is free in all the kernel's packets which the web spans. */
+/* Register allocation for a scheduled loop. A web's live range is an arc on the circle of the
+ * kernel's II packets, and each takes the first register that is free all along it. */
 #include "lowering/llvm/pipeliner/body.h"
 
 #include <string.h>
@@ -35,7 +36,7 @@ static struct live_range live_range_of(const struct loop_body *body, struct web 
     EACH_SUCCESSOR (edge, last->node->leader)
         if (edge->is_data && edge->distance == 0 && bundle_reads(edge->to, last))
             end = MAX(end, edge->to->time);
-    /* The name that a .tmp load takes must mean nothing else in its packet. */
+    /* A .tmp load writes no register, but the one that it names must be free in its own packet. */
     int start = maker->leader == maker ? maker->time + 1 : maker->time;
     return (struct live_range){web, start, MIN(end - start + 1, body->ii)};
 }
@@ -83,7 +84,7 @@ static bool assign_range(const struct loop_body *body, struct live_range range,
     return false;
 }
 
-/* Pairs are the hardest to fit, and then long lives. */
+/* Pairs are the hardest to fit, and then long live ranges. */
 static gint by_difficulty(gconstpointer a, gconstpointer b)
 {
     const struct live_range *x = a;
@@ -93,15 +94,15 @@ static gint by_difficulty(gconstpointer a, gconstpointer b)
     return y->length - x->length;
 }
 
-/* It takes a pair, which may not start where the last register ended. */
+/* An i64 takes an aligned pair of registers, and so may waste a third. */
 static bool is_long(const struct reg_value *value)
 {
     return value->input &&
            LLVMTypeOf(value->input) == LLVMInt64TypeInContext(LLVMGetValueContext(value->input));
 }
 
-/* LLVM picks the registers of unpaired webs that span the loop, from those left here. Not those of
- * words, since another use may have confined its pick to r0 to r7. */
+/* An unpaired web that spans the loop is left to LLVM, so it only reduces `registers`. A 32-bit
+ * scalar is not: a use outside the loop may have confined its value to r0 to r7. */
 static bool assign_file(struct loop_body *body, enum register_file file, int first, int registers)
 {
     g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(struct live_range));

@@ -1,3 +1,4 @@
+/* Builds and queries a loop's dependence graph. */
 #include "lowering/llvm/pipeliner/body.h"
 
 struct loop_body *loop_body_create(struct source_loop *source, struct body_variant variant)

@@ -1,8 +1,9 @@
-/* A loop's body as machine instructions, and the steps that take it from LLVM to assembly.
+/* A loop's body as a dependence graph of machine instructions, and the steps that take it from LLVM
+ * IR to assembly.
  *
- * Every iteration uses the same registers, so no value lives longer than the interval between two
- * iterations. The kernel is then one copy of the body, and copies of values stand in for unrolling.
- */
+ * Every iteration uses the same registers, so no value lives longer than II, the packets between
+ * the starts of two iterations. The kernel is then one copy of the body, and a value that is needed
+ * for longer is copied to another register. */
 #ifndef TRIHEX_LLVM_PIPELINER_BODY_H
 #define TRIHEX_LLVM_PIPELINER_BODY_H
 
@@ -16,31 +17,31 @@
  * to them. So r7 is never taken, and r6 only for such an operand. */
 #define LOW_REGISTERS 7
 #define SPARE_PAIR 6
-#define POOL_MIDDLE 8 /* the line that the pointer to the constants points at */
+#define POOL_MIDDLE 8 /* the pool pointer is at this vector, since offsets are signed */
 
 enum register_file { FILE_VECTOR, FILE_PREDICATE, FILE_SCALAR };
 
-/* What one register holds. */
+/* An SSA value that fits one register. It is made by a node, is invariant, or is loop-carried. */
 struct reg_value {
     enum register_file file;
-    LLVMValueRef input;               /* what an invariant is, or what a carried value starts as */
-    LLVMValueRef output;              /* the instruction whose uses after the loop it serves */
-    struct sched_node *node;          /* that makes it; null for an invariant or a carried value */
-    struct reg_value *next_iteration; /* a carried value's next; null for all others */
-    bool is_live_out;                 /* past the iteration, so that nothing may overwrite it */
-    struct reg_value *before, *after; /* in the same register */
+    LLVMValueRef input;               /* an invariant's value, or a carried one's first */
+    LLVMValueRef output;              /* the instruction that it replaces after the loop */
+    struct sched_node *node;          /* its definition; null if invariant or carried */
+    struct reg_value *next_iteration; /* what a carried value becomes; else null */
+    bool is_live_out;                 /* of the iteration, so nothing may overwrite it */
+    struct reg_value *before, *after; /* its neighbors in its web */
     struct web *web;
     struct reg_value *next; /* in the body */
 };
 
-/* Values that follow one another in a register. */
+/* Values that must share a register, in turn: by tied operands, or around the back edge. */
 struct web {
     struct reg_value *first;
     struct web *partner; /* in the other half of a pair */
     bool is_odd;
     bool is_low; /* in r0 to r7 */
     int number;  /* of its register, or -1 if LLVM picks one */
-    int operand; /* of the assembly statement, if it is one */
+    int operand; /* its index among the operands of the inline assembly, if it is one */
 };
 
 struct asm_operand {
@@ -55,19 +56,17 @@ struct sched_node {
     int operand_count;
     struct asm_operand operands[MAX_OPERANDS];
     struct asm_operand result;
-    enum sched_access access; /* through operand 0 */
-    int displacement;         /* in lines for a vector, and otherwise in bytes */
-    struct reg_value
-        *incremented; /* if set, the displacement is added after the access, to give this */
-    struct sched_node
-        *leader; /* whose packet it shares, as a .tmp load or a .new store; or itself */
-    struct sched_node *members[2];
+    enum sched_access access;      /* its address is operand 0 */
+    int displacement;              /* in vectors for a vector access, else in bytes */
+    struct reg_value *incremented; /* the new pointer, if the access post-increments */
+    struct sched_node *leader;     /* itself, or the node that this access is folded into */
+    struct sched_node *members[2]; /* the load and the store folded into it, or null */
     struct sched_edge *successors, *predecessors;
     int index, time;
     unsigned visit;
 };
 
-/* time(to) + distance * interval >= time(from) + latency */
+/* A dependence: time(to) + distance * II >= time(from) + latency. */
 struct sched_edge {
     struct sched_node *from, *to;
     int latency, distance;
@@ -75,29 +74,30 @@ struct sched_edge {
     struct sched_edge *next_successor, *next_predecessor;
 };
 
+/* Ways to trade instructions for registers. pipeliner.c tries several. */
 struct body_variant {
     int kept_constants;    /* any other vector constants are loaded at each use */
     int max_lifetime;      /* a value that lasts more packets is copied; 0 for no limit */
-    bool masks_in_vectors; /* invariant ones are held as vectors, and tested at each use */
+    bool masks_in_vectors; /* invariant predicates are remade from vectors at each use */
 };
 
 struct loop_body {
     struct source_loop *source;
     struct body_variant variant;
-    const char *bail_reason; /* why the loop cannot be taken */
+    const char *bail_reason; /* why the loop is left to LLVM */
     struct sched_node *nodes[MAX_NODES];
     int node_count;
     struct reg_value *first_value, *last_value;
-    GPtrArray *pool; /* of the constants that are loaded */
+    GPtrArray *pool; /* the constant pool: vectors loaded at each use */
     struct reg_value *pool_pointer;
     int constant_count; /* of vector constants, loaded or not */
     int mask_count;     /* of invariant masks that have registers */
-    int copy_count;     /* made for long lives */
+    int copy_count;     /* of copies that split lifetimes */
     unsigned visit;
-    int ii, length; /* in packets: between two iterations, and of one */
+    int ii, length; /* in packets; the length is that of one iteration */
 };
 
-/* These two also meet what is added on the way. */
+/* EACH_NODE and EACH_VALUE also visit what is added while they run. */
 #define EACH_NODE(name, body)                                                                      \
     for (struct sched_node * (name), **name##_at = (body)->nodes;                                  \
          name##_at < (body)->nodes + (body)->node_count && ((name) = *name##_at); name##_at++)
@@ -134,17 +134,17 @@ bool packet_add_node(struct packet *packet, const struct sched_node *node);
 bool packet_add_bundle(struct packet *packet, const struct sched_node *leader);
 struct reg_value *last_in_web(const struct web *web);
 
-/* Each gives false, with an obstacle, if it cannot go on. */
-bool read_loop_body(struct loop_body *body); /* read.c */
-bool tie_registers(struct loop_body *body);  /* webs.c: also orders the nodes by their edges */
-void fold_accesses(struct loop_body *body);  /* fuse.c */
+/* The steps, in order. One that returns false has set `bail_reason`; allocation does not. */
+bool read_loop_body(struct loop_body *body); /* read_loop.c */
+bool tie_registers(struct loop_body *body);  /* webs.c: also adds the dependences */
+void fold_accesses(struct loop_body *body);  /* fold_accesses.c */
 bool modulo_schedule(struct loop_body *body, int cost_to_beat); /* modulo.c */
-bool allocate_loop_registers(struct loop_body *body); /* registers.c: of a body that has times */
-void replace_loop_with_asm(struct loop_body *body);   /* write.c */
+bool allocate_loop_registers(struct loop_body *body);           /* allocate.c */
+void replace_loop_with_asm(struct loop_body *body);             /* write_asm.c */
 
 int res_mii(const struct loop_body *body);
 int pipeline_stages(const struct loop_body *body);
 int schedule_cost(const struct loop_body *body);
-bool web_is_dedicated(const struct web *web); /* it has its register throughout */
+bool web_is_dedicated(const struct web *web); /* it keeps its register for the whole loop */
 
 #endif

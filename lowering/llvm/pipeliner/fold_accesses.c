@@ -1,6 +1,9 @@
-/* Puts a load in the packet of its only user, and a store in the packet that makes its value. */
+/* Folds a load into the packet of its only user, as .tmp, and a store into the packet that makes
+ * its value, as .new. The access then needs no vector unit. */
 #include "lowering/llvm/pipeliner/body.h"
 
+/* Whether `goal` depends on `bundle` other than by a direct use, so that they cannot share a
+ * packet. */
 static bool leads_to(struct loop_body *body, struct sched_node *bundle,
                      const struct sched_node *goal, bool is_start)
 {

@@ -1,9 +1,30 @@
-/* Iterative modulo scheduling, after Rau: gives each node a time, so that iterations can start an
- * interval apart. It works on bundles, which are leaders with the accesses fused to them. */
+/* Iterative modulo scheduling (B. R. Rau, MICRO-27, 1994). Each node gets a time, in packets, such
+ * that a new iteration can start every II packets, the initiation interval. A node at time t is in
+ * stage t / II, and takes its slot and units in row t % II of the modulo reservation table (MRT).
+ * Resources bound II from below by ResMII, and cycles of dependences by RecMII. For one II, the
+ * unplaced node of highest priority takes the first row with room, or evicts what is in its way,
+ * until all are placed or a budget runs out.
+ *
+ * Requires the edges of tie_registers, and the bundles of fold_accesses: what is placed is a
+ * bundle, a node with the .tmp load and the .new store that must share its packet.
+ *
+ *     before, one iteration        after, the kernel at II = ResMII = 1, with two stages
+ *     x = load(in++)               { v0.tmp = vmem(r0++#1); v1.w = vabs(v0.w)   iteration i + 1
+ *     a = vabs(x); y = vnot(a)       v2 = vnot(v1); vmem(r1++#1) = v2.new }     iteration i
+ *     store(out++, y)
+ *
+ * Where we differ from Rau:
+ * - RecMII is not computed. The search starts at ResMII, and skips each II that a cycle exceeds.
+ * - There are no rotating registers and no modulo variable expansion. Anti-dependences keep each
+ *   lifetime within II, and a schedule counts only if its registers can be allocated.
+ * - Priority is height within one iteration, not HeightR. Each II is tried many times, with the
+ *   priorities staggered and jittered from a fixed seed.
+ * - Placed bundles then sink toward their users, which shortens lifetimes.
+ * - The winner is not the first II that works, but the schedule of least schedule_cost. */
 #include "lowering/llvm/pipeliner/body.h"
 
 #define UNPLACED INT_MIN
-#define PLACEMENTS_PER_BUNDLE 6
+#define BUDGET_RATIO 6 /* placements for each bundle, before an attempt is given up */
 #define TYPICAL_TRIPS 32
 #define MAX_STAGES 4
 #define WORK_LIMIT 400000 /* placements for one body, which bounds the time to compile */
@@ -17,8 +38,8 @@ struct mrt_row {
 struct modulo_scheduler {
     struct loop_body *body;
     int count;
-    struct sched_node *order[MAX_NODES]; /* each after those it depends on, one result at a time */
-    struct sched_node *queue[MAX_NODES]; /* by urgency */
+    struct sched_node *order[MAX_NODES]; /* topological, and depth first */
+    struct sched_node *queue[MAX_NODES]; /* by priority, the lowest number first */
     int priority[MAX_NODES], height[MAX_NODES], last_time[MAX_NODES]; /* by node index */
     int critical_path;
     struct mrt_row mrt[MAX_II];
@@ -47,14 +68,15 @@ static int expected_trips(const struct loop_body *body)
     return (int)MIN(trips, 1000);
 }
 
-/* A stage is another copy of the body's code, which must save a little to be worth it. */
+/* The packets that the whole loop takes, plus a charge for code size: each stage adds a copy of the
+ * body to the prologue and epilogue. */
 int schedule_cost(const struct loop_body *body)
 {
     return ((expected_trips(body) - 1) * body->ii) + body->length +
            (pipeline_stages(body) * (1 + (body->ii / 8)));
 }
 
-/* Moves the edges of fused accesses to their leaders. */
+/* Moves the edges of folded accesses to their leaders, so that they join bundles. */
 static void gather_edges(struct loop_body *body)
 {
     g_autoptr(GPtrArray) edges = g_ptr_array_new();
@@ -72,7 +94,7 @@ static void gather_edges(struct loop_body *body)
     }
 }
 
-/* False if the node depends on itself. */
+/* Appends the node after its predecessors. False if it depends on itself within an iteration. */
 static bool append_in_order(struct modulo_scheduler *s, struct sched_node *node)
 {
     unsigned entered = s->body->visit - 1;
@@ -95,6 +117,7 @@ static bool is_final(const struct sched_node *node)
     return true;
 }
 
+/* Sorts the bundles topologically, and finds their heights and the critical path. */
 static bool order_bundles(struct modulo_scheduler *s)
 {
     s->body->visit += 2;
@@ -119,7 +142,8 @@ static int slack(const struct modulo_scheduler *s, const struct sched_edge *edge
     return edge->to->time + (edge->distance * s->body->ii) - edge->from->time - edge->latency;
 }
 
-/* Whether no cycle of edges is too long for the interval. */
+/* Whether II is at least RecMII: relaxing the edges, as Bellman-Ford does, comes to rest. The
+ * passes are bounded, so it may err toward no. */
 static bool recurrences_fit(struct modulo_scheduler *s)
 {
     for (int i = 0; i < s->count; i++)
@@ -169,7 +193,7 @@ static void unplace(struct modulo_scheduler *s, struct sched_node *bundle)
     bundle->time = UNPLACED;
 }
 
-/* Takes out one bundle if that is enough, and otherwise the oldest until it is. */
+/* Evicts one bundle from the row if that makes room, and otherwise the oldest until there is. */
 static void make_room(struct modulo_scheduler *s, const struct sched_node *bundle, int time)
 {
     struct mrt_row *row = row_at(s, time);
@@ -184,6 +208,7 @@ static void make_room(struct modulo_scheduler *s, const struct sched_node *bundl
         unplace(s, row->bundles[0]);
 }
 
+/* Whether the bundle reads no vector or predicate that another makes in this iteration. */
 static bool is_root(const struct sched_node *bundle)
 {
     for (int i = 0; i < bundle->operand_count; i++) {
@@ -194,6 +219,8 @@ static bool is_root(const struct sched_node *bundle)
     return true;
 }
 
+/* Rau's Estart, from the placed predecessors. A root also waits until the time that its priority
+ * gives, or every chain would start at 0. */
 static int earliest_time(const struct modulo_scheduler *s, const struct sched_node *bundle)
 {
     int time = is_root(bundle) ? s->priority[bundle->index] : 0;
@@ -211,6 +238,8 @@ static int latest_time(const struct modulo_scheduler *s, const struct sched_node
     return time;
 }
 
+/* A bundle that finds no row in time is forced in, later than it was last placed so that two cannot
+ * evict each other forever. Successors that are now too early are evicted too. */
 static void place_or_evict(struct modulo_scheduler *s, struct sched_node *bundle)
 {
     int earliest = earliest_time(s, bundle);
@@ -235,8 +264,9 @@ static gint by_priority(gconstpointer a, gconstpointer b, gpointer scheduler)
            priority[(*(struct sched_node *const *)b)->index];
 }
 
-/* With no stagger, independent chains advance side by side, which is short but takes many
- * registers. With a stagger of one interval, they start one after another. */
+/* Starts an attempt: sets the priorities, and empties the MRT. With no stagger, independent chains
+ * advance side by side, which is short but takes many registers. With a stagger of II, they start
+ * one after another. */
 static void rank_bundles(struct modulo_scheduler *s, int stagger, int jitter)
 {
     for (int i = 0; i < s->count; i++) {
@@ -254,7 +284,7 @@ static void rank_bundles(struct modulo_scheduler *s, int stagger, int jitter)
 
 static bool place_all(struct modulo_scheduler *s)
 {
-    for (int budget = PLACEMENTS_PER_BUNDLE * s->count; budget > 0; budget--, s->work++) {
+    for (int budget = BUDGET_RATIO * s->count; budget > 0; budget--, s->work++) {
         int i = 0;
         while (i < s->count && s->queue[i]->time != UNPLACED)
             i++;
@@ -265,7 +295,8 @@ static bool place_all(struct modulo_scheduler *s)
     return false;
 }
 
-/* Whether the bundle's result would rather be made late: it is the last to read no vector. */
+/* Whether moving the bundle later should save registers: that shortens its result's lifetime, and
+ * lengthens that of each operand whose last use it is. */
 static bool gains_by_sinking(const struct sched_node *bundle)
 {
     bool has_users = false;

@@ -1,3 +1,4 @@
+/* Finds the loops to pipeline, and keeps the cheapest schedule among variants of each body. */
 #include "lowering/llvm/pipeliner/pipeliner.h"
 
 #include "lowering/llvm/pipeliner/body.h"
@@ -26,7 +27,8 @@ static LLVMValueRef splat_constant(LLVMValueRef call, const char *name)
     return LLVMConstVector(lanes, G_N_ELEMENTS(lanes));
 }
 
-/* Clang passes predicates around as vectors, and splats constants by a call. */
+/* A simpler value for the call, or NULL. The runtime's C passes predicates around as vectors, and
+ * splats constants by a call. */
 static LLVMValueRef simplified(LLVMValueRef call)
 {
     char buffers[2][64];
@@ -98,6 +100,7 @@ static bool try_variant(struct variant_search *search, struct body_variant varia
     return is_readable && !(search->best && search->best->ii <= search->res_mii * 33 / 32);
 }
 
+/* Tries variants that need ever fewer registers, until one comes within about 3% of ResMII. */
 static void try_variants(struct variant_search *search, bool masks_in_vectors)
 {
     static const int kept_constants[] = {ALL_CONSTANTS, 12, 6};

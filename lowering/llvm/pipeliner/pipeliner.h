@@ -9,7 +9,7 @@
 
 #include <llvm-c/Types.h>
 
-/* Folds what only HVX knows to be constant or a no-op, so that LLVM can hoist or drop it. */
+/* Folds the HVX intrinsics that give a constant or undo one another, which LLVM does not know. */
 void simplify_intrinsics(LLVMModuleRef module);
 
 /* The loops must be rotated, and their invariants hoisted. Leaves dead code behind. */

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#define POOL_LINES 16 /* that an offset from one pointer reaches */
+#define POOL_LINES 16 /* the vectors that offsets from one pointer can reach */
 
 static int lanes_of(LLVMValueRef value)
 {
@@ -37,7 +37,7 @@ static struct asm_operand remember(struct loop_reader *reader, LLVMValueRef valu
     return operand;
 }
 
-/* Stands in for the value, so that reading can run to its end. */
+/* Gives up on the loop. Returns a dummy for the value, so that callers need no error path. */
 struct asm_operand bail_out_on(struct loop_reader *reader, LLVMValueRef value,
                                const char *bail_reason)
 {
@@ -117,7 +117,7 @@ static struct reg_value *test_held_mask(struct loop_reader *reader, LLVMValueRef
                      asm_operand_of(reader, all));
 }
 
-/* All lanes or none. */
+/* A vector predicate with a scalar condition in every lane. */
 static struct reg_value *mask_of(struct loop_reader *reader, LLVMValueRef condition)
 {
     struct source_loop *source = reader->source;
@@ -203,7 +203,8 @@ static gint by_uses(gconstpointer a, gconstpointer b, gpointer uses)
     return count_uses(uses, *(LLVMValueRef const *)a) - count_uses(uses, *(LLVMValueRef const *)b);
 }
 
-/* Those with the fewest uses give up their registers. */
+/* Moves the least used vector constants to the pool, until `kept_constants` remain or it is
+ * full. */
 static void choose_loaded_constants(struct loop_reader *reader)
 {
     g_autoptr(GPtrArray) uses = g_ptr_array_new();

@@ -1,4 +1,4 @@
-/* What the parts of reading a loop share. */
+/* The state and functions shared by the files that turn a loop's LLVM IR into a loop_body. */
 #ifndef TRIHEX_LLVM_PIPELINER_READ_LOOP_H
 #define TRIHEX_LLVM_PIPELINER_READ_LOOP_H
 
@@ -8,8 +8,8 @@ struct loop_reader {
     struct loop_body *body;
     struct source_loop *source;
     GHashTable *operands; /* by LLVM value */
-    GHashTable *masks;    /* by scalar condition; and by invariant mask, the vector that holds it */
-    GHashTable *loaded;   /* the constants that live in the table */
+    GHashTable *masks;    /* a scalar condition's predicate, or a predicate's vector copy */
+    GHashTable *loaded;   /* the constants that live in the pool */
     GHashTable *streams;  /* by access */
     GPtrArray *all_streams;
     GPtrArray *phis; /* those read so far */
@@ -20,7 +20,7 @@ static inline struct asm_operand single(struct reg_value *value)
     return (struct asm_operand){.low = value};
 }
 
-/* read.c */
+/* read_loop.c */
 struct asm_operand bail_out_on(struct loop_reader *reader, LLVMValueRef value,
                                const char *bail_reason);
 struct asm_operand asm_operand_of(struct loop_reader *reader, LLVMValueRef value);
@@ -28,7 +28,7 @@ struct reg_value *invariant_reg(struct loop_reader *reader, LLVMValueRef value);
 void carry_value(struct reg_value *carried, struct reg_value *next);
 bool is_hvx_vector(LLVMValueRef value);
 
-/* scalars.c */
+/* scalar_code.c */
 struct asm_operand read_llvm_scalar(struct loop_reader *reader, LLVMValueRef value);
 struct reg_value *emit_scalar_add(struct loop_reader *reader, struct reg_value *x,
                                   LLVMValueRef amount);

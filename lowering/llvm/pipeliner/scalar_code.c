@@ -1,5 +1,5 @@
-/* The scalar work of a loop. A narrow integer is a word whose other bits are zero, and so is a
- * condition, since the scheduler has no predicate registers. */
+/* Selects a loop's scalar instructions. Narrow integers and conditions are held zero-extended in
+ * general registers, since the pipeliner does not allocate scalar predicates. */
 #include "lowering/llvm/pipeliner/read_loop.h"
 
 #include <string.h>
@@ -47,7 +47,7 @@ LLVMValueRef widen_invariant(const struct source_loop *source, LLVMValueRef inva
     return is_narrow ? LLVMBuildZExt(source->builder, invariant, source->word, "") : invariant;
 }
 
-/* By the bits of the result and of the first operand; 0 stands for any number up to 32. */
+/* `to` and `from` are the widths of the result and the first operand; 0 matches any up to 32. */
 static const struct scalar_pattern {
     LLVMOpcode opcode;
     const char *intrinsic;

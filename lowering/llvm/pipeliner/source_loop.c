@@ -1,3 +1,4 @@
+/* Recognizes a counted loop of one block, and finds its add recurrences and trip count. */
 #include "lowering/llvm/pipeliner/source_loop.h"
 
 #include <llvm-c/DebugInfo.h>
@@ -158,7 +159,7 @@ struct add_recurrence recurrence_of(struct source_loop *source, LLVMValueRef val
     return *known;
 }
 
-/* Of a loop that goes on while a rising counter is below a bound, as scf.for does. */
+/* The trip count of a loop that goes on while a rising counter is below a bound; else NULL. */
 static LLVMValueRef count_trips(struct source_loop *source, LLVMValueRef test)
 {
     if (!has_opcode(test, LLVMICmp) || LLVMGetICmpPredicate(test) != LLVMIntSLT ||
@@ -178,7 +179,7 @@ static LLVMValueRef count_trips(struct source_loop *source, LLVMValueRef test)
     return LLVMBuildUDiv(builder, left, counter.step, "");
 }
 
-/* Selection notes on a loop's branch what the vector stage knew of it. */
+/* Whether the loop's llvm.loop metadata, which the loop-metadata pass wrote, has a property. */
 static bool has_property(LLVMValueRef branch, const char *name)
 {
     LLVMContextRef context = LLVMGetValueContext(branch);

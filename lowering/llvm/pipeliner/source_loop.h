@@ -14,14 +14,15 @@ struct source_loop {
     struct compilation *compilation;
     LLVMBasicBlockRef block, exit;
     LLVMBuilderRef builder; /* at the end of the block before the loop */
-    LLVMTypeRef word;
-    LLVMValueRef trips; /* at least 1 */
-    bool is_parallel;   /* as hvx.parallel promises */
-    bool is_cold;
+    LLVMTypeRef word;       /* i32 */
+    LLVMValueRef trips;     /* the trip count, which is at least 1 */
+    bool is_parallel;       /* no iteration depends on another through memory */
+    bool is_cold;           /* it seldom runs, so is not worth pipelining */
     GHashTable *recurrences;
 };
 
-/* An i32 or a pointer that is start + step * iteration. Both are null if it is not that. */
+/* An i32 or a pointer that is start + step * iteration, as in LLVM's scalar evolution. Both are
+ * computed before the loop, and both are null for a value that has no such form. */
 struct add_recurrence {
     LLVMValueRef start, step;
 };
@@ -44,7 +45,7 @@ LLVMValueRef build_intrinsic(const struct source_loop *source, const char *name,
 #define BUILD_INTRINSIC(source, name, ...)                                                         \
     build_intrinsic(source, name, sizeof((LLVMValueRef[]){__VA_ARGS__}) / sizeof(LLVMValueRef),    \
                     (LLVMValueRef[]){__VA_ARGS__})
-/* The bytes that a getelementptr's one index counts, or 0 if it is not so simple. */
+/* The size of the element that a getelementptr indexes, or 0 unless it has exactly one index. */
 int gep_index_bytes(LLVMValueRef pointer);
 
 #endif

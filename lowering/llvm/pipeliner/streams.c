@@ -1,5 +1,5 @@
-/* Loads and stores. Those that walk through memory together share a pointer, which each steps on
- * to the next as a side effect. */
+/* Loads and stores. A stream is a set of accesses at constant offsets from one add recurrence. They
+ * share a pointer register, which each post-increments to the address of the next. */
 #include "lowering/llvm/pipeliner/read_loop.h"
 
 #include <llvm-c/Target.h>
@@ -10,7 +10,7 @@ struct pointer_stream {
     bool is_store, is_unaligned;
     GArray *offsets; /* from the base, in program order */
     bool is_dense;   /* each access starts where the one before ended, in any iteration */
-    guint done;
+    guint done;      /* how many of its accesses have been read */
     struct reg_value *first_pointer, *pointer, *first_line, *line, *shift;
 };
 
@@ -168,8 +168,9 @@ static struct opcode access_opcode(struct loop_reader *reader, LLVMValueRef acce
     return opcode;
 }
 
-/* An unaligned load reads two lines. In a dense stream the first is left from the load before.
- * The second is that of the vector's last byte, so it is never dead. */
+/* An unaligned load spans two aligned lines. A dense stream keeps the first from the load before,
+ * loads only the second, and joins them with vlalign. It loads the line of the vector's last byte,
+ * so it never touches a line that the original would not. */
 static bool is_realigned(const struct pointer_stream *stream)
 {
     return stream->is_dense && stream->is_unaligned && !stream->is_store &&

@@ -1,5 +1,5 @@
-/* Decides which values share a register or a pair, with copies where they cannot, and adds the
- * edges that order the nodes. */
+/* Builds the webs: decides which values share a register or a pair, with copies where they cannot.
+ * Adds the dependences: of data, of memory, and the anti-dependences of reusing a register. */
 #include "lowering/llvm/pipeliner/body.h"
 
 static bool reaches_use(struct loop_body *body, struct sched_node *node,
@@ -16,7 +16,7 @@ static bool reaches_use(struct loop_body *body, struct sched_node *node,
     return false;
 }
 
-/* Whether `node` can come after all the uses of `value`. */
+/* Whether `node` can come after all the uses of `value`, with no cycle of dependences. */
 static bool can_overwrite(struct loop_body *body, struct sched_node *node,
                           const struct reg_value *value)
 {
@@ -24,6 +24,7 @@ static bool can_overwrite(struct loop_body *body, struct sched_node *node,
     return !is_invariant_reg(value) && !value->after && !reaches_use(body, node, value, true);
 }
 
+/* Adds the anti- and output dependences that let `node` overwrite `value`. */
 static void wait_for_uses(struct loop_body *body, struct sched_node *node,
                           const struct reg_value *value, int distance)
 {
@@ -34,6 +35,7 @@ static void wait_for_uses(struct loop_body *body, struct sched_node *node,
         add_dependence(body, value->node, node, 1, distance);
 }
 
+/* Appends the web that starts at `fresh` to the one that ends at `old`. */
 static void join(struct loop_body *body, struct reg_value *old, struct reg_value *fresh)
 {
     struct web *web = old->web;
@@ -100,7 +102,7 @@ static void order_memory(struct loop_body *body)
         }
 }
 
-/* Nodes are still in an order in which operands come first. Their times are as early as can be. */
+/* Gives each node its earliest time by data alone. Requires that definitions precede uses. */
 static void time_by_data(struct loop_body *body)
 {
     EACH_NODE (node, body)
@@ -122,7 +124,8 @@ static void replace_reads(struct sched_node *node, const struct reg_value *old,
     }
 }
 
-/* Late users get a copy, which is in turn copied if they are later still. */
+/* Splits each lifetime longer than `max_lifetime`: late users read a copy, which may be split in
+ * turn. A load is taken to come just before its first user. */
 static void split_lifetimes(struct loop_body *body)
 {
     time_by_data(body);
@@ -197,7 +200,7 @@ static void tie_node(struct loop_body *body, struct sched_node *node)
         join(body, node->operands[0].low, node->incremented);
 }
 
-/* A carried value and its successor share a register. */
+/* Puts a loop-carried value and its next value in one web. */
 static void close_cycle(struct loop_body *body, struct reg_value *carried)
 {
     struct reg_value *last = last_in_web(carried->web);
@@ -213,7 +216,7 @@ static void close_cycle(struct loop_body *body, struct reg_value *carried)
     join(body, last, head);
 }
 
-/* The next iteration takes over each register. */
+/* Adds the loop-carried dependences of the web that starts at `first`. */
 static void order_iterations(struct loop_body *body, struct reg_value *first)
 {
     struct reg_value *last = last_in_web(first->web);

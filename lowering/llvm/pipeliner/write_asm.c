@@ -48,8 +48,8 @@ static void write_node(struct asm_writer *w, const struct sched_node *node)
     g_string_append(w->text, is_folded && node->access == ACCESS_STORE ? ".new\n" : "\n");
 }
 
-/* Each row of the kernel, with only the nodes of some stages. `opening`, an instruction for the
- * control slot, joins a packet with room if there is one. Returns whether it has. */
+/* Writes the kernel's packets with only the nodes of stages `first` to `last`. `opening`, the loop0
+ * instruction or NULL, joins the first packet that has room. Returns whether one had. */
 static bool write_stages(struct asm_writer *w, int first, int last, const char *opening)
 {
     int ii = w->body->ii;
@@ -100,7 +100,7 @@ static int add_count(struct asm_writer *w, LLVMValueRef count)
     return add_input(w, place, count);
 }
 
-/* Too few iterations to fill the pipeline run one after another. */
+/* A plain loop with no overlap, for trip counts too small to fill the pipeline. */
 static void write_short_loop(struct asm_writer *w, int kernel_trips)
 {
     g_string_append_printf(w->text,

@@ -30,7 +30,7 @@ static void reach_yielded(struct pointer_trace *trace, MlirOperation op, int reg
     reach(trace, ir_operand(terminator, index));
 }
 
-/* An address that was loaded could be that of any pointer which became an integer. */
+/* A loaded address could be any pointer that escaped through tt.ptr_to_int. */
 static void reach_escaped(struct pointer_trace *trace)
 {
     if (trace->has_left_through_memory)
@@ -92,7 +92,7 @@ static void follow_result(struct pointer_trace *trace, MlirValue value)
     } else if (ir_is(op, "tt.load") || is_atomic(op)) {
         reach_escaped(trace);
     } else {
-        /* An offset or a condition does not choose the buffer; within an integer, anything may. */
+        /* A pointer comes from its pointer operands alone, but an integer from any operand. */
         bool is_integer = !is_pointer(value) || ir_is(op, "tt.int_to_ptr");
         for (int i = 0; i < operand_count(op); i++)
             if (is_integer || is_pointer(ir_operand(op, i)))

@@ -1,9 +1,9 @@
-/* Block pointers and tensor descriptors are windows on a strided array. While this pass runs, each
- * is the result of a "trihex.block_pointer" op, whose operands are its parts:
+/* Lowers block pointers and tensor descriptors to tensors of pointers, with masks. While this pass
+ * runs, each is the result of a "trihex.block_pointer" op, whose operands are its parts:
  *
  *     base, whether it pads with NaN, sizes..., strides..., offsets...
  *
- * Control flow carries the parts in its place. They are i32, since addresses have 32 bits. */
+ * Control flow carries the parts in its place. Its integers are i32, as addresses have 32 bits. */
 #include "lowering/ttir/canonicalize/build.h"
 #include "lowering/ttir/canonicalize/canonicalize.h"
 
@@ -82,7 +82,8 @@ static MlirValue make_block_pointer(const struct builder *b, MlirType pointer, s
     return assemble(b, pointer, &parts);
 }
 
-/* Triton passes a host's descriptor with its sizes and strides, so it need only be the base. */
+/* A descriptor that is an argument becomes its base pointer. Triton passes its sizes and strides as
+ * the arguments after it. */
 static bool lower_argument(struct compilation *compilation, MlirBlock body, int index)
 {
     MlirValue argument = mlirBlockGetArgument(body, index);
@@ -194,7 +195,7 @@ static void flatten_control(struct compilation *compilation, MlirOperation op)
     flatten_results(compilation, op);
 }
 
-/* An op that gives a window. */
+/* Lowers an op whose result is a block pointer or a descriptor. */
 static MlirValue lower_definition(struct compilation *compilation, MlirOperation op)
 {
     struct builder b = ir_before(op);

@@ -1,3 +1,4 @@
+/* Builders for tt ops, which MLIR does not know, and so cannot infer types for. */
 #include "lowering/ttir/canonicalize/build.h"
 
 struct tensor_shape value_shape(MlirValue value)

@@ -1,7 +1,7 @@
 /* The small passes that tidy TTIR. */
 #include "lowering/ttir/canonicalize/canonicalize.h"
 
-/* Contiguity hints can be false, and only --math says how floats may stray. */
+/* Triton's contiguity hints can be false, and --math alone decides how floats may be rewritten. */
 bool drop_hints(struct compilation *compilation)
 {
     static const char *const flags[][2] = {{"fastmath", "#arith.fastmath<none>"},
@@ -61,7 +61,8 @@ static MlirLocation location_at(MlirContext context, struct place place)
                                       (unsigned)place.column);
 }
 
-/* Folding fuses the locations of several ops, and takes a shared constant's away. */
+/* Leaves each op one place in the input, and at most one in Python. Folding fuses the locations of
+ * several ops, and erases a shared constant's, which then takes its parent's. */
 bool settle_locations(struct compilation *compilation)
 {
     MlirContext context = compilation->context;

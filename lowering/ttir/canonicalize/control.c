@@ -1,4 +1,5 @@
-/* Lifting branches leaves scf.index_switch and index values, which later stages do not know. */
+/* Lowers unsigned loops, and the scf.index_switch ops and index values that lift-cf-to-scf leaves.
+ * Later stages know none of them. */
 #include "lowering/ttir/canonicalize/build.h"
 #include "lowering/ttir/canonicalize/canonicalize.h"
 
@@ -26,7 +27,7 @@ static MlirBlock take_body(MlirOperation op, int region)
     return body;
 }
 
-/* Region 0 is the default. */
+/* A chain of ifs for the cases from `index` on. Region 0 of the switch is its default. */
 static struct values switch_from(struct compilation *compilation, const struct builder *b,
                                  MlirOperation op, int index)
 {

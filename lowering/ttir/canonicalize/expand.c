@@ -1,4 +1,4 @@
-/* Ops outside the core, written with the ops in it. */
+/* Rewrites the ops outside the core, which canonicalize.h lists, with the ops in it. */
 #include "lowering/ttir/canonicalize/build.h"
 #include "lowering/ttir/canonicalize/canonicalize.h"
 
@@ -119,7 +119,7 @@ static void expand_float_cast(const struct builder *b, MlirOperation op)
 
 static void expand_clamp(const struct builder *b, MlirOperation op)
 {
-    bool keeps_nan = ir_int(op, "propagateNan", true); /* math.clampf has none, and does */
+    bool keeps_nan = ir_int(op, "propagateNan", true); /* math.clampf always keeps it */
     MlirValue raised = ir_binary(b, keeps_nan ? "arith.maximumf" : "arith.maxnumf",
                                  ir_operand(op, 0), ir_operand(op, 1));
     replace(op, ir_binary(b, keeps_nan ? "arith.minimumf" : "arith.minnumf", raised,
@@ -203,7 +203,8 @@ static void expand_scaled(const struct builder *b, MlirOperation op)
     expand_dot(&before, ir_definition(product));
 }
 
-/* Which elements share a pack is left open, so each may fill one alone. */
+/* Makes a packed map take one element at a time. Triton does not say which elements share a pack,
+ * so a pack may be copies of one. */
 static void unpack_map(const struct builder *b, MlirOperation op)
 {
     int pack = (int)ir_int(op, "pack", 1);

@@ -1,7 +1,25 @@
-/* Finds which dimensions can share an axis, by union-find. */
+/* Names dimensions. TTIR numbers each tensor's dimensions, but a graph node varies along named
+ * axes, so broadcasts and transposes cost nothing once the right dimensions share an axis.
+ *
+ * This is coalescing, as in a register allocator, by union-find. Each dimension along which a value
+ * varies starts in a class of its own, and each class ends as an axis. An op merges the classes of
+ * the equal-sized dimensions that it lines up, unless they interfere: two dimensions of one tensor
+ * need two axes. Where a merge is refused, elements.c reads the operand through an extract.
+ *
+ * A value made only of ranges and scalars is rematerializable: it is built again on the axes of
+ * each user, and so forces no merge. If it uses a run-time scalar, its users have an affinity for
+ * its dimensions, which is honored last, so that accesses at one index tend to share axes.
+ *
+ * Requires the core TTIR of canonicalize.h. With 8x8 tensors:
+ *
+ *     %x = tt.load %p                     x[i, j] = load p[i, j]
+ *     %t = tt.trans %x                    no node: t's dimensions are x's, as (j, i)
+ *     %s = arith.addf %x, %t              s[i, j] = x[i, j] + extract(x, j, i)
+ *
+ * The sum takes (i, j) from %x. Lining it up with %t too would merge i with j, which interfere. */
 #include "lowering/ttir/import/importer.h"
 
-/* A free value is built by recursion, which this bounds. */
+/* Rematerialization recurses through operands, so its depth is bounded. */
 enum { MAX_REMAT_DEPTH = 200 };
 
 #define EVERY_DIMENSION UINT32_MAX
@@ -13,15 +31,14 @@ struct interference {
 
 struct dimension {
     struct dimension *parent;
-    struct interference
-        *interferences; /* dimensions of the same tensor, which need axes of their own */
-    int weight;
+    struct interference *interferences; /* classes that must not share its axis */
+    int weight;                         /* for union by size: its members and their interferences */
     struct axis *axis;
 };
 
 struct dim_namer {
     struct importer *importer;
-    GPtrArray *affinities; /* pairs that may as well share an axis, once all that must do */
+    GPtrArray *affinities; /* pairs of dimensions, to merge after all the others */
 };
 
 static struct dimension *root(struct dimension *dimension)
@@ -31,6 +48,7 @@ static struct dimension *root(struct dimension *dimension)
     return dimension;
 }
 
+/* Merges two classes, unless they interfere. */
 static void unite(struct dimension *a, struct dimension *b)
 {
     a = root(a);
@@ -75,7 +93,7 @@ static void add_interference(struct dim_namer *n, struct dimension *to, struct d
     to->weight++;
 }
 
-/* With new dimensions where `varying` has a bit. */
+/* Makes a new class for each dimension that has a bit in `varying` and a size above 1. */
 static struct dim_info *new_info(struct dim_namer *n, const void *key, struct tensor_shape shape,
                                  uint32_t varying)
 {
@@ -121,6 +139,7 @@ static uint32_t varying_in_operands(struct dim_namer *n, MlirOperation op)
     return bits;
 }
 
+/* Lines up a dimension of `user` with one of its operand `used`. */
 static void match(struct dim_namer *n, const struct dim_info *user, int index,
                   const struct dim_info *used, int used_index)
 {
@@ -290,7 +309,7 @@ static void name_statement(struct dim_namer *n, MlirOperation op)
     }
 }
 
-/* Each of `body`'s last arguments meets one of the op's last operands. */
+/* Lines up the last `count` arguments of `body` with the op's last `count` operands. */
 static void match_arguments(struct dim_namer *n, MlirBlock body, MlirOperation op, int count)
 {
     for (int i = 1; i <= count; i++) {
@@ -378,7 +397,7 @@ void name_dimensions(struct importer *importer, MlirBlock body)
     struct dim_namer n = {importer, affinities};
     name_arguments(&n, body);
     name_block(&n, body);
-    /* Users first, so that a whole index counts for more than the range that it shares. */
+    /* Latest first, so that a complete index expression outranks a range that several share. */
     for (guint i = affinities->len; i > 0; i -= 2)
         unite(affinities->pdata[i - 2], affinities->pdata[i - 1]);
 }

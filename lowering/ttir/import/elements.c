@@ -1,7 +1,7 @@
 /* The element of a TTIR value at a position. Ops that only move elements change the position. */
 #include "lowering/ttir/import/importer.h"
 
-/* Nested reshapes could otherwise multiply a free value's copies without bound. */
+/* Nested reshapes could otherwise rematerialize a value without bound. */
 enum { MAX_INSTANCES = 64 };
 
 struct remat_instance {
@@ -40,7 +40,8 @@ struct node *row_major_index(struct importer *importer, struct tensor_shape shap
     return sum;
 }
 
-/* Leaves out the dimensions wholly outside or inside the one that is wanted. */
+/* The index in dimension `wanted` of a reshape's source. Dimensions of the view that lie entirely
+ * outside or inside that one cannot affect it, and are left out. */
 static struct node *reshaped_index(struct importer *importer, struct tensor_shape source,
                                    int wanted, struct tensor_shape view,
                                    const struct element_index *position)
@@ -139,7 +140,8 @@ static struct node *build(struct importer *importer, MlirValue value,
     return import_elementwise(importer, op, operands);
 }
 
-/* NULL if the value has been built too often. */
+/* Rematerializes a value at a position, once for each. NULL if it has too many instances
+ * already. */
 static struct node *instance_at(struct importer *importer, MlirValue value,
                                 const struct element_index *position)
 {
@@ -159,6 +161,7 @@ static struct node *instance_at(struct importer *importer, MlirValue value,
     return instance->node;
 }
 
+/* The value's node if the position is its own, and otherwise an OP_EXTRACT of it. */
 static struct node *extract(struct importer *importer, const struct dim_info *info,
                             const struct element_index *position)
 {

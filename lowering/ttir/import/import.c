@@ -1,4 +1,5 @@
-/* The kernel's frame, its control flow, and the statements that have bodies. */
+/* Imports the kernel's arguments, grid loop and control flow, and the statements other than memory
+ * accesses. */
 #include "lowering/ttir/import/import.h"
 
 #include "lowering/graph/mlir_ops.h"
@@ -7,7 +8,7 @@
 #include <inttypes.h>
 #include <trihex/launch.h>
 
-/* Weaker promises say nothing about whole vectors, so the code does not rely on them. */
+/* A smaller tt.divisibility aligns no vector, so it is neither checked nor relied on. */
 enum { USEFUL_POINTER_DIVISOR = 128, USEFUL_INTEGER_DIVISOR = 32 };
 
 static void import_ops(struct importer *importer, MlirBlock body);
@@ -143,7 +144,7 @@ static void import_if(struct importer *importer, MlirOperation op)
                          branch.bodies[1]->yields.at[i]);
 }
 
-/* Whether a block would become pure nodes alone. */
+/* Whether a block has only scalar arithmetic and ifs of it, so that it needs no statements. */
 static bool is_pure_block(MlirBlock body)
 {
     EACH_OP (op, body) {
@@ -266,7 +267,7 @@ static void import_assert(struct importer *importer, MlirOperation op)
                           .text = text_of(importer->compilation, op, "message")});
 }
 
-/* Axes of its own keep a print's elements in the tensor's order. */
+/* The operands of an OP_PRINT. It gets new axes, so that it prints in the tensor's own order. */
 static struct nodes printed_element(struct importer *importer, MlirValue tensor)
 {
     struct graph *graph = importer->graph;
@@ -329,7 +330,7 @@ static void import_ops(struct importer *importer, MlirBlock body)
         import_op(importer, op);
 }
 
-/* The argument's value, after a check of its promise if the code is to rely on that. */
+/* The argument's value. If its tt.divisibility is useful, that is asserted and then assumed. */
 static struct node *import_argument(struct importer *importer, MlirValue value, int index)
 {
     struct graph *graph = importer->graph;

@@ -71,7 +71,7 @@ static void import_table(struct importer *importer, MlirOperation op)
          zero_result(importer, op));
 }
 
-/* Counts up or down through 0 to `last`, and round again. */
+/* The update of a wrapping atomic increment or decrement, which counts within 0 to `last`. */
 static struct node *wrapping_step(struct graph *graph, struct node *old, struct node *last,
                                   bool is_upward)
 {

@@ -1,4 +1,5 @@
-/* The respeller's main loop. It copies most tokens, and sets locations aside. */
+/* The main loop of the translation to generic form. It copies most tokens, and sets locations
+ * aside. */
 #include "lowering/ttir/limits.h"
 #include "lowering/ttir/read/translator.h"
 

@@ -1,4 +1,7 @@
-/* Rewrites Triton's own syntax as text that MLIR parses with no Triton dialect. */
+/* Translates Triton's custom syntax to MLIR's generic form, which parses with no Triton dialect:
+ *
+ *     tt.addptr %p, %i : !tt.ptr<f32>, i32
+ *     "tt.addptr"(%p, %i) : (!tt.ptr<f32>, i32) -> !tt.ptr<f32> */
 #ifndef TRIHEX_TTIR_READ_GENERIC_FORM_H
 #define TRIHEX_TTIR_READ_GENERIC_FORM_H
 
@@ -22,13 +25,13 @@ struct generic_form {
     uint32_t error_offset; /* in the input */
 };
 
-/* Returns false with `error` set. Either way, clear `form`. */
+/* Returns false with `error` set. Either way, the caller clears `form`. */
 bool to_generic_form(struct generic_form *form, const char *text, size_t length);
 void generic_form_clear(struct generic_form *form);
 
 /* The offset in the input that an offset in `text` came from. */
 uint32_t generic_form_source(const struct generic_form *form, uint32_t offset);
-/* Of the op name or argument at an offset in the input; all zero if nothing is known. */
+/* The origin of the op name or argument at an offset in the input; all zero if it has none. */
 struct loc_origin generic_form_origin(const struct generic_form *form, uint32_t source);
 
 #endif

@@ -121,7 +121,7 @@ static bool visit(struct inliner *inliner, struct linked_function *function, int
     return true;
 }
 
-/* Adds what `op` will be once inlined to the figures of the function that holds it. */
+/* Adds the size and depth that `op` will have once inlined to those of its function. */
 static bool measure(struct inliner *inliner, struct linked_function *function, MlirOperation op,
                     int depth)
 {

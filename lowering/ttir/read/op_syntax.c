@@ -329,7 +329,7 @@ static void reorder_scaled_dot(struct written_op *op)
                            has_scale[0], has_scale[1]);
 }
 
-/* Brings the ops that stray from the grammar into line. */
+/* Adjusts the ops whose syntax departs from the common grammar. */
 static void regularize(struct written_op *op)
 {
     struct translator *tr = op->tr;

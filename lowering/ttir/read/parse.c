@@ -1,4 +1,4 @@
-/* Parses respelled text with MLIR, and points errors and locations back at the input. */
+/* Parses the generic form with MLIR, and points errors and locations back at the input. */
 #include "lowering/ttir/read/generic_form.h"
 #include "lowering/ttir/read/read.h"
 
@@ -53,7 +53,7 @@ static uint32_t offset_of(const struct parse_input *source, struct place parsed)
     return generic_form_source(&source->form, (uint32_t)MAX(parsed.column, 1) - 1);
 }
 
-/* Turns a location in the respelled text into one in the input. */
+/* Turns a location in the generic form into one in the input. */
 static MlirLocation relocate(const struct parse_input *source, MlirLocation parsed)
 {
     struct place place = place_in_input(parsed);

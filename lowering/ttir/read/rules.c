@@ -1,3 +1,4 @@
+/* The table of tt ops: their signatures, their attributes and their own checks. */
 #include "lowering/ttir/read/rules.h"
 
 static struct tensor_shape operand_shape(MlirOperation op, int index)
@@ -213,14 +214,15 @@ static const char *check_poll(MlirOperation op)
                : "must give its pointers' shape";
 }
 
-/* The operands from `first` on must be runs, each of the window's rank, of i32 ('w') or i64. */
-static bool has_coordinates(MlirOperation op, int first, MlirType block, const char *runs)
+/* Whether the operands from `first` on are a group for each letter of `groups`, with one operand
+ * for each axis of the block: i32 for 'w', and i64 for 'l'. */
+static bool has_coordinates(MlirOperation op, int first, MlirType block, const char *groups)
 {
     int rank = shape_of(block_pointer_of(block).tile).rank;
-    if (operand_count(op) != first + rank * (int)strlen(runs))
+    if (operand_count(op) != first + rank * (int)strlen(groups))
         return false;
     for (int i = first; i < operand_count(op); i++)
-        if (operand_element(op, i) != (runs[(i - first) / rank] == 'w' ? TYPE_I32 : TYPE_I64))
+        if (operand_element(op, i) != (groups[(i - first) / rank] == 'w' ? TYPE_I32 : TYPE_I64))
             return false;
     return true;
 }

@@ -1,3 +1,4 @@
+/* The lexer, which also checks that brackets balance. */
 #include "lowering/ttir/read/tokens.h"
 
 #include "lowering/ttir/limits.h"
@@ -212,7 +213,7 @@ static bool check_language(struct tokens *tokens, const struct token *first)
 struct nesting {
     char open[MAX_BRACKET_NESTING];
     int depth;
-    int angles; /* only counted, since they also stand alone */
+    int angles; /* only counted, not matched, since < and > also stand alone */
 };
 
 static bool track_nesting(struct tokens *tokens, struct nesting *nesting, const struct token *token)

@@ -1,4 +1,4 @@
-/* Splits MLIR text into tokens, finely enough to respell it. */
+/* Splits MLIR text into tokens, finely enough to translate it to generic form. */
 #ifndef TRIHEX_TTIR_READ_TOKENS_H
 #define TRIHEX_TTIR_READ_TOKENS_H
 

@@ -1,3 +1,4 @@
+/* Consumes tokens and emits text, keeping a map from the output back to the input. */
 #include "lowering/ttir/read/translator.h"
 
 #include <string.h>

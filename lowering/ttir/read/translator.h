@@ -1,4 +1,4 @@
-/* The state and steps that the parts of the respeller share. */
+/* The state and helpers shared by the files that translate to generic form. */
 #ifndef TRIHEX_TTIR_READ_TRANSLATOR_H
 #define TRIHEX_TTIR_READ_TRANSLATOR_H
 
@@ -30,7 +30,7 @@ bool next_token_is(const struct translator *tr, const char *text);
 bool accept_token(struct translator *tr, const char *text);
 bool expect_token(struct translator *tr, const char *text);
 bool fail_expecting(struct translator *tr, const char *what); /* fails at the next token */
-/* Both last as long as the respelling. */
+/* Both strings live as long as the generic_form. */
 const char *intern_format(struct translator *tr, const char *format, ...) G_GNUC_PRINTF(2, 3);
 const char *intern_token(struct translator *tr, const struct token *token);
 

@@ -12,6 +12,12 @@
     for (LLVMValueRef function = LLVMGetFirstFunction(module); function;                           \
          (function) = LLVMGetNextFunction(function))
 
+#define EACH_INSTRUCTION_OF(at, function)                                                          \
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;                        \
+         block = LLVMGetNextBasicBlock(block))                                                     \
+        for (LLVMValueRef at = LLVMGetFirstInstruction(block); at;                                 \
+             (at) = LLVMGetNextInstruction(at))
+
 LLVMTargetMachineRef codegen_machine(const struct options *options);
 
 /* Each sets `compilation->llvm`: from the MLIR module, which it frees, or from the source. */

@@ -29,14 +29,11 @@ bool select_floats_as_bits(LLVMModuleRef module)
     LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(module));
     bool is_changed = false;
     EACH_FUNCTION (function, module)
-        for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
-             block = LLVMGetNextBasicBlock(block))
-            for (LLVMValueRef at = LLVMGetFirstInstruction(block); at;
-                 at = LLVMGetNextInstruction(at))
-                if (may_follow_float_compare(at)) {
-                    select_as_bits(builder, at);
-                    is_changed = true;
-                }
+        EACH_INSTRUCTION_OF(at, function)
+    if (may_follow_float_compare(at)) {
+        select_as_bits(builder, at);
+        is_changed = true;
+    }
     LLVMDisposeBuilder(builder);
     return is_changed;
 }

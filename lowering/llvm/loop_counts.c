@@ -107,12 +107,9 @@ void hide_wide_loop_counts(LLVMModuleRef module)
     LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(module));
     EACH_FUNCTION (function, module) {
         LLVMValueRef zero = NULL;
-        for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
-             block = LLVMGetNextBasicBlock(block))
-            for (LLVMValueRef at = LLVMGetFirstInstruction(block); at;
-                 at = LLVMGetNextInstruction(at))
-                if (LLVMIsAICmpInst(at) && decides_branch(at))
-                    hide_count(builder, at, &zero);
+        EACH_INSTRUCTION_OF(at, function)
+        if (LLVMIsAICmpInst(at) && decides_branch(at))
+            hide_count(builder, at, &zero);
     }
     LLVMDisposeBuilder(builder);
 }

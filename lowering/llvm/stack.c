@@ -1,9 +1,9 @@
 /* Collects frame sizes from LLVM's diagnostics, and sums them along the call graph. */
 #include "lowering/llvm/stack.h"
 
+#include "lowering/llvm/codegen.h"
 #include "lowering/target/target.h"
 
-#include <llvm-c/Core.h>
 #include <string.h>
 
 /* Beyond the size that is reported, a frame holds the saved frame pointer and return address, and
@@ -15,21 +15,19 @@ GHashTable *stack_watch_frames(LLVMModuleRef module)
     static const char key[] = "warn-stack-size";
     LLVMAttributeRef warn =
         LLVMCreateStringAttribute(LLVMGetModuleContext(module), key, sizeof key - 1, "0", 1);
-    for (LLVMValueRef function = LLVMGetFirstFunction(module); function;
-         function = LLVMGetNextFunction(function))
+    EACH_FUNCTION (function, module)
         LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, warn);
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
-bool stack_note_frame(GHashTable *frames, const char *diagnostic)
+void stack_note_frame(GHashTable *frames, const char *diagnostic)
 {
     g_auto(GStrv) parts = g_regex_split_simple(
         "stack frame size \\((\\d+)\\) exceeds limit \\(0\\) in function '(.*)'", diagnostic, 0, 0);
     if (g_strv_length(parts) < 3)
-        return false;
+        return;
     guint bytes = (guint)g_ascii_strtoull(parts[1], NULL, 10);
     g_hash_table_insert(frames, g_strdup(parts[2]), GUINT_TO_POINTER(bytes));
-    return true;
 }
 
 static int64_t depth_from(GHashTable *frames, LLVMValueRef function, GHashTable *depths)
@@ -40,14 +38,12 @@ static int64_t depth_from(GHashTable *frames, LLVMValueRef function, GHashTable 
     g_hash_table_insert(depths, function, NULL);
 
     int64_t below = 0;
-    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
-         block = LLVMGetNextBasicBlock(block))
-        for (LLVMValueRef at = LLVMGetFirstInstruction(block); at;
-             at = LLVMGetNextInstruction(at)) {
-            LLVMValueRef callee = LLVMIsACallInst(at) ? LLVMGetCalledValue(at) : NULL;
-            if (LLVMIsAFunction(callee) && !LLVMIsDeclaration(callee))
-                below = MAX(below, depth_from(frames, callee, depths));
-        }
+    EACH_INSTRUCTION_OF(at, function)
+    {
+        LLVMValueRef callee = LLVMIsACallInst(at) ? LLVMGetCalledValue(at) : NULL;
+        if (LLVMIsAFunction(callee) && !LLVMIsDeclaration(callee))
+            below = MAX(below, depth_from(frames, callee, depths));
+    }
     int64_t frame =
         GPOINTER_TO_UINT(g_hash_table_lookup(frames, LLVMGetValueName2(function, &(size_t){0})));
     int64_t depth = below + frame + LINKAGE_BYTES + (frame >= VECTOR_BYTES ? VECTOR_BYTES : 0);

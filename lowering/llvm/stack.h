@@ -4,7 +4,6 @@
 
 #include <glib.h>
 #include <llvm-c/Types.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* The most that a routine of libm or a builtin uses, with all that it calls. */
@@ -12,8 +11,8 @@ enum { LIBRARY_STACK_BYTES = 1536 };
 
 /* Makes code generation send a diagnostic for each function's frame. Returns their table. */
 GHashTable *stack_watch_frames(LLVMModuleRef module);
-/* False if the diagnostic is about something else. */
-bool stack_note_frame(GHashTable *frames, const char *diagnostic);
+/* Ignores a diagnostic that is about something else. */
+void stack_note_frame(GHashTable *frames, const char *diagnostic);
 /* The bytes that the deepest chain of calls from `function` uses. There must be no recursion. */
 int64_t stack_depth(GHashTable *frames, LLVMValueRef function);
 

@@ -14,6 +14,11 @@ struct tensor_shape shape_of(MlirType type)
     return shape;
 }
 
+struct tensor_shape value_shape(MlirValue value)
+{
+    return shape_of(mlirValueGetType(value));
+}
+
 bool shape_equal(struct tensor_shape a, struct tensor_shape b)
 {
     return a.rank == b.rank && memcmp(a.at, b.at, sizeof a.at[0] * (size_t)a.rank) == 0;
@@ -71,6 +76,11 @@ enum type pointee_of(MlirType type)
 {
     MlirStringRef text = triton_text(element_of(type));
     return unwrap(&text, "ptr<") ? type_named(text.data, text.length) : TYPE_NONE;
+}
+
+bool holds_pointers(MlirValue value)
+{
+    return pointee_of(mlirValueGetType(value)) != TYPE_NONE;
 }
 
 MlirType pointer_to(MlirContext context, enum type pointee)

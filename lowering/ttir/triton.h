@@ -40,6 +40,7 @@ struct tensor_shape {
 };
 
 struct tensor_shape shape_of(MlirType type);
+struct tensor_shape value_shape(MlirValue value);
 bool shape_equal(struct tensor_shape a, struct tensor_shape b);
 int64_t shape_size(struct tensor_shape shape); /* saturates */
 struct tensor_shape shape_without(struct tensor_shape shape, int axis);
@@ -48,6 +49,7 @@ MlirType element_of(MlirType type); /* a scalar is its own element */
 
 /* What a pointer, or each pointer of a tensor, points to; TYPE_NONE for any other type. */
 enum type pointee_of(MlirType type);
+bool holds_pointers(MlirValue value);
 MlirType pointer_to(MlirContext context, enum type pointee);
 
 /* The type of a block pointer or a tensor descriptor. Both address a tile of a strided array. */

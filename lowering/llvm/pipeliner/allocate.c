@@ -19,7 +19,7 @@ struct live_range {
     int start, length;
 };
 
-static bool bundle_reads(const struct sched_node *leader, const struct reg_value *value)
+static bool bundle_reads(const struct ddg_node *leader, const struct vreg *value)
 {
     return reads_value(leader, value) ||
            (leader->members[0] && reads_value(leader->members[0], value)) ||
@@ -30,8 +30,8 @@ static struct live_range live_range_of(const struct loop_body *body, struct web 
 {
     if (web_is_dedicated(web))
         return (struct live_range){web, 0, body->ii};
-    const struct sched_node *maker = web->first->node;
-    const struct reg_value *last = last_in_web(web);
+    const struct ddg_node *maker = web->first->node;
+    const struct vreg *last = last_in_web(web);
     int end = last->node->time + 1;
     EACH_SUCCESSOR (edge, last->node->leader)
         if (edge->is_data && edge->distance == 0 && bundle_reads(edge->to, last))
@@ -95,7 +95,7 @@ static gint by_difficulty(gconstpointer a, gconstpointer b)
 }
 
 /* An i64 takes an aligned pair of registers, and so may waste a third. */
-static bool is_long(const struct reg_value *value)
+static bool is_long(const struct vreg *value)
 {
     return value->input &&
            LLVMTypeOf(value->input) == LLVMInt64TypeInContext(LLVMGetValueContext(value->input));
@@ -103,7 +103,7 @@ static bool is_long(const struct reg_value *value)
 
 /* An unpaired web that spans the loop is left to LLVM, so it only reduces `registers`. A 32-bit
  * scalar is not: a use outside the loop may have confined its value to r0 to r7. */
-static bool assign_file(struct loop_body *body, enum register_file file, int first, int registers)
+static bool assign_file(struct loop_body *body, enum reg_file file, int first, int registers)
 {
     g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(struct live_range));
     EACH_VALUE (value, body) {

@@ -24,10 +24,10 @@ bool bail_out(struct loop_body *body, const char *bail_reason)
     return false;
 }
 
-struct reg_value *new_reg_value(struct loop_body *body, enum register_file file, LLVMValueRef input)
+struct vreg *new_vreg(struct loop_body *body, enum reg_file file, LLVMValueRef input)
 {
-    struct reg_value *value = NEW(body->source->compilation, struct reg_value, 1);
-    *value = (struct reg_value){.file = file, .input = input};
+    struct vreg *value = NEW(body->source->compilation, struct vreg, 1);
+    *value = (struct vreg){.file = file, .input = input};
     value->web = NEW(body->source->compilation, struct web, 1);
     *value->web = (struct web){.first = value, .number = -1};
     *(body->last_value ? &body->last_value->next : &body->first_value) = value;
@@ -35,19 +35,18 @@ struct reg_value *new_reg_value(struct loop_body *body, enum register_file file,
     return value;
 }
 
-struct reg_value *new_reg_result(struct loop_body *body, struct sched_node *node,
-                                 enum register_file file)
+struct vreg *new_result_vreg(struct loop_body *body, struct ddg_node *node, enum reg_file file)
 {
-    struct reg_value *value = new_reg_value(body, file, NULL);
+    struct vreg *value = new_vreg(body, file, NULL);
     value->node = node;
     return value;
 }
 
-struct sched_node *add_sched_node(struct loop_body *body, struct opcode opcode, int count,
-                                  const struct asm_operand *operands)
+struct ddg_node *add_ddg_node(struct loop_body *body, struct opcode opcode, int count,
+                              const struct asm_operand *operands)
 {
-    struct sched_node *node = NEW(body->source->compilation, struct sched_node, 1);
-    *node = (struct sched_node){.opcode = opcode, .operand_count = count, .leader = node};
+    struct ddg_node *node = NEW(body->source->compilation, struct ddg_node, 1);
+    *node = (struct ddg_node){.opcode = opcode, .operand_count = count, .leader = node};
     for (int i = 0; i < count; i++)
         node->operands[i] = operands[i];
     node->index = body->node_count;
@@ -58,33 +57,33 @@ struct sched_node *add_sched_node(struct loop_body *body, struct opcode opcode, 
     return node;
 }
 
-struct reg_value *add_reg_copy(struct loop_body *body, struct reg_value *value)
+struct vreg *copy_vreg(struct loop_body *body, struct vreg *value)
 {
     static const struct opcode copies[] = {
         [FILE_VECTOR] = {"copy", "%d=%0", UNITS_ANY, SLOTS_ANY, -1, -1},
         [FILE_PREDICATE] = {"copy", "%d=or(%0,%0)", UNITS_ANY_TWO, SLOTS_ANY, -1, -1},
         [FILE_SCALAR] = {"copy", "%d=%0", UNITS_NONE, SLOTS_ANY, -1, -1},
     };
-    struct sched_node *node = ADD_NODE(body, copies[value->file], {.low = value});
-    node->result.low = new_reg_result(body, node, value->file);
+    struct ddg_node *node = ADD_NODE(body, copies[value->file], {.low = value});
+    node->result.low = new_result_vreg(body, node, value->file);
     return node->result.low;
 }
 
-struct sched_edge *add_dependence(struct loop_body *body, struct sched_node *from,
-                                  struct sched_node *to, int latency, int distance)
+struct ddg_edge *add_dependence(struct loop_body *body, struct ddg_node *from, struct ddg_node *to,
+                                int latency, int distance)
 {
-    struct sched_edge *edge = NEW(body->source->compilation, struct sched_edge, 1);
+    struct ddg_edge *edge = NEW(body->source->compilation, struct ddg_edge, 1);
     *edge =
-        (struct sched_edge){from, to, latency, distance, false, from->successors, to->predecessors};
+        (struct ddg_edge){from, to, latency, distance, false, from->successors, to->predecessors};
     return from->successors = to->predecessors = edge;
 }
 
-bool is_invariant_reg(const struct reg_value *value)
+bool is_invariant_vreg(const struct vreg *value)
 {
     return !value->node && !value->next_iteration;
 }
 
-bool reads_value(const struct sched_node *node, const struct reg_value *value)
+bool reads_value(const struct ddg_node *node, const struct vreg *value)
 {
     for (int i = 0; i < node->operand_count; i++)
         if (node->operands[i].low == value || node->operands[i].high == value)
@@ -92,7 +91,7 @@ bool reads_value(const struct sched_node *node, const struct reg_value *value)
     return false;
 }
 
-int latency_to(const struct sched_node *node, const struct reg_value *value)
+int latency_to(const struct ddg_node *node, const struct vreg *value)
 {
     if (value->file != FILE_VECTOR || !reads_early(node->opcode.units))
         return LATENCY;
@@ -103,33 +102,33 @@ int latency_to(const struct sched_node *node, const struct reg_value *value)
     return LATENCY;
 }
 
-bool loads_vector(const struct sched_node *node)
+bool loads_vector(const struct ddg_node *node)
 {
     return (node->access == ACCESS_LOAD || node->access == ACCESS_CONSTANT) &&
            node->result.low->file == FILE_VECTOR;
 }
 
 /* A .tmp load or a .new store passes its vector on within the packet, and needs no unit. */
-enum units units_needed(const struct sched_node *node)
+enum units units_needed(const struct ddg_node *node)
 {
     return node->leader == node ? node->opcode.units : UNITS_NONE;
 }
 
-bool packet_add_node(struct packet *packet, const struct sched_node *node)
+bool packet_add_node(struct packet *packet, const struct ddg_node *node)
 {
     return packet_add(packet, node->opcode.slots, units_needed(node), loads_vector(node));
 }
 
-bool packet_add_bundle(struct packet *packet, const struct sched_node *leader)
+bool packet_add_bundle(struct packet *packet, const struct ddg_node *leader)
 {
     return packet_add_node(packet, leader) &&
            (!leader->members[0] || packet_add_node(packet, leader->members[0])) &&
            (!leader->members[1] || packet_add_node(packet, leader->members[1]));
 }
 
-struct reg_value *last_in_web(const struct web *web)
+struct vreg *last_in_web(const struct web *web)
 {
-    struct reg_value *value = web->first;
+    struct vreg *value = web->first;
     while (value->after)
         value = value->after;
     return value;
@@ -137,6 +136,6 @@ struct reg_value *last_in_web(const struct web *web)
 
 bool web_is_dedicated(const struct web *web)
 {
-    const struct reg_value *last = last_in_web(web);
+    const struct vreg *last = last_in_web(web);
     return web->first->input || last->output || web->is_low;
 }

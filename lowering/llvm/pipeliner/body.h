@@ -1,5 +1,5 @@
-/* A loop's body as a dependence graph of machine instructions, and the steps that take it from LLVM
- * IR to assembly.
+/* A loop's body as a data dependence graph (DDG) of machine instructions, and the steps that take
+ * it from LLVM IR to assembly.
  *
  * Every iteration uses the same registers, so no value lives longer than II, the packets between
  * the starts of two iterations. The kernel is then one copy of the body, and a value that is needed
@@ -19,24 +19,24 @@
 #define SPARE_PAIR 6
 #define POOL_MIDDLE 8 /* the pool pointer is at this vector, since offsets are signed */
 
-enum register_file { FILE_VECTOR, FILE_PREDICATE, FILE_SCALAR };
+enum reg_file { FILE_VECTOR, FILE_PREDICATE, FILE_SCALAR };
 
-/* An SSA value that fits one register. It is made by a node, is invariant, or is loop-carried. */
-struct reg_value {
-    enum register_file file;
-    LLVMValueRef input;               /* an invariant's value, or a carried one's first */
-    LLVMValueRef output;              /* the instruction that it replaces after the loop */
-    struct sched_node *node;          /* its definition; null if invariant or carried */
-    struct reg_value *next_iteration; /* what a carried value becomes; else null */
-    bool is_live_out;                 /* of the iteration, so nothing may overwrite it */
-    struct reg_value *before, *after; /* its neighbors in its web */
+/* A virtual register, in SSA form. It is made by a node, is invariant, or is loop-carried. */
+struct vreg {
+    enum reg_file file;
+    LLVMValueRef input;          /* an invariant's value, or a carried one's first */
+    LLVMValueRef output;         /* the instruction that it replaces after the loop */
+    struct ddg_node *node;       /* its definition; null if invariant or carried */
+    struct vreg *next_iteration; /* what a carried value becomes; else null */
+    bool is_live_out;            /* of the iteration, so nothing may overwrite it */
+    struct vreg *before, *after; /* its neighbors in its web */
     struct web *web;
-    struct reg_value *next; /* in the body */
+    struct vreg *next; /* in the body */
 };
 
 /* Values that must share a register, in turn: by tied operands, or around the back edge. */
 struct web {
-    struct reg_value *first;
+    struct vreg *first;
     struct web *partner; /* in the other half of a pair */
     bool is_odd;
     bool is_low; /* in r0 to r7 */
@@ -45,33 +45,33 @@ struct web {
 };
 
 struct asm_operand {
-    struct reg_value *low, *high; /* the second only for a pair; neither for an immediate */
+    struct vreg *low, *high; /* the second only for a pair; neither for an immediate */
     int immediate;
 };
 
-enum sched_access { ACCESS_NONE, ACCESS_LOAD, ACCESS_STORE, ACCESS_CONSTANT };
+enum ddg_access { ACCESS_NONE, ACCESS_LOAD, ACCESS_STORE, ACCESS_CONSTANT };
 
-struct sched_node {
+struct ddg_node {
     struct opcode opcode;
     int operand_count;
     struct asm_operand operands[MAX_OPERANDS];
     struct asm_operand result;
-    enum sched_access access;      /* its address is operand 0 */
-    int displacement;              /* in vectors for a vector access, else in bytes */
-    struct reg_value *incremented; /* the new pointer, if the access post-increments */
-    struct sched_node *leader;     /* itself, or the node that this access is folded into */
-    struct sched_node *members[2]; /* the load and the store folded into it, or null */
-    struct sched_edge *successors, *predecessors;
+    enum ddg_access access;      /* its address is operand 0 */
+    int displacement;            /* in vectors for a vector access, else in bytes */
+    struct vreg *incremented;    /* the new pointer, if the access post-increments */
+    struct ddg_node *leader;     /* itself, or the node that this access is folded into */
+    struct ddg_node *members[2]; /* the load and the store folded into it, or null */
+    struct ddg_edge *successors, *predecessors;
     int index, time;
     unsigned visit;
 };
 
 /* A dependence: time(to) + distance * II >= time(from) + latency. */
-struct sched_edge {
-    struct sched_node *from, *to;
+struct ddg_edge {
+    struct ddg_node *from, *to;
     int latency, distance;
     bool is_data;
-    struct sched_edge *next_successor, *next_predecessor;
+    struct ddg_edge *next_successor, *next_predecessor;
 };
 
 /* Ways to trade instructions for registers. pipeliner.c tries several. */
@@ -85,11 +85,11 @@ struct loop_body {
     struct source_loop *source;
     struct body_variant variant;
     const char *bail_reason; /* why the loop is left to LLVM */
-    struct sched_node *nodes[MAX_NODES];
+    struct ddg_node *nodes[MAX_NODES];
     int node_count;
-    struct reg_value *first_value, *last_value;
+    struct vreg *first_value, *last_value;
     GPtrArray *pool; /* the constant pool: vectors loaded at each use */
-    struct reg_value *pool_pointer;
+    struct vreg *pool_pointer;
     int constant_count; /* of vector constants, loaded or not */
     int mask_count;     /* of invariant masks that have registers */
     int copy_count;     /* of copies that split lifetimes */
@@ -99,40 +99,38 @@ struct loop_body {
 
 /* EACH_NODE and EACH_VALUE also visit what is added while they run. */
 #define EACH_NODE(name, body)                                                                      \
-    for (struct sched_node * (name), **name##_at = (body)->nodes;                                  \
+    for (struct ddg_node * (name), **name##_at = (body)->nodes;                                    \
          name##_at < (body)->nodes + (body)->node_count && ((name) = *name##_at); name##_at++)
 #define EACH_VALUE(name, body)                                                                     \
-    for (struct reg_value * (name) = (body)->first_value; name; (name) = (name)->next)
+    for (struct vreg * (name) = (body)->first_value; name; (name) = (name)->next)
 #define EACH_SUCCESSOR(name, node)                                                                 \
-    for (struct sched_edge * (name) = (node)->successors; name; (name) = (name)->next_successor)
+    for (struct ddg_edge * (name) = (node)->successors; name; (name) = (name)->next_successor)
 #define EACH_PREDECESSOR(name, node)                                                               \
-    for (struct sched_edge * (name) = (node)->predecessors; name; (name) = (name)->next_predecessor)
+    for (struct ddg_edge * (name) = (node)->predecessors; name; (name) = (name)->next_predecessor)
 
 /* body.c */
 struct loop_body *loop_body_create(struct source_loop *source, struct body_variant variant);
 void loop_body_destroy(struct loop_body *body);
 bool bail_out(struct loop_body *body, const char *bail_reason); /* returns false */
-struct reg_value *new_reg_value(struct loop_body *body, enum register_file file,
-                                LLVMValueRef input);
-struct reg_value *new_reg_result(struct loop_body *body, struct sched_node *node,
-                                 enum register_file file);
-struct sched_node *add_sched_node(struct loop_body *body, struct opcode opcode, int count,
-                                  const struct asm_operand *operands);
+struct vreg *new_vreg(struct loop_body *body, enum reg_file file, LLVMValueRef input);
+struct vreg *new_result_vreg(struct loop_body *body, struct ddg_node *node, enum reg_file file);
+struct ddg_node *add_ddg_node(struct loop_body *body, struct opcode opcode, int count,
+                              const struct asm_operand *operands);
 #define ADD_NODE(body, opcode, ...)                                                                \
-    add_sched_node(body, opcode,                                                                   \
-                   sizeof((struct asm_operand[]){__VA_ARGS__}) / sizeof(struct asm_operand),       \
-                   (struct asm_operand[]){__VA_ARGS__})
-struct reg_value *add_reg_copy(struct loop_body *body, struct reg_value *value);
-struct sched_edge *add_dependence(struct loop_body *body, struct sched_node *from,
-                                  struct sched_node *to, int latency, int distance);
-bool is_invariant_reg(const struct reg_value *value);
-bool reads_value(const struct sched_node *node, const struct reg_value *value);
-int latency_to(const struct sched_node *node, const struct reg_value *value);
-bool loads_vector(const struct sched_node *node);
-enum units units_needed(const struct sched_node *node);
-bool packet_add_node(struct packet *packet, const struct sched_node *node);
-bool packet_add_bundle(struct packet *packet, const struct sched_node *leader);
-struct reg_value *last_in_web(const struct web *web);
+    add_ddg_node(body, opcode,                                                                     \
+                 sizeof((struct asm_operand[]){__VA_ARGS__}) / sizeof(struct asm_operand),         \
+                 (struct asm_operand[]){__VA_ARGS__})
+struct vreg *copy_vreg(struct loop_body *body, struct vreg *value);
+struct ddg_edge *add_dependence(struct loop_body *body, struct ddg_node *from, struct ddg_node *to,
+                                int latency, int distance);
+bool is_invariant_vreg(const struct vreg *value);
+bool reads_value(const struct ddg_node *node, const struct vreg *value);
+int latency_to(const struct ddg_node *node, const struct vreg *value);
+bool loads_vector(const struct ddg_node *node);
+enum units units_needed(const struct ddg_node *node);
+bool packet_add_node(struct packet *packet, const struct ddg_node *node);
+bool packet_add_bundle(struct packet *packet, const struct ddg_node *leader);
+struct vreg *last_in_web(const struct web *web);
 
 /* The steps, in order. One that returns false has set `bail_reason`; allocation does not. */
 bool read_loop_body(struct loop_body *body); /* read_loop.c */

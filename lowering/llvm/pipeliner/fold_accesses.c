@@ -4,20 +4,20 @@
 
 /* Whether `goal` depends on `bundle` other than by a direct use, so that they cannot share a
  * packet. */
-static bool leads_to(struct loop_body *body, struct sched_node *bundle,
-                     const struct sched_node *goal, bool is_start)
+static bool leads_to(struct loop_body *body, struct ddg_node *bundle, const struct ddg_node *goal,
+                     bool is_start)
 {
     if (bundle == goal)
         return true;
     if (bundle->visit == body->visit)
         return false;
     bundle->visit = body->visit;
-    struct sched_node *parts[] = {bundle, bundle->members[0], bundle->members[1]};
+    struct ddg_node *parts[] = {bundle, bundle->members[0], bundle->members[1]};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         if (!parts[i])
             continue;
         EACH_SUCCESSOR (edge, parts[i]) {
-            struct sched_node *next = edge->to->leader;
+            struct ddg_node *next = edge->to->leader;
             bool is_direct = is_start && next == goal && edge->is_data;
             if (edge->distance == 0 && !is_direct && leads_to(body, next, goal, false))
                 return true;
@@ -26,7 +26,7 @@ static bool leads_to(struct loop_body *body, struct sched_node *bundle,
     return false;
 }
 
-static void fold_into(struct loop_body *body, struct sched_node *leader, struct sched_node *access)
+static void fold_into(struct loop_body *body, struct ddg_node *leader, struct ddg_node *access)
 {
     bool is_store = access->access == ACCESS_STORE;
     struct packet packet = EMPTY_PACKET;
@@ -42,10 +42,10 @@ static void fold_into(struct loop_body *body, struct sched_node *leader, struct 
     }
 }
 
-static void fold_load(struct loop_body *body, struct sched_node *load)
+static void fold_load(struct loop_body *body, struct ddg_node *load)
 {
-    const struct reg_value *value = load->result.low;
-    struct sched_node *only_user = NULL;
+    const struct vreg *value = load->result.low;
+    struct ddg_node *only_user = NULL;
     if (value->is_live_out || value->before || value->after || value->web->partner)
         return;
     EACH_NODE (user, body) {
@@ -59,10 +59,10 @@ static void fold_load(struct loop_body *body, struct sched_node *load)
         fold_into(body, only_user, load);
 }
 
-static void fold_store(struct loop_body *body, struct sched_node *store)
+static void fold_store(struct loop_body *body, struct ddg_node *store)
 {
-    const struct reg_value *value = store->operands[1].low;
-    struct sched_node *maker = value->node;
+    const struct vreg *value = store->operands[1].low;
+    struct ddg_node *maker = value->node;
     bool is_masked = store->operands[2].low != NULL;
     if (maker && !is_masked && value->file == FILE_VECTOR && !maker->result.high &&
         maker->opcode.tied < 0)

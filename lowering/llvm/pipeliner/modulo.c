@@ -32,14 +32,14 @@
 struct mrt_row {
     struct packet packet;
     int count;
-    struct sched_node *bundles[PACKET_SLOTS];
+    struct ddg_node *bundles[PACKET_SLOTS];
 };
 
 struct modulo_scheduler {
     struct loop_body *body;
     int count;
-    struct sched_node *order[MAX_NODES]; /* topological, and depth first */
-    struct sched_node *queue[MAX_NODES]; /* by priority, the lowest number first */
+    struct ddg_node *order[MAX_NODES]; /* topological, and depth first */
+    struct ddg_node *queue[MAX_NODES]; /* by priority, the lowest number first */
     int priority[MAX_NODES], height[MAX_NODES], last_time[MAX_NODES]; /* by node index */
     int critical_path;
     struct mrt_row mrt[MAX_II];
@@ -86,7 +86,7 @@ static void gather_edges(struct loop_body *body)
         node->successors = node->predecessors = NULL;
     }
     for (guint i = edges->len; i-- > 0;) {
-        const struct sched_edge *edge = edges->pdata[i];
+        const struct ddg_edge *edge = edges->pdata[i];
         if (edge->from->leader != edge->to->leader || edge->distance > 0)
             add_dependence(body, edge->from->leader, edge->to->leader, edge->latency,
                            edge->distance)
@@ -95,7 +95,7 @@ static void gather_edges(struct loop_body *body)
 }
 
 /* Appends the node after its predecessors. False if it depends on itself within an iteration. */
-static bool append_in_order(struct modulo_scheduler *s, struct sched_node *node)
+static bool append_in_order(struct modulo_scheduler *s, struct ddg_node *node)
 {
     unsigned entered = s->body->visit - 1;
     if (node->visit >= entered)
@@ -109,7 +109,7 @@ static bool append_in_order(struct modulo_scheduler *s, struct sched_node *node)
     return true;
 }
 
-static bool is_final(const struct sched_node *node)
+static bool is_final(const struct ddg_node *node)
 {
     EACH_SUCCESSOR (edge, node)
         if (edge->distance == 0 && edge->is_data)
@@ -137,7 +137,7 @@ static bool order_bundles(struct modulo_scheduler *s)
     return true;
 }
 
-static int slack(const struct modulo_scheduler *s, const struct sched_edge *edge)
+static int slack(const struct modulo_scheduler *s, const struct ddg_edge *edge)
 {
     return edge->to->time + (edge->distance * s->body->ii) - edge->from->time - edge->latency;
 }
@@ -166,13 +166,13 @@ static struct mrt_row *row_at(struct modulo_scheduler *s, int time)
     return &s->mrt[time % s->body->ii];
 }
 
-static bool fits(struct modulo_scheduler *s, const struct sched_node *bundle, int time)
+static bool fits(struct modulo_scheduler *s, const struct ddg_node *bundle, int time)
 {
     struct packet packet = row_at(s, time)->packet;
     return packet_add_bundle(&packet, bundle);
 }
 
-static void place(struct modulo_scheduler *s, struct sched_node *bundle, int time)
+static void place(struct modulo_scheduler *s, struct ddg_node *bundle, int time)
 {
     struct mrt_row *row = row_at(s, time);
     packet_add_bundle(&row->packet, bundle);
@@ -180,7 +180,7 @@ static void place(struct modulo_scheduler *s, struct sched_node *bundle, int tim
     bundle->time = s->last_time[bundle->index] = time;
 }
 
-static void unplace(struct modulo_scheduler *s, struct sched_node *bundle)
+static void unplace(struct modulo_scheduler *s, struct ddg_node *bundle)
 {
     struct mrt_row *row = row_at(s, bundle->time);
     struct mrt_row rest = {.packet = EMPTY_PACKET};
@@ -194,11 +194,11 @@ static void unplace(struct modulo_scheduler *s, struct sched_node *bundle)
 }
 
 /* Evicts one bundle from the row if that makes room, and otherwise the oldest until there is. */
-static void make_room(struct modulo_scheduler *s, const struct sched_node *bundle, int time)
+static void make_room(struct modulo_scheduler *s, const struct ddg_node *bundle, int time)
 {
     struct mrt_row *row = row_at(s, time);
     for (int i = row->count; i > 0 && !fits(s, bundle, time); i--) {
-        struct sched_node *other = row->bundles[0];
+        struct ddg_node *other = row->bundles[0];
         int other_time = other->time;
         unplace(s, other);
         if (!fits(s, bundle, time))
@@ -209,10 +209,10 @@ static void make_room(struct modulo_scheduler *s, const struct sched_node *bundl
 }
 
 /* Whether the bundle reads no vector or predicate that another makes in this iteration. */
-static bool is_root(const struct sched_node *bundle)
+static bool is_root(const struct ddg_node *bundle)
 {
     for (int i = 0; i < bundle->operand_count; i++) {
-        const struct reg_value *value = bundle->operands[i].low;
+        const struct vreg *value = bundle->operands[i].low;
         if (value && value->file != FILE_SCALAR && value->node && value->node->leader != bundle)
             return false;
     }
@@ -221,7 +221,7 @@ static bool is_root(const struct sched_node *bundle)
 
 /* Rau's Estart, from the placed predecessors. A root also waits until the time that its priority
  * gives, or every chain would start at 0. */
-static int earliest_time(const struct modulo_scheduler *s, const struct sched_node *bundle)
+static int earliest_time(const struct modulo_scheduler *s, const struct ddg_node *bundle)
 {
     int time = is_root(bundle) ? s->priority[bundle->index] : 0;
     EACH_PREDECESSOR (edge, bundle)
@@ -230,7 +230,7 @@ static int earliest_time(const struct modulo_scheduler *s, const struct sched_no
     return time;
 }
 
-static int latest_time(const struct modulo_scheduler *s, const struct sched_node *bundle, int time)
+static int latest_time(const struct modulo_scheduler *s, const struct ddg_node *bundle, int time)
 {
     EACH_SUCCESSOR (edge, bundle)
         if (edge->to->time != UNPLACED && edge->to != bundle)
@@ -240,7 +240,7 @@ static int latest_time(const struct modulo_scheduler *s, const struct sched_node
 
 /* A bundle that finds no row in time is forced in, later than it was last placed so that two cannot
  * evict each other forever. Successors that are now too early are evicted too. */
-static void place_or_evict(struct modulo_scheduler *s, struct sched_node *bundle)
+static void place_or_evict(struct modulo_scheduler *s, struct ddg_node *bundle)
 {
     int earliest = earliest_time(s, bundle);
     int time = earliest;
@@ -260,8 +260,8 @@ static void place_or_evict(struct modulo_scheduler *s, struct sched_node *bundle
 static gint by_priority(gconstpointer a, gconstpointer b, gpointer scheduler)
 {
     const int *priority = ((const struct modulo_scheduler *)scheduler)->priority;
-    return priority[(*(struct sched_node *const *)a)->index] -
-           priority[(*(struct sched_node *const *)b)->index];
+    return priority[(*(struct ddg_node *const *)a)->index] -
+           priority[(*(struct ddg_node *const *)b)->index];
 }
 
 /* Starts an attempt: sets the priorities, and empties the MRT. With no stagger, independent chains
@@ -270,7 +270,7 @@ static gint by_priority(gconstpointer a, gconstpointer b, gpointer scheduler)
 static void rank_bundles(struct modulo_scheduler *s, int stagger, int jitter)
 {
     for (int i = 0; i < s->count; i++) {
-        struct sched_node *bundle = s->queue[i] = s->order[i];
+        struct ddg_node *bundle = s->queue[i] = s->order[i];
         s->priority[bundle->index] = (stagger * i / s->count) + s->critical_path -
                                      s->height[bundle->index] +
                                      g_rand_int_range(s->random, 0, jitter + 1);
@@ -297,7 +297,7 @@ static bool place_all(struct modulo_scheduler *s)
 
 /* Whether moving the bundle later should save registers: that shortens its result's lifetime, and
  * lengthens that of each operand whose last use it is. */
-static bool gains_by_sinking(const struct sched_node *bundle)
+static bool gains_by_sinking(const struct ddg_node *bundle)
 {
     bool has_users = false;
     EACH_SUCCESSOR (edge, bundle)
@@ -315,7 +315,7 @@ static bool gains_by_sinking(const struct sched_node *bundle)
 static void sink_bundles(struct modulo_scheduler *s, int end)
 {
     for (int i = s->count; i-- > 0;) {
-        struct sched_node *bundle = s->order[i];
+        struct ddg_node *bundle = s->order[i];
         if (!gains_by_sinking(bundle))
             continue;
         int time = latest_time(s, bundle, end);

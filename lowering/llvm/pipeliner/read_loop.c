@@ -21,7 +21,7 @@ static bool is_pair(LLVMValueRef value)
     return lanes_of(value) == VECTOR_BYTES / 2;
 }
 
-static enum register_file file_of(LLVMValueRef value)
+static enum reg_file file_of(LLVMValueRef value)
 {
     if (lanes_of(value) == VECTOR_BYTES)
         return FILE_PREDICATE;
@@ -42,20 +42,19 @@ struct asm_operand bail_out_on(struct loop_reader *reader, LLVMValueRef value,
                                const char *bail_reason)
 {
     bail_out(reader->body, bail_reason);
-    struct reg_value *some = new_reg_value(reader->body, file_of(value), value);
+    struct vreg *some = new_vreg(reader->body, file_of(value), value);
     return (struct asm_operand){some, is_pair(value) ? some : NULL, 0};
 }
 
-struct reg_value *invariant_reg(struct loop_reader *reader, LLVMValueRef value)
+struct vreg *invariant_vreg(struct loop_reader *reader, LLVMValueRef value)
 {
     const struct asm_operand *known = g_hash_table_lookup(reader->operands, value);
     return known
                ? known->low
-               : remember(reader, value, single(new_reg_value(reader->body, file_of(value), value)))
-                     .low;
+               : remember(reader, value, single(new_vreg(reader->body, file_of(value), value))).low;
 }
 
-void carry_value(struct reg_value *carried, struct reg_value *next)
+void carry_value(struct vreg *carried, struct vreg *next)
 {
     carried->next_iteration = next;
     next->is_live_out = true;
@@ -66,11 +65,10 @@ static struct asm_operand add_instruction(struct loop_reader *reader, LLVMValueR
                                           const struct asm_operand *operands)
 {
     int arch = reader->source->compilation->options.arch;
-    struct sched_node *node =
-        add_sched_node(reader->body, opcode_on(arch, opcode), count, operands);
-    node->result.low = new_reg_result(reader->body, node, file_of(value));
+    struct ddg_node *node = add_ddg_node(reader->body, opcode_on(arch, opcode), count, operands);
+    node->result.low = new_result_vreg(reader->body, node, file_of(value));
     if (is_pair(value))
-        node->result.high = new_reg_result(reader->body, node, FILE_VECTOR);
+        node->result.high = new_result_vreg(reader->body, node, FILE_VECTOR);
     return node->result;
 }
 
@@ -99,32 +97,32 @@ static struct asm_operand read_intrinsic(struct loop_reader *reader, LLVMValueRe
     return add_instruction(reader, call, opcode, count, operands);
 }
 
-static struct reg_value *test_bits(struct loop_reader *reader, struct asm_operand vector,
-                                   struct asm_operand bits)
+static struct vreg *test_bits(struct loop_reader *reader, struct asm_operand vector,
+                              struct asm_operand bits)
 {
-    struct sched_node *node = ADD_NODE(reader->body, *find_opcode("vandvrt"), vector, bits);
-    return node->result.low = new_reg_result(reader->body, node, FILE_PREDICATE);
+    struct ddg_node *node = ADD_NODE(reader->body, *find_opcode("vandvrt"), vector, bits);
+    return node->result.low = new_result_vreg(reader->body, node, FILE_PREDICATE);
 }
 
-static struct reg_value *test_held_mask(struct loop_reader *reader, LLVMValueRef mask)
+static struct vreg *test_held_mask(struct loop_reader *reader, LLVMValueRef mask)
 {
     LLVMValueRef all = llvm_i32(reader->source, -1);
     if (!g_hash_table_contains(reader->masks, mask))
         g_hash_table_insert(
             reader->masks, mask,
-            invariant_reg(reader, BUILD_INTRINSIC(reader->source, "vandqrt", mask, all)));
+            invariant_vreg(reader, BUILD_INTRINSIC(reader->source, "vandqrt", mask, all)));
     return test_bits(reader, single(g_hash_table_lookup(reader->masks, mask)),
                      asm_operand_of(reader, all));
 }
 
 /* A vector predicate with a scalar condition in every lane. */
-static struct reg_value *mask_of(struct loop_reader *reader, LLVMValueRef condition)
+static struct vreg *mask_of(struct loop_reader *reader, LLVMValueRef condition)
 {
     struct source_loop *source = reader->source;
     if (!is_in_loop(source, condition)) {
         LLVMValueRef all = BUILD_INTRINSIC(source, "pred.scalar2v2", llvm_i32(source, 0));
         LLVMValueRef none = BUILD_INTRINSIC(source, "pred.scalar2", llvm_i32(source, 0));
-        return invariant_reg(reader, LLVMBuildSelect(source->builder, condition, all, none, ""));
+        return invariant_vreg(reader, LLVMBuildSelect(source->builder, condition, all, none, ""));
     }
     struct asm_operand bits = emit_all_ones_if(reader, asm_operand_of(reader, condition));
     LLVMValueRef ones = LLVMConstAllOnes(LLVMVectorType(source->word, VECTOR_BYTES / 4));
@@ -154,7 +152,7 @@ static struct asm_operand read_instruction(struct loop_reader *reader, LLVMValue
             return bail_out_on(reader, value, "it carries a value that is no register's worth");
         g_ptr_array_add(reader->phis, value);
         return single(
-            new_reg_value(reader->body, file_of(value), phi_input(reader->source, value, false)));
+            new_vreg(reader->body, file_of(value), phi_input(reader->source, value, false)));
     }
     if (*name)
         return read_intrinsic(reader, value, name);
@@ -169,10 +167,10 @@ static struct asm_operand read_invariant(struct loop_reader *reader, LLVMValueRe
 {
     reader->body->mask_count += file_of(value) == FILE_PREDICATE;
     if (!is_pair(value))
-        return single(invariant_reg(reader, widen_invariant(reader->source, value)));
-    return (struct asm_operand){invariant_reg(reader, BUILD_INTRINSIC(reader->source, "lo", value)),
-                                invariant_reg(reader, BUILD_INTRINSIC(reader->source, "hi", value)),
-                                0};
+        return single(invariant_vreg(reader, widen_invariant(reader->source, value)));
+    return (struct asm_operand){
+        invariant_vreg(reader, BUILD_INTRINSIC(reader->source, "lo", value)),
+        invariant_vreg(reader, BUILD_INTRINSIC(reader->source, "hi", value)), 0};
 }
 
 struct asm_operand asm_operand_of(struct loop_reader *reader, LLVMValueRef value)
@@ -240,9 +238,9 @@ static void read_output(struct loop_reader *reader, LLVMValueRef instruction)
         bail_out(reader->body, "it gives a value that is no register's worth");
         return;
     }
-    struct reg_value *value = asm_operand_of(reader, instruction).low;
+    struct vreg *value = asm_operand_of(reader, instruction).low;
     if (!value->node || value->output)
-        value = add_reg_copy(reader->body, value);
+        value = copy_vreg(reader->body, value);
     value->output = instruction;
     value->is_live_out = true;
 }

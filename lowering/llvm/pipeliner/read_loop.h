@@ -15,7 +15,7 @@ struct loop_reader {
     GPtrArray *phis; /* those read so far */
 };
 
-static inline struct asm_operand single(struct reg_value *value)
+static inline struct asm_operand single(struct vreg *value)
 {
     return (struct asm_operand){.low = value};
 }
@@ -24,14 +24,13 @@ static inline struct asm_operand single(struct reg_value *value)
 struct asm_operand bail_out_on(struct loop_reader *reader, LLVMValueRef value,
                                const char *bail_reason);
 struct asm_operand asm_operand_of(struct loop_reader *reader, LLVMValueRef value);
-struct reg_value *invariant_reg(struct loop_reader *reader, LLVMValueRef value);
-void carry_value(struct reg_value *carried, struct reg_value *next);
+struct vreg *invariant_vreg(struct loop_reader *reader, LLVMValueRef value);
+void carry_value(struct vreg *carried, struct vreg *next);
 bool is_hvx_vector(LLVMValueRef value);
 
 /* scalar_code.c */
 struct asm_operand read_llvm_scalar(struct loop_reader *reader, LLVMValueRef value);
-struct reg_value *emit_scalar_add(struct loop_reader *reader, struct reg_value *x,
-                                  LLVMValueRef amount);
+struct vreg *emit_scalar_add(struct loop_reader *reader, struct vreg *x, LLVMValueRef amount);
 struct asm_operand emit_all_ones_if(struct loop_reader *reader, struct asm_operand condition);
 LLVMValueRef widen_invariant(const struct source_loop *source, LLVMValueRef invariant);
 
@@ -39,8 +38,8 @@ LLVMValueRef widen_invariant(const struct source_loop *source, LLVMValueRef inva
 bool is_llvm_access(LLVMValueRef instruction);
 void free_pointer_stream(void *stream);
 void find_pointer_streams(struct loop_reader *reader);
-struct reg_value *read_llvm_access(struct loop_reader *reader,
-                                   LLVMValueRef access); /* gives what is loaded */
-struct reg_value *load_from_pool(struct loop_reader *reader, LLVMValueRef constant);
+struct vreg *read_llvm_access(struct loop_reader *reader,
+                              LLVMValueRef access); /* gives what is loaded */
+struct vreg *load_from_pool(struct loop_reader *reader, LLVMValueRef constant);
 
 #endif

@@ -10,12 +10,11 @@ static struct asm_operand emit(struct loop_reader *reader, const char *syntax, e
                                struct asm_operand x, struct asm_operand y)
 {
     struct opcode opcode = {"scalar", syntax, UNITS_NONE, slots, -1, -1};
-    struct sched_node *node = ADD_NODE(reader->body, opcode, x, y);
-    return single(node->result.low = new_reg_result(reader->body, node, FILE_SCALAR));
+    struct ddg_node *node = ADD_NODE(reader->body, opcode, x, y);
+    return single(node->result.low = new_result_vreg(reader->body, node, FILE_SCALAR));
 }
 
-struct reg_value *emit_scalar_add(struct loop_reader *reader, struct reg_value *x,
-                                  LLVMValueRef amount)
+struct vreg *emit_scalar_add(struct loop_reader *reader, struct vreg *x, LLVMValueRef amount)
 {
     int64_t number;
     if (is_llvm_int(amount, &number) && number == (int16_t)number)
@@ -23,7 +22,7 @@ struct reg_value *emit_scalar_add(struct loop_reader *reader, struct reg_value *
                     (struct asm_operand){.immediate = (int)number})
             .low;
     return emit(reader, "%d=add(%0,%1)", SLOTS_ANY, single(x),
-                single(invariant_reg(reader, amount)))
+                single(invariant_vreg(reader, amount)))
         .low;
 }
 
@@ -153,7 +152,7 @@ struct asm_operand read_llvm_scalar(struct loop_reader *reader, LLVMValueRef val
 {
     struct add_recurrence induction = recurrence_of(reader->source, value);
     if (induction.start) {
-        struct reg_value *counter = new_reg_value(reader->body, FILE_SCALAR, induction.start);
+        struct vreg *counter = new_vreg(reader->body, FILE_SCALAR, induction.start);
         carry_value(counter, emit_scalar_add(reader, counter, induction.step));
         return single(counter);
     }

@@ -11,7 +11,7 @@ struct pointer_stream {
     GArray *offsets; /* from the base, in program order */
     bool is_dense;   /* each access starts where the one before ended, in any iteration */
     guint done;      /* how many of its accesses have been read */
-    struct reg_value *first_pointer, *pointer, *first_line, *line, *shift;
+    struct vreg *first_pointer, *pointer, *first_line, *line, *shift;
 };
 
 static bool is_masked_store(LLVMValueRef instruction)
@@ -188,16 +188,16 @@ static void open_stream(struct loop_reader *reader, struct pointer_stream *strea
         LLVMTypeRef pointer = LLVMPointerTypeInContext(LLVMGetTypeContext(type), 0);
         line = LLVMBuildLoad2(builder, type, LLVMBuildIntToPtr(builder, line, pointer, ""), "");
         LLVMSetAlignment(line, VECTOR_BYTES);
-        stream->line = stream->first_line = new_reg_value(reader->body, FILE_VECTOR, line);
-        stream->shift = invariant_reg(reader, LLVMBuildNeg(builder, start, ""));
+        stream->line = stream->first_line = new_vreg(reader->body, FILE_VECTOR, line);
+        stream->shift = invariant_vreg(reader, LLVMBuildNeg(builder, start, ""));
         stream->shift->web->is_low = true;
         start = LLVMBuildAdd(builder, start, llvm_i32(source, VECTOR_BYTES - 1), "");
     }
-    stream->pointer = stream->first_pointer = new_reg_value(reader->body, FILE_SCALAR, start);
+    stream->pointer = stream->first_pointer = new_vreg(reader->body, FILE_SCALAR, start);
 }
 
 static void advance_stream(struct loop_reader *reader, struct pointer_stream *stream,
-                           struct sched_node *node)
+                           struct ddg_node *node)
 {
     const struct source_loop *source = reader->source;
     int offset = offset_at(stream, stream->done++);
@@ -210,24 +210,24 @@ static void advance_stream(struct loop_reader *reader, struct pointer_stream *st
         stream->pointer = emit_scalar_add(reader, stream->pointer, amount);
     } else if (bytes != 0) {
         node->displacement = (int)(stream->size == VECTOR_BYTES ? bytes / VECTOR_BYTES : bytes);
-        stream->pointer = node->incremented = new_reg_result(reader->body, node, FILE_SCALAR);
+        stream->pointer = node->incremented = new_result_vreg(reader->body, node, FILE_SCALAR);
     }
     if (is_last && stream->pointer != stream->first_pointer)
         carry_value(stream->first_pointer, stream->pointer);
 }
 
-static struct reg_value *realign(struct loop_reader *reader, struct pointer_stream *stream,
-                                 struct reg_value *line)
+static struct vreg *realign(struct loop_reader *reader, struct pointer_stream *stream,
+                            struct vreg *line)
 {
-    struct sched_node *node = ADD_NODE(reader->body, *find_opcode("vlalignb"), {.low = line},
-                                       {.low = stream->line}, {.low = stream->shift});
+    struct ddg_node *node = ADD_NODE(reader->body, *find_opcode("vlalignb"), {.low = line},
+                                     {.low = stream->line}, {.low = stream->shift});
     stream->line = line;
     if (stream->done == stream->offsets->len)
         carry_value(stream->first_line, line);
-    return node->result.low = new_reg_result(reader->body, node, FILE_VECTOR);
+    return node->result.low = new_result_vreg(reader->body, node, FILE_VECTOR);
 }
 
-struct reg_value *read_llvm_access(struct loop_reader *reader, LLVMValueRef access)
+struct vreg *read_llvm_access(struct loop_reader *reader, LLVMValueRef access)
 {
     struct pointer_stream *stream = g_hash_table_lookup(reader->streams, access);
     struct pointer_stream shape = shape_of(access);
@@ -240,19 +240,19 @@ struct reg_value *read_llvm_access(struct loop_reader *reader, LLVMValueRef acce
         operands[1] = asm_operand_of(reader, moved_value(access));
     if (is_masked_store(access))
         operands[2] = asm_operand_of(reader, LLVMGetOperand(access, 0));
-    struct sched_node *node =
-        add_sched_node(reader->body, access_opcode(reader, access, shape), 3, operands);
+    struct ddg_node *node =
+        add_ddg_node(reader->body, access_opcode(reader, access, shape), 3, operands);
     node->access = shape.is_store ? ACCESS_STORE : ACCESS_LOAD;
     if (!shape.is_store)
         node->result.low =
-            new_reg_result(reader->body, node, is_hvx_vector(access) ? FILE_VECTOR : FILE_SCALAR);
+            new_result_vreg(reader->body, node, is_hvx_vector(access) ? FILE_VECTOR : FILE_SCALAR);
     if (stream)
         advance_stream(reader, stream, node);
     return stream && is_realigned(stream) ? realign(reader, stream, node->result.low)
                                           : node->result.low;
 }
 
-struct reg_value *load_from_pool(struct loop_reader *reader, LLVMValueRef constant)
+struct vreg *load_from_pool(struct loop_reader *reader, LLVMValueRef constant)
 {
     static const struct opcode load = {"constant", "%d=vmem(%a)", UNITS_ANY, SLOTS_LOAD, -1, -1};
     struct loop_body *body = reader->body;
@@ -262,9 +262,9 @@ struct reg_value *load_from_pool(struct loop_reader *reader, LLVMValueRef consta
         g_ptr_array_add(body->pool, constant);
     }
     if (!body->pool_pointer)
-        body->pool_pointer = new_reg_value(body, FILE_SCALAR, llvm_i32(reader->source, 0));
-    struct sched_node *node = ADD_NODE(body, load, {.low = body->pool_pointer});
+        body->pool_pointer = new_vreg(body, FILE_SCALAR, llvm_i32(reader->source, 0));
+    struct ddg_node *node = ADD_NODE(body, load, {.low = body->pool_pointer});
     node->access = ACCESS_CONSTANT;
     node->displacement = (int)index - POOL_MIDDLE;
-    return node->result.low = new_reg_result(body, node, FILE_VECTOR);
+    return node->result.low = new_result_vreg(body, node, FILE_VECTOR);
 }

@@ -2,8 +2,8 @@
  * Adds the dependences: of data, of memory, and the anti-dependences of reusing a register. */
 #include "lowering/llvm/pipeliner/body.h"
 
-static bool reaches_use(struct loop_body *body, struct sched_node *node,
-                        const struct reg_value *value, bool is_start)
+static bool reaches_use(struct loop_body *body, struct ddg_node *node, const struct vreg *value,
+                        bool is_start)
 {
     if (node->visit == body->visit)
         return false;
@@ -17,16 +17,15 @@ static bool reaches_use(struct loop_body *body, struct sched_node *node,
 }
 
 /* Whether `node` can come after all the uses of `value`, with no cycle of dependences. */
-static bool can_overwrite(struct loop_body *body, struct sched_node *node,
-                          const struct reg_value *value)
+static bool can_overwrite(struct loop_body *body, struct ddg_node *node, const struct vreg *value)
 {
     body->visit++;
-    return !is_invariant_reg(value) && !value->after && !reaches_use(body, node, value, true);
+    return !is_invariant_vreg(value) && !value->after && !reaches_use(body, node, value, true);
 }
 
 /* Adds the anti- and output dependences that let `node` overwrite `value`. */
-static void wait_for_uses(struct loop_body *body, struct sched_node *node,
-                          const struct reg_value *value, int distance)
+static void wait_for_uses(struct loop_body *body, struct ddg_node *node, const struct vreg *value,
+                          int distance)
 {
     EACH_NODE (user, body)
         if (user != node && reads_value(user, value))
@@ -36,7 +35,7 @@ static void wait_for_uses(struct loop_body *body, struct sched_node *node,
 }
 
 /* Appends the web that starts at `fresh` to the one that ends at `old`. */
-static void join(struct loop_body *body, struct reg_value *old, struct reg_value *fresh)
+static void join(struct loop_body *body, struct vreg *old, struct vreg *fresh)
 {
     struct web *web = old->web;
     wait_for_uses(body, fresh->node, old, 0);
@@ -52,23 +51,22 @@ static void join(struct loop_body *body, struct reg_value *old, struct reg_value
         fresh->web = web;
 }
 
-static void depend(struct loop_body *body, struct sched_node *node, struct reg_value *value)
+static void depend(struct loop_body *body, struct ddg_node *node, struct vreg *value)
 {
     if (value && value->node)
         add_dependence(body, value->node, node, latency_to(node, value), 0)->is_data = true;
 }
 
-static struct reg_value *copy_of(struct loop_body *body, struct reg_value *value)
+static struct vreg *copy_of(struct loop_body *body, struct vreg *value)
 {
-    struct reg_value *copy = add_reg_copy(body, value);
+    struct vreg *copy = copy_vreg(body, value);
     depend(body, copy->node, value);
     if (value->after)
         add_dependence(body, copy->node, value->after->node, 0, 0);
     return copy;
 }
 
-static void copy_operand(struct loop_body *body, struct sched_node *node,
-                         struct reg_value **operand)
+static void copy_operand(struct loop_body *body, struct ddg_node *node, struct vreg **operand)
 {
     *operand = copy_of(body, *operand);
     depend(body, node, *operand);
@@ -86,7 +84,7 @@ static void order_data(struct loop_body *body)
 /* Stores stay in order. Loads stay between the same stores, unless the loop is parallel. */
 static void order_memory(struct loop_body *body)
 {
-    struct sched_node *accesses[MAX_NODES];
+    struct ddg_node *accesses[MAX_NODES];
     int count = 0;
     EACH_NODE (node, body)
         if (node->access == ACCESS_STORE ||
@@ -94,7 +92,7 @@ static void order_memory(struct loop_body *body)
             accesses[count++] = node;
     for (int i = 0; i < count; i++)
         for (int j = i + 1; j < i + count; j++) {
-            struct sched_node *later = accesses[j % count];
+            struct ddg_node *later = accesses[j % count];
             if (accesses[i]->access == ACCESS_STORE || later->access == ACCESS_STORE)
                 add_dependence(body, accesses[i], later, 1, j / count);
             if (later->access == ACCESS_STORE)
@@ -107,15 +105,14 @@ static void time_by_data(struct loop_body *body)
 {
     EACH_NODE (node, body)
         for (int i = 0; i < 2 * node->operand_count; i++) {
-            const struct reg_value *value =
+            const struct vreg *value =
                 i % 2 ? node->operands[i / 2].high : node->operands[i / 2].low;
             if (value && value->node)
                 node->time = MAX(node->time, value->node->time + latency_to(node, value));
         }
 }
 
-static void replace_reads(struct sched_node *node, const struct reg_value *old,
-                          struct reg_value *fresh)
+static void replace_reads(struct ddg_node *node, const struct vreg *old, struct vreg *fresh)
 {
     for (int i = 0; i < node->operand_count; i++) {
         struct asm_operand *operand = &node->operands[i];
@@ -138,12 +135,12 @@ static void split_lifetimes(struct loop_body *body)
             EACH_NODE (user, body)
                 birth = reads_value(user, value) ? MIN(birth, user->time - 2) : birth;
         }
-        struct reg_value *copy = NULL;
+        struct vreg *copy = NULL;
         EACH_NODE (user, body) {
             if (!reads_value(user, value) || user->time - birth <= body->variant.max_lifetime)
                 continue;
             if (!copy) {
-                copy = add_reg_copy(body, value);
+                copy = copy_vreg(body, value);
                 copy->node->time = birth + body->variant.max_lifetime;
                 body->copy_count++;
             }
@@ -152,19 +149,19 @@ static void split_lifetimes(struct loop_body *body)
     }
 }
 
-static bool are_partners(const struct reg_value *low, const struct reg_value *high)
+static bool are_partners(const struct vreg *low, const struct vreg *high)
 {
     return low->web->partner == high->web && high->web->is_odd;
 }
 
-static void make_partners(struct reg_value *low, struct reg_value *high)
+static void make_partners(struct vreg *low, struct vreg *high)
 {
     low->web->partner = high->web;
     high->web->partner = low->web;
     high->web->is_odd = true;
 }
 
-static void pair_up(struct loop_body *body, struct sched_node *node, struct asm_operand *pair)
+static void pair_up(struct loop_body *body, struct ddg_node *node, struct asm_operand *pair)
 {
     if (are_partners(pair->low, pair->high))
         return;
@@ -175,12 +172,12 @@ static void pair_up(struct loop_body *body, struct sched_node *node, struct asm_
     make_partners(pair->low, pair->high);
 }
 
-static bool can_tie(struct loop_body *body, struct sched_node *node, const struct reg_value *value)
+static bool can_tie(struct loop_body *body, struct ddg_node *node, const struct vreg *value)
 {
     return !value->is_live_out && can_overwrite(body, node, value);
 }
 
-static void tie_node(struct loop_body *body, struct sched_node *node)
+static void tie_node(struct loop_body *body, struct ddg_node *node)
 {
     struct asm_operand *tied = node->opcode.tied >= 0 ? &node->operands[node->opcode.tied] : NULL;
     if (tied && !can_tie(body, node, tied->low))
@@ -201,10 +198,10 @@ static void tie_node(struct loop_body *body, struct sched_node *node)
 }
 
 /* Puts a loop-carried value and its next value in one web. */
-static void close_cycle(struct loop_body *body, struct reg_value *carried)
+static void close_cycle(struct loop_body *body, struct vreg *carried)
 {
-    struct reg_value *last = last_in_web(carried->web);
-    struct reg_value *head = carried->next_iteration->web->first;
+    struct vreg *last = last_in_web(carried->web);
+    struct vreg *head = carried->next_iteration->web->first;
     if (last == carried->next_iteration)
         return;
     if (last->output)
@@ -217,9 +214,9 @@ static void close_cycle(struct loop_body *body, struct reg_value *carried)
 }
 
 /* Adds the loop-carried dependences of the web that starts at `first`. */
-static void order_iterations(struct loop_body *body, struct reg_value *first)
+static void order_iterations(struct loop_body *body, struct vreg *first)
 {
-    struct reg_value *last = last_in_web(first->web);
+    struct vreg *last = last_in_web(first->web);
     if (first->node)
         wait_for_uses(body, first->node, last, 1);
     if (!first->next_iteration || last == first)

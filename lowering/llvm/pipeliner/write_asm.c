@@ -27,7 +27,7 @@ static void write_operand(struct asm_writer *w, struct asm_operand operand)
         g_string_append_printf(w->text, "${%d}", operand.low->web->operand);
 }
 
-static void write_node(struct asm_writer *w, const struct sched_node *node)
+static void write_node(struct asm_writer *w, const struct ddg_node *node)
 {
     bool is_folded = node->leader != node;
     g_string_append_c(w->text, '\t');
@@ -146,16 +146,16 @@ static void write_pipeline(struct asm_writer *w)
     g_string_append(w->text, ".Ldone${:uid}:");
 }
 
-static char *place_of(const struct reg_value *value)
+static char *place_of(const struct vreg *value)
 {
     char letter = file_letters[value->file];
     return value->web->number < 0 ? g_strdup_printf("%c", letter)
                                   : g_strdup_printf("{%c%d}", letter, value->web->number);
 }
 
-static bool is_output(const struct reg_value *value)
+static bool is_output(const struct vreg *value)
 {
-    return !value->before && web_is_dedicated(value->web) && !is_invariant_reg(value);
+    return !value->before && web_is_dedicated(value->web) && !is_invariant_vreg(value);
 }
 
 static void declare_outputs(struct asm_writer *w)
@@ -178,9 +178,9 @@ static void declare_inputs(struct asm_writer *w)
         if (!value->input)
             continue;
         g_autofree char *place =
-            is_invariant_reg(value) ? place_of(value) : g_strdup_printf("%d", value->web->operand);
+            is_invariant_vreg(value) ? place_of(value) : g_strdup_printf("%d", value->web->operand);
         int operand = add_input(w, place, value->input);
-        if (is_invariant_reg(value))
+        if (is_invariant_vreg(value))
             value->web->operand = operand;
     }
 }

@@ -13,11 +13,6 @@ struct pointer_trace {
     bool has_left_through_memory;
 };
 
-static bool is_pointer(MlirValue value)
-{
-    return pointee_of(mlirValueGetType(value)) != TYPE_NONE;
-}
-
 static void reach(struct pointer_trace *trace, MlirValue value)
 {
     if (g_hash_table_add(trace->reached, (gpointer)value.ptr))
@@ -93,9 +88,9 @@ static void follow_result(struct pointer_trace *trace, MlirValue value)
         reach_escaped(trace);
     } else {
         /* A pointer comes from its pointer operands alone, but an integer from any operand. */
-        bool is_integer = !is_pointer(value) || ir_is(op, "tt.int_to_ptr");
+        bool is_integer = !holds_pointers(value) || ir_is(op, "tt.int_to_ptr");
         for (int i = 0; i < operand_count(op); i++)
-            if (is_integer || is_pointer(ir_operand(op, i)))
+            if (is_integer || holds_pointers(ir_operand(op, i)))
                 reach(trace, ir_operand(op, i));
     }
 }

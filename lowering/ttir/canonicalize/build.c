@@ -1,11 +1,6 @@
 /* Builders for tt ops, which MLIR does not know, and so cannot infer types for. */
 #include "lowering/ttir/canonicalize/build.h"
 
-struct tensor_shape value_shape(MlirValue value)
-{
-    return shape_of(mlirValueGetType(value));
-}
-
 static MlirType reshaped(MlirValue value, struct tensor_shape shape)
 {
     return shaped_type(shape, element_of(mlirValueGetType(value)));

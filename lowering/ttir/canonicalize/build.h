@@ -5,7 +5,6 @@
 #include "lowering/support/ops.h"
 #include "lowering/ttir/triton.h"
 
-struct tensor_shape value_shape(MlirValue value);
 MlirValue float_like(const struct builder *b, MlirValue like, double value);
 MlirValue build_is_negative(const struct builder *b, MlirValue integer);
 MlirValue signed_high_product(const struct builder *b, MlirValue x, MlirValue y);

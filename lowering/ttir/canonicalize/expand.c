@@ -7,11 +7,6 @@
 
 enum { ARITH_TO_NEAREST_EVEN = 0, ARITH_TOWARD_ZERO = 3 }; /* arith's rounding modes */
 
-static bool holds_pointers(MlirValue value)
-{
-    return pointee_of(mlirValueGetType(value)) != TYPE_NONE;
-}
-
 static MlirValue as_pointer(const struct builder *b, MlirValue address, MlirType type)
 {
     return ir_value(b, "tt.int_to_ptr", type, VALUES(address));

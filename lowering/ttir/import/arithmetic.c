@@ -62,16 +62,13 @@ static bool triton_pattern(struct importer *importer, MlirOperation op, struct n
 /* MLIR would fold the cast of an infinity to f8E5M2 as IEEE has it, where Triton saturates. */
 static struct node *finite_for_f8e5m2(struct graph *graph, struct node *x)
 {
-    enum { FLOAT_EQUAL = 1 }; /* arith.cmpf's oeq */
     if (is_narrow_float(x->type))
         x = convert_float_node(graph, x, TYPE_F32);
     for (int sign = -1; sign <= 1; sign += 2) {
         struct node *infinity = float_constant(graph, x->type, sign * INFINITY);
         struct node *largest = float_constant(graph, x->type, sign * 57344.0);
-        struct node is_infinite = {.op = OP_FCOMPARE,
-                                   .type = TYPE_I1,
-                                   .operands = NODES(x, infinity),
-                                   .value = FLOAT_EQUAL};
+        struct node is_infinite = {
+            .op = OP_FCOMPARE, .type = TYPE_I1, .operands = NODES(x, infinity), .value = F_OEQ};
         x = graph_select(graph, graph_pure(graph, &is_infinite), largest, x);
     }
     return x;

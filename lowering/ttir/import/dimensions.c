@@ -113,11 +113,6 @@ static struct dim_info *new_info(struct dim_namer *n, const void *key, struct te
     return info;
 }
 
-static struct tensor_shape value_shape(MlirValue value)
-{
-    return shape_of(mlirValueGetType(value));
-}
-
 static struct dim_info *operand_info(struct dim_namer *n, MlirOperation op, int index)
 {
     return dim_info_of(n->importer, ir_operand(op, index));

@@ -17,8 +17,6 @@ struct inliner {
     bool has_branches;
 };
 
-static const MlirLocation nowhere;
-
 static struct linked_function *function_of(const struct inliner *inliner, MlirOperation op,
                                            const char *key)
 {
@@ -62,12 +60,12 @@ static struct linked_function *pick_kernel(const struct inliner *inliner)
         }
     }
     if (names->len == 0)
-        fail(compilation, nowhere, "there is no public tt.func to compile");
+        fail(compilation, NOWHERE, "there is no public tt.func to compile");
     else if (matches == 0)
-        fail(compilation, nowhere, "there is no public tt.func '%s'; there is: %s", entry,
+        fail(compilation, NOWHERE, "there is no public tt.func '%s'; there is: %s", entry,
              names->str);
     else if (matches > 1)
-        fail(compilation, nowhere, "there are several kernels; pick one with --entry: %s",
+        fail(compilation, NOWHERE, "there are several kernels; pick one with --entry: %s",
              names->str);
     return matches == 1 ? kernel : NULL;
 }

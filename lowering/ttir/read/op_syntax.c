@@ -437,7 +437,7 @@ static bool emit_signature(struct written_op *op)
 static void emit_attributes(struct written_op *op)
 {
     struct translator *tr = op->tr;
-    emit_replacement(tr, op->name, "{trihex.respelled");
+    emit_replacement(tr, op->name, "{trihex.translated");
     emit_replacement(tr, op->name, op->attributes->str);
     if (op->string) {
         emit_replacement(tr, op->name, intern_format(tr, ", %s =", op->syntax->string));

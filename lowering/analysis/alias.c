@@ -7,10 +7,10 @@ enum { DEEPEST = 6 };
 
 /* A value lies in low + [0, span], modulo 2^32. The span is an i64, and NULL if it is unknown. */
 struct offset_bounds {
-    struct node *low, *span;
+    struct node *low, *width;
 };
 
-static struct node *word(struct graph *graph, struct node *value)
+static struct node *as_i32(struct graph *graph, struct node *value)
 {
     int bits = type_bits(value->type);
     enum op op = bits > 32 ? OP_TRUNCATE : value->type == TYPE_I1 ? OP_EXTEND_U : OP_EXTEND_S;
@@ -28,23 +28,24 @@ static struct node *long_constant(struct graph *graph, int64_t value)
 }
 
 /* A span this large already covers every address, and its products cannot overflow. */
-static struct node *saturate(struct graph *graph, struct node *span)
+static struct node *saturate(struct graph *graph, struct node *width)
 {
-    return graph_binary(graph, OP_MIN_U, span, long_constant(graph, UINT32_MAX));
+    return graph_binary(graph, OP_MIN_U, width, long_constant(graph, UINT32_MAX));
 }
 
 static struct offset_bounds scale(struct graph *graph, struct offset_bounds in, struct node *factor)
 {
-    if (!in.span)
+    if (!in.width)
         return in;
     struct node *zero = graph_constant(graph, TYPE_I32, 0);
     struct node *falls = graph_compare(graph, I_SLT, factor, zero);
     struct node *size =
         graph_select(graph, falls, graph_binary(graph, OP_SUB, zero, factor), factor);
-    struct node *high = graph_binary(graph, OP_ADD, in.low, word(graph, in.span));
+    struct node *high = graph_binary(graph, OP_ADD, in.low, as_i32(graph, in.width));
     return (struct offset_bounds){
         graph_binary(graph, OP_MUL, graph_select(graph, falls, high, in.low), factor),
-        saturate(graph, graph_binary(graph, OP_MUL, saturate(graph, in.span), widen(graph, size)))};
+        saturate(graph,
+                 graph_binary(graph, OP_MUL, saturate(graph, in.width), widen(graph, size)))};
 }
 
 static struct offset_bounds interval_of(struct graph *graph, struct node *value, int depth);
@@ -59,26 +60,26 @@ static struct offset_bounds division_interval(struct graph *graph, struct node *
 {
     struct node *dividend = operand(value, 0), *divisor = operand(value, 1);
     struct offset_bounds in = interval_of(graph, dividend, depth + 1);
-    if (!in.span)
+    if (!in.width)
         return in;
-    struct node *max = graph_binary(graph, OP_ADD, widen(graph, in.low), in.span);
+    struct node *max = graph_binary(graph, OP_ADD, widen(graph, in.low), in.width);
     struct node *size =
         divisor->type == TYPE_I64 ? divisor : graph_cast(graph, OP_EXTEND_S, TYPE_I64, divisor);
     struct node *one = long_constant(graph, 1);
-    struct node *span =
+    struct node *width =
         value->op == OP_REM_S || value->op == OP_REM_U
             ? graph_binary(graph, OP_MIN_U, max, graph_binary(graph, OP_SUB, size, one))
-            : widen(graph, graph_binary(graph, OP_DIV_U, word(graph, saturate(graph, max)),
-                                        word(graph, saturate(graph, size))));
-    span = graph_select(graph, graph_compare(graph, I_SGE, size, one), span,
-                        long_constant(graph, UINT32_MAX));
-    return (struct offset_bounds){graph_constant(graph, TYPE_I32, 0), span};
+            : widen(graph, graph_binary(graph, OP_DIV_U, as_i32(graph, saturate(graph, max)),
+                                        as_i32(graph, saturate(graph, size))));
+    width = graph_select(graph, graph_compare(graph, I_SGE, size, one), width,
+                         long_constant(graph, UINT32_MAX));
+    return (struct offset_bounds){graph_constant(graph, TYPE_I32, 0), width};
 }
 
 static struct offset_bounds atom_interval(struct graph *graph, struct node *atom, int depth)
 {
     if (atom->axes.count == 0)
-        return (struct offset_bounds){word(graph, atom), long_constant(graph, 0)};
+        return (struct offset_bounds){as_i32(graph, atom), long_constant(graph, 0)};
     struct node *zero = graph_constant(graph, TYPE_I32, 0);
     if (atom->op == OP_IOTA) {
         struct node *one = graph_constant(graph, TYPE_I32, 1);
@@ -93,11 +94,11 @@ static struct offset_bounds atom_interval(struct graph *graph, struct node *atom
     for (int i = 0; i < 2 && atom->op == OP_MUL; i++)
         if (operand(atom, i)->axes.count == 0)
             return scale(graph, interval_of(graph, operand(atom, !i), depth + 1),
-                         word(graph, operand(atom, i)));
-    uint64_t span = (uint64_t)atom->range.max - (uint64_t)atom->range.min;
-    if (span < 1 << 20)
+                         as_i32(graph, operand(atom, i)));
+    uint64_t width = (uint64_t)atom->range.max - (uint64_t)atom->range.min;
+    if (width < 1 << 20)
         return (struct offset_bounds){graph_constant(graph, TYPE_I32, (int32_t)atom->range.min),
-                                      long_constant(graph, (int64_t)span)};
+                                      long_constant(graph, (int64_t)width)};
     bool divides = node_is(atom, IS_DIVISION);
     if (divides && operand(atom, 1)->axes.count == 0 && is_small_natural(operand(atom, 0)))
         return division_interval(graph, atom, depth);
@@ -115,10 +116,10 @@ static struct offset_bounds interval_of(struct graph *graph, struct node *value,
         struct offset_bounds part =
             scale(graph, atom_interval(graph, form.terms[i].atom, depth),
                   graph_constant(graph, TYPE_I32, (int32_t)form.terms[i].factor));
-        if (!part.span)
+        if (!part.width)
             return part;
         sum.low = graph_binary(graph, OP_ADD, sum.low, part.low);
-        sum.span = graph_binary(graph, OP_ADD, sum.span, part.span);
+        sum.width = graph_binary(graph, OP_ADD, sum.width, part.width);
     }
     return sum;
 }
@@ -126,17 +127,17 @@ static struct offset_bounds interval_of(struct graph *graph, struct node *value,
 struct footprint footprint_of(struct graph *graph, struct node *address, enum type type)
 {
     struct offset_bounds in = interval_of(graph, address, 0);
-    if (!in.span)
+    if (!in.width)
         return (struct footprint){0};
     return (struct footprint){
-        in.low, graph_binary(graph, OP_ADD, in.span, long_constant(graph, type_bytes(type)))};
+        in.low, graph_binary(graph, OP_ADD, in.width, long_constant(graph, type_bytes(type)))};
 }
 
 static struct node *starts_inside(struct graph *graph, struct footprint a, struct footprint b)
 {
     struct node *distance = graph_binary(graph, OP_SUB, a.start, b.start);
     if (is_small_natural(b.length))
-        return graph_compare(graph, I_ULT, distance, word(graph, b.length));
+        return graph_compare(graph, I_ULT, distance, as_i32(graph, b.length));
     return graph_compare(graph, I_ULT, widen(graph, distance), b.length);
 }
 
@@ -147,15 +148,15 @@ struct node *footprints_may_alias(struct graph *graph, struct footprint a, struc
     if (!is_small_natural(a.length) || !is_small_natural(b.length))
         return graph_binary(graph, OP_OR, starts_inside(graph, a, b), starts_inside(graph, b, a));
     /* -a.length < a.start - b.start < b.length, in one comparison. */
-    struct node *reach =
-        graph_binary(graph, OP_SUB, word(graph, a.length), graph_constant(graph, TYPE_I32, 1));
+    struct node *covered =
+        graph_binary(graph, OP_SUB, as_i32(graph, a.length), graph_constant(graph, TYPE_I32, 1));
     struct node *distance = graph_binary(graph, OP_SUB, a.start, b.start);
-    return graph_compare(graph, I_ULT, graph_binary(graph, OP_ADD, distance, reach),
-                         graph_binary(graph, OP_ADD, word(graph, b.length), reach));
+    return graph_compare(graph, I_ULT, graph_binary(graph, OP_ADD, distance, covered),
+                         graph_binary(graph, OP_ADD, as_i32(graph, b.length), covered));
 }
 
 /* Each axis must step over all that the axes with smaller strides can reach. */
-static bool is_one_to_one(struct graph *graph, struct node *address, enum type type)
+static bool is_injective(struct graph *graph, struct node *address, enum type type)
 {
     struct axes axes = address->axes;
     int64_t *sizes = NEW(graph->compilation, int64_t, axes.count + 1);
@@ -166,11 +167,11 @@ static bool is_one_to_one(struct graph *graph, struct node *address, enum type t
         sizes[i] = ABS(stride->value);
     }
     for (int i = 0; i < axes.count; i++) {
-        int64_t reach = type_bytes(type);
+        int64_t covered = type_bytes(type);
         for (int j = 0; j < axes.count; j++)
             if (j != i && sizes[j] <= sizes[i])
-                reach += sizes[j] * (axes.at[j]->capacity - 1);
-        if (sizes[i] < reach || sizes[i] * axes.at[i]->capacity > INT32_MAX)
+                covered += sizes[j] * (axes.at[j]->capacity - 1);
+        if (sizes[i] < covered || sizes[i] * axes.at[i]->capacity > INT32_MAX)
             return false;
     }
     return true;
@@ -183,5 +184,5 @@ struct node *constant_distance(struct graph *graph, struct node *a, struct node 
     struct node *distance = graph_constant(graph, TYPE_I32, form.constant);
     for (int i = 0; i < form.count; i++)
         distance = graph_binary(graph, OP_ADD, distance, affine_term_value(graph, form.terms[i]));
-    return distance->axes.count == 0 && is_one_to_one(graph, a, type) ? distance : NULL;
+    return distance->axes.count == 0 && is_injective(graph, a, type) ? distance : NULL;
 }

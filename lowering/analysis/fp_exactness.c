@@ -12,19 +12,20 @@
 #include "lowering/analysis/fp_exactness.h"
 
 #include "lowering/graph/fold.h"
+#include "lowering/graph/reductions.h"
 #include "lowering/graph/rewrite.h"
 
 #include <math.h>
 
 /* From the best. A result is no better than its worst operand. */
-enum precision {
+enum fp_precision {
     INTEGER_VALUED,
     EXACT,
     SUMMED, /* exact if the terms of the sums behind it were integers, which only the data tells */
     APPROXIMATE,
 };
 
-enum demand {
+enum fp_demand {
     /* Of exact operands, a direct user wants the IEEE result of this kind of op. */
     NEEDS_SUM = 1,
     NEEDS_PRODUCT = 2,
@@ -44,7 +45,7 @@ enum {
 };
 
 struct value_exactness {
-    enum precision precision;
+    enum fp_precision precision;
     unsigned hints; /* of the pointer arguments that it is computed from; see HAS_NO_HINT */
     bool is_per_row;
     unsigned demands;
@@ -52,7 +53,7 @@ struct value_exactness {
 };
 enum { HAS_NO_HINT = HINT_SENSITIVE << 1 };
 
-struct exactness {
+struct fp_analysis {
     struct graph *graph;
     bool is_fast;
     struct value_exactness *infos; /* by id */
@@ -100,17 +101,6 @@ static bool is_function(const struct node *node)
            !is_float_arithmetic(node) && !is_rounding(node) && !is_float_move(node);
 }
 
-static bool combines_by(const struct node *statement, enum op op)
-{
-    const struct block *body = statement->bodies[0];
-    if (body->first || body->yields.count != 1 || body->yields.at[0]->op != op)
-        return false;
-    const struct node *left = operand(body->yields.at[0], 0);
-    const struct node *right = operand(body->yields.at[0], 1);
-    return left != right && left->op == OP_PARAMETER && left->block == body &&
-           right->op == OP_PARAMETER && right->block == body;
-}
-
 bool is_float_sum(const struct node *statement)
 {
     return statement->op == OP_REDUCE && combines_by(statement, OP_FADD);
@@ -129,32 +119,32 @@ static struct nodes inputs_of(const struct node *node, struct node *room[2])
     return node->operands;
 }
 
-static struct value_exactness *info_of(const struct exactness *a, const struct node *node)
+static struct value_exactness *info_of(const struct fp_analysis *a, const struct node *node)
 {
     return &a->infos[node->id];
 }
 
 /* Precision */
 
-static bool has_hint(const struct exactness *a, const struct node *access, enum hint hint)
+static bool has_hint(const struct fp_analysis *a, const struct node *access, enum hint hint)
 {
     return info_of(a, operand(access, 0))->hints == hint;
 }
 
-static bool are_real_weights(const struct exactness *a, const struct node *value)
+static bool are_real_weights(const struct fp_analysis *a, const struct node *value)
 {
     while (value->op == OP_FEXTEND || value->op == OP_FTRUNCATE || value->op == OP_EXTRACT)
         value = operand(value, 0);
     return value->op == OP_LOAD && has_hint(a, value, HINT_REAL_WEIGHTS);
 }
 
-static bool has_real_weights(const struct exactness *a, const struct node *dot)
+static bool has_real_weights(const struct fp_analysis *a, const struct node *dot)
 {
     return are_real_weights(a, operand(dot, 0)) || are_real_weights(a, operand(dot, 1));
 }
 
-static enum precision precision_of(const struct exactness *a, const struct node *node,
-                                   enum precision worst)
+static enum fp_precision precision_of(const struct fp_analysis *a, const struct node *node,
+                                      enum fp_precision worst)
 {
     double value;
     if (!type_is_float(node->type) || node->op == OP_S_TO_F || node->op == OP_U_TO_F ||
@@ -174,17 +164,17 @@ static enum precision precision_of(const struct exactness *a, const struct node 
     return is_derived && (is_float_move(node) || keeps_integers(node)) ? worst : MAX(worst, EXACT);
 }
 
-static unsigned argument_hints(const struct exactness *a, const struct node *node)
+static unsigned argument_hints(const struct fp_analysis *a, const struct node *node)
 {
     const struct argument *argument = &a->graph->compilation->interface.arguments[node->value];
     return !argument->is_pointer ? 0 : argument->hints ? argument->hints : HAS_NO_HINT;
 }
 
 /* Returns whether the node's info changed. */
-static bool update(const struct exactness *a, const struct node *node)
+static bool update(const struct fp_analysis *a, const struct node *node)
 {
     struct value_exactness *info = info_of(a, node), old = *info;
-    enum precision worst = INTEGER_VALUED;
+    enum fp_precision worst = INTEGER_VALUED;
     struct node *room[2];
     struct nodes inputs = inputs_of(node, room);
     for (int i = 0; i < inputs.count; i++) {
@@ -204,7 +194,7 @@ static bool update(const struct exactness *a, const struct node *node)
 }
 
 /* Starts from the best, so that a loop's sum of integers stays integer-valued. */
-static void find_precisions(const struct exactness *a, const GPtrArray *nodes)
+static void find_precisions(const struct fp_analysis *a, const GPtrArray *nodes)
 {
     for (bool is_changed = true; is_changed;) {
         is_changed = false;
@@ -215,7 +205,8 @@ static void find_precisions(const struct exactness *a, const GPtrArray *nodes)
 
 /* Demands */
 
-static void demand(struct exactness *a, struct node *node, unsigned demands, const char *magnifier)
+static void demand(struct fp_analysis *a, struct node *node, unsigned demands,
+                   const char *magnifier)
 {
     struct value_exactness *info = info_of(a, node);
     if (!type_is_float(node->type))
@@ -236,7 +227,7 @@ static bool is_constant_beyond(const struct node *node, double min, double max)
 }
 
 /* What `user` is, if it can turn an error in its operands' last bit into a large one. */
-static const char *magnifier_of(const struct exactness *a, const struct node *user)
+static const char *magnifier_of(const struct fp_analysis *a, const struct node *user)
 {
     if (user->op == OP_FCOMPARE) {
         bool tests_class = operand(user, 0) == operand(user, 1) ||
@@ -271,7 +262,7 @@ static bool is_in_rare_branch(const struct block *block)
 }
 
 /* Whether a sum is to run in qfloat and test its terms, rather than add as IEEE does. */
-static bool is_checked_sum(const struct exactness *a, const struct node *statement)
+static bool is_checked_sum(const struct fp_analysis *a, const struct node *statement)
 {
     return !a->is_fast && is_float_sum(statement) && operand(statement, 0)->type == TYPE_F32 &&
            info_of(a, operand(statement, 0))->precision != INTEGER_VALUED &&
@@ -281,7 +272,7 @@ static bool is_checked_sum(const struct exactness *a, const struct node *stateme
 }
 
 /* A checked sum is done again, terms and all, whenever one that they come from was. */
-static bool is_redone_if_exact(const struct exactness *a, struct node *terms)
+static bool is_redone_if_exact(const struct fp_analysis *a, struct node *terms)
 {
     g_autoptr(GPtrArray) nodes = expression_nodes(NODES(terms));
     EACH_NODE (node, nodes)
@@ -291,7 +282,7 @@ static bool is_redone_if_exact(const struct exactness *a, struct node *terms)
     return true;
 }
 
-static void demand_terms(struct exactness *a, struct node *statement)
+static void demand_terms(struct fp_analysis *a, struct node *statement)
 {
     struct node *terms = operand(statement, 0);
     if (is_checked_sum(a, statement)) {
@@ -312,7 +303,7 @@ static unsigned direct_demands(const struct node *user)
     return NEEDS_ANY;
 }
 
-static void demand_of_operands(struct exactness *a, struct node *user)
+static void demand_of_operands(struct fp_analysis *a, struct node *user)
 {
     const char *magnifier = magnifier_of(a, user);
     unsigned demands = direct_demands(user) | (magnifier ? IS_MAGNIFIED : 0);
@@ -344,7 +335,7 @@ static bool is_part_of_sum(const struct node *node)
 }
 
 /* The demands on a value that hold for its inputs too. */
-static unsigned inherited_demands(const struct exactness *a, const struct node *node)
+static unsigned inherited_demands(const struct fp_analysis *a, const struct node *node)
 {
     const struct value_exactness *info = info_of(a, node);
     if (is_access(node))
@@ -359,7 +350,7 @@ static unsigned inherited_demands(const struct exactness *a, const struct node *
     return info->demands & kept;
 }
 
-static void find_demands(struct exactness *a, const GPtrArray *nodes)
+static void find_demands(struct fp_analysis *a, const GPtrArray *nodes)
 {
     EACH_NODE (node, nodes)
         if (is_float_sum(node))
@@ -377,7 +368,7 @@ static void find_demands(struct exactness *a, const GPtrArray *nodes)
 /* Marks */
 
 /* A mask of -1e9 must absorb the score that it is added to, or a masked row is not uniform. */
-static bool adds_mask(const struct exactness *a, const struct node *node)
+static bool adds_mask(const struct fp_analysis *a, const struct node *node)
 {
     return is_addition(node) && info_of(a, node)->demands & IS_MASKED_SCORE &&
            MIN(info_of(a, operand(node, 0))->precision, info_of(a, operand(node, 1))->precision) <=
@@ -393,7 +384,7 @@ static const struct node *summation_by(const struct node *node)
 }
 
 /* Why an op must be IEEE, to follow "which"; or NULL. */
-static const char *reason_for(const struct exactness *a, const struct node *node)
+static const char *reason_for(const struct fp_analysis *a, const struct node *node)
 {
     const struct value_exactness *info = info_of(a, node);
     bool is_dot = node->op == OP_DOT && type_is_float(node->type);
@@ -432,7 +423,7 @@ static struct node *mark_value(struct rewriter *r, struct node *old)
     return with_operands(r->graph, &marked, rewrite_values(r, old->operands));
 }
 
-static void mark_statement(const struct exactness *a, struct node *node)
+static void mark_statement(const struct fp_analysis *a, struct node *node)
 {
     if (node->op == OP_DOT && type_is_float(node->type)) {
         node->is_ieee = reason_for(a, node) != NULL;
@@ -443,7 +434,7 @@ static void mark_statement(const struct exactness *a, struct node *node)
 }
 
 /* Scalar arithmetic is always IEEE, so only that of tiles is news. */
-static void report_marks(const struct exactness *a, const GPtrArray *nodes)
+static void report_marks(const struct fp_analysis *a, const GPtrArray *nodes)
 {
     g_autoptr(GHashTable) reported = g_hash_table_new(g_str_hash, g_str_equal);
     struct compilation *compilation = a->graph->compilation;
@@ -466,7 +457,7 @@ void mark_ieee(struct graph *graph)
         return;
     g_autoptr(GPtrArray) nodes = block_nodes(graph->body), pending = g_ptr_array_new();
     g_autofree struct value_exactness *infos = g_new0(struct value_exactness, graph->node_count);
-    struct exactness analysis = {graph, options->math == MATH_FAST, infos, pending};
+    struct fp_analysis analysis = {graph, options->math == MATH_FAST, infos, pending};
     find_precisions(&analysis, nodes);
     find_demands(&analysis, nodes);
     report_marks(&analysis, nodes);

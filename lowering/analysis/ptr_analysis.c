@@ -1,6 +1,6 @@
 #include "lowering/analysis/ptr_analysis.h"
 
-#include "lowering/graph/affine.h"
+#include "lowering/graph/fold.h"
 
 #include <inttypes.h>
 
@@ -8,16 +8,16 @@
 enum { LARGEST_STEP = 1 << 30 };
 enum { MOST_CONJUNCTS = 32 };
 
-struct course {
+struct stride_info {
     struct node *stride;
-    struct breakpoint *cut;
+    struct breakpoint *point;
 };
 
 struct ptr_analysis {
     struct graph *graph;
     struct axis *axis;
     struct breakpoint_policy policy;
-    GHashTable *courses; /* node -> struct course */
+    GHashTable *infos; /* node -> struct stride_info */
 };
 
 struct ptr_analysis *ptr_analysis_create(struct graph *graph, struct axis *axis,
@@ -31,7 +31,7 @@ struct ptr_analysis *ptr_analysis_create(struct graph *graph, struct axis *axis,
 
 void ptr_analysis_destroy(struct ptr_analysis *strides)
 {
-    g_hash_table_unref(strides->courses);
+    g_hash_table_unref(strides->infos);
 }
 
 static struct node *constant_like(struct ptr_analysis *s, const struct node *like, int64_t value)
@@ -71,7 +71,7 @@ static struct node *nearer(struct ptr_analysis *s, struct node *distance, struct
 }
 
 /* The reach of `value` before it wraps, or NULL if its range shows that it cannot. */
-static struct node *reach_before_wrap(struct ptr_analysis *s, struct node *value, bool is_signed)
+static struct node *distance_to_wrap(struct ptr_analysis *s, struct node *value, bool is_signed)
 {
     int64_t step = constant_step(s, value);
     uint64_t all = UINT64_MAX >> (64 - type_bits(value->type));
@@ -84,33 +84,35 @@ static struct node *reach_before_wrap(struct ptr_analysis *s, struct node *value
         s, step > 0 ? apply(s, OP_SUB, limit, value) : apply(s, OP_SUB, value, limit), step);
 }
 
-static bool is_allowed(const struct ptr_analysis *s, const struct breakpoint *cut)
+static bool is_allowed(const struct ptr_analysis *s, const struct breakpoint *point)
 {
     if (s->policy.only) {
         for (guint i = 0; i < s->policy.only->len; i++)
-            if (((struct breakpoint *)s->policy.only->pdata[i])->node == cut->node)
+            if (((struct breakpoint *)s->policy.only->pdata[i])->node == point->node)
                 return true;
         return false;
     }
-    if (s->policy.inner && axes_have(cut->node->axes, s->policy.inner))
+    if (s->policy.inner && axes_have(point->node->axes, s->policy.inner))
         return false;
-    return cut->period == 0 || cut->period >= s->policy.min_period;
+    return point->period == 0 || point->period >= s->policy.min_period;
 }
 
-/* The course of a node that has `stride` as far as `cut` reaches. */
-static struct course up_to(struct ptr_analysis *s, struct node *stride, struct breakpoint cut)
+/* The course of a node that has `stride` as far as `point` reaches. */
+static struct stride_info up_to(struct ptr_analysis *s, struct node *stride,
+                                struct breakpoint point)
 {
-    if (!cut.distance)
-        return (struct course){stride, NULL};
-    if (!is_allowed(s, &cut))
-        return (struct course){0};
-    struct course course = {stride, NEW(s->graph->compilation, struct breakpoint, 1)};
-    *course.cut = cut;
-    return course;
+    if (!point.distance)
+        return (struct stride_info){stride, NULL};
+    if (!is_allowed(s, &point))
+        return (struct stride_info){0};
+    struct stride_info info = {stride, NEW(s->graph->compilation, struct breakpoint, 1)};
+    *info.point = point;
+    return info;
 }
 
 /* log2 of a power of two that divides both the divisor and the dividend at the axis's origin. */
-static int shared_zero_bits(struct ptr_analysis *s, struct node *dividend, struct node *divisor)
+static int shared_trailing_zeros(struct ptr_analysis *s, struct node *dividend,
+                                 struct node *divisor)
 {
     struct affine form = affine_form(s->graph, dividend);
     int bits = MIN(divisor->range.trailing_zeros, 30);
@@ -144,71 +146,64 @@ static struct node *distance_to_multiple(struct ptr_analysis *s, struct node *di
                         apply(s, OP_ADD, apply(s, OP_SUB, size, one), behind), behind);
 }
 
-static struct course divide(struct ptr_analysis *s, struct node *node, struct node *divisor)
+static struct stride_info divide(struct ptr_analysis *s, struct node *node, struct node *divisor)
 {
     struct node *dividend = operand(node, 0);
     int64_t step = constant_step(s, dividend);
     if (!step || !stride_is_zero(s, divisor))
-        return (struct course){0};
+        return (struct stride_info){0};
     bool is_signed = node->op == OP_DIV_S || node->op == OP_REM_S;
     bool is_remainder = node->op == OP_REM_S || node->op == OP_REM_U || node->op == OP_AND;
     int64_t size = divisor->op == OP_CONSTANT && divisor->value > 0 ? divisor->value : 0;
-    struct node *wrap = reach_before_wrap(s, dividend, is_signed);
+    struct node *wrap = distance_to_wrap(s, dividend, is_signed);
     bool is_natural = !wrap && dividend->range.min >= 0;
     if (is_natural && size && step % size == 0)
-        return (struct course){constant_like(s, node, is_remainder ? 0 : step / size), NULL};
+        return (struct stride_info){constant_like(s, node, is_remainder ? 0 : step / size), NULL};
 
     struct node *stride = constant_like(s, node, is_remainder ? step : 0);
-    struct breakpoint cut = {node, NULL, size ? MAX(size / ABS(step), 1) : 0, 0};
+    struct breakpoint point = {node, NULL, size ? MAX(size / ABS(step), 1) : 0, 0};
     if (is_natural && size && step > 0 && (step & (step - 1)) == 0) {
-        cut.alignment_log =
-            shared_zero_bits(s, dividend, divisor) - __builtin_ctzll((uint64_t)step);
-        cut.alignment_log = MAX(cut.alignment_log, 0);
-        if (s->axis->capacity <= INT64_C(1) << cut.alignment_log)
-            return (struct course){stride, NULL};
+        point.alignment_log =
+            shared_trailing_zeros(s, dividend, divisor) - __builtin_ctzll((uint64_t)step);
+        point.alignment_log = MAX(point.alignment_log, 0);
+        if (s->axis->capacity <= INT64_C(1) << point.alignment_log)
+            return (struct stride_info){stride, NULL};
     }
     struct node *distance = distance_to_multiple(s, dividend, divisor, is_signed);
-    cut.distance = nearer(s, steps_within(s, distance, step), wrap);
-    return up_to(s, stride, cut);
+    point.distance = nearer(s, steps_within(s, distance, step), wrap);
+    return up_to(s, stride, point);
 }
 
 /* A shift right or a mask of low bits, as the division that it is. */
-static struct course divide_by_bits(struct ptr_analysis *s, struct node *node)
+static struct stride_info divide_by_bits(struct ptr_analysis *s, struct node *node)
 {
     struct node *amount = operand(node, 1);
     int max = type_bits(node->type) - 2;
     if (amount->op != OP_CONSTANT || amount->value <= 0 || max < 1)
-        return (struct course){0};
+        return (struct stride_info){0};
     if (node->op != OP_AND)
         return amount->value <= max
                    ? divide(s, node, constant_like(s, node, INT64_C(1) << amount->value))
-                   : (struct course){0};
+                   : (struct stride_info){0};
     bool is_low_mask = amount->value < INT64_C(1) << max && !(amount->value & (amount->value + 1));
     return is_low_mask ? divide(s, node, constant_like(s, node, amount->value + 1))
-                       : (struct course){0};
-}
-
-static enum int_predicate mirrored(enum int_predicate predicate)
-{
-    static const enum int_predicate mirror[] = {I_EQ,  I_NE,  I_SGT, I_SGE, I_SLT,
-                                                I_SLE, I_UGT, I_UGE, I_ULT, I_ULE};
-    return mirror[predicate];
+                       : (struct stride_info){0};
 }
 
 /* Where a value that does not wrap passes a fixed one. */
-struct flip {
+struct crossing {
     struct node *is_ahead, *distance;
     bool turns_on;
 };
 
-static struct flip flip_of(struct ptr_analysis *s, enum int_predicate predicate,
-                           struct node *moving, struct node *fixed)
+static struct crossing crossing_of(struct ptr_analysis *s, enum int_predicate predicate,
+                                   struct node *moving, struct node *fixed)
 {
     int64_t step = constant_step(s, moving);
     bool is_signed = predicate < I_ULT;
     struct node *low = step > 0 ? moving : fixed, *high = step > 0 ? fixed : moving;
     if (step < 0)
-        predicate = mirrored(predicate);
+        predicate = predicate_mirrored(predicate);
     bool flips_past =
         predicate == I_SLE || predicate == I_SGT || predicate == I_ULE || predicate == I_UGT;
     struct node *gap = apply(s, OP_SUB, high, low);
@@ -216,51 +211,51 @@ static struct flip flip_of(struct ptr_analysis *s, enum int_predicate predicate,
         gap = apply(s, OP_SUB, gap, constant_like(s, gap, 1));
     enum int_predicate ahead =
         is_signed ? (flips_past ? I_SLE : I_SLT) : (flips_past ? I_ULE : I_ULT);
-    return (struct flip){graph_compare(s->graph, ahead, low, high), steps_within(s, gap, step),
-                         predicate == I_SGT || predicate == I_SGE || predicate == I_UGT ||
-                             predicate == I_UGE};
+    return (struct crossing){graph_compare(s->graph, ahead, low, high), steps_within(s, gap, step),
+                             predicate == I_SGT || predicate == I_SGE || predicate == I_UGT ||
+                                 predicate == I_UGE};
 }
 
 /* The reach of `moving predicate fixed` before its answer may change. */
-static struct node *reach_before_flip(struct ptr_analysis *s, enum int_predicate predicate,
-                                      struct node *moving, struct node *fixed)
+static struct node *distance_to_crossing(struct ptr_analysis *s, enum int_predicate predicate,
+                                         struct node *moving, struct node *fixed)
 {
-    struct flip flip = flip_of(s, predicate, moving, fixed);
-    struct node *distance = graph_select(s->graph, flip.is_ahead, flip.distance,
+    struct crossing crossing = crossing_of(s, predicate, moving, fixed);
+    struct node *distance = graph_select(s->graph, crossing.is_ahead, crossing.distance,
                                          graph_constant(s->graph, TYPE_I32, INT32_MAX));
     if (predicate == I_EQ || predicate == I_NE)
         distance = graph_select(s->graph, graph_compare(s->graph, I_EQ, moving, fixed),
                                 graph_constant(s->graph, TYPE_I32, 0), distance);
-    return nearer(s, distance, reach_before_wrap(s, moving, predicate < I_ULT));
+    return nearer(s, distance, distance_to_wrap(s, moving, predicate < I_ULT));
 }
 
 /* The course of a node that has `stride` while its operands compare the same way. */
-static struct course while_ordered(struct ptr_analysis *s, struct node *node,
-                                   enum int_predicate predicate, struct node *stride)
+static struct stride_info while_ordered(struct ptr_analysis *s, struct node *node,
+                                        enum int_predicate predicate, struct node *stride)
 {
     struct node *left = operand(node, 0), *right = operand(node, 1);
-    struct breakpoint cut = {.node = node};
+    struct breakpoint point = {.node = node};
     if (constant_step(s, left) && stride_is_zero(s, right))
-        cut.distance = reach_before_flip(s, predicate, left, right);
+        point.distance = distance_to_crossing(s, predicate, left, right);
     else if (constant_step(s, right) && stride_is_zero(s, left))
-        cut.distance = reach_before_flip(s, mirrored(predicate), right, left);
-    return cut.distance ? up_to(s, stride, cut) : (struct course){0};
+        point.distance = distance_to_crossing(s, predicate_mirrored(predicate), right, left);
+    return point.distance ? up_to(s, stride, point) : (struct stride_info){0};
 }
 
-static struct course extend(struct ptr_analysis *s, struct node *node)
+static struct stride_info extend(struct ptr_analysis *s, struct node *node)
 {
     struct node *narrow = operand(node, 0);
     int64_t step = constant_step(s, narrow);
     if (!step)
-        return (struct course){0};
+        return (struct stride_info){0};
     int bits = type_bits(narrow->type);
-    struct breakpoint cut = {node, reach_before_wrap(s, narrow, node->op == OP_EXTEND_S),
-                             bits < 32 ? MAX((INT64_C(1) << bits) / ABS(step), 1) : 0, 0};
-    return up_to(s, constant_like(s, node, step), cut);
+    struct breakpoint point = {node, distance_to_wrap(s, narrow, node->op == OP_EXTEND_S),
+                               bits < 32 ? MAX((INT64_C(1) << bits) / ABS(step), 1) : 0, 0};
+    return up_to(s, constant_like(s, node, step), point);
 }
 
 /* The stride of an op that is linear in its operands, which all have strides. */
-static struct node *linear_stride(struct ptr_analysis *s, struct node *node)
+static struct node *affine_stride(struct ptr_analysis *s, struct node *node)
 {
     struct node *a = operand(node, 0);
     struct node *b = node->operands.count > 1 ? operand(node, 1) : NULL;
@@ -287,22 +282,22 @@ static struct node *linear_stride(struct ptr_analysis *s, struct node *node)
     }
 }
 
-static struct course trace(struct ptr_analysis *s, struct node *node)
+static struct stride_info analyze(struct ptr_analysis *s, struct node *node)
 {
     if (node->op == OP_IOTA)
-        return (struct course){constant_like(s, node, 1), NULL};
+        return (struct stride_info){constant_like(s, node, 1), NULL};
     if (!node_is(node, IS_ELEMENTWISE) && node->op != OP_LOAD && node->op != OP_EXTRACT)
-        return (struct course){0};
+        return (struct stride_info){0};
     if (node->copied && stride_is_zero(s, node->copied))
-        return (struct course){constant_like(s, node, 0), NULL};
+        return (struct stride_info){constant_like(s, node, 0), NULL};
     bool is_uniform = true;
     for (int i = node->op == OP_EXTRACT; i < node->operands.count; i++) {
         if (!stride_of(s, operand(node, i)))
-            return (struct course){0};
+            return (struct stride_info){0};
         is_uniform &= stride_is_zero(s, operand(node, i));
     }
     if (is_uniform)
-        return (struct course){constant_like(s, node, 0), NULL};
+        return (struct stride_info){constant_like(s, node, 0), NULL};
     switch (node->op) {
     case OP_DIV_S:
     case OP_DIV_U:
@@ -319,7 +314,7 @@ static struct course trace(struct ptr_analysis *s, struct node *node)
     case OP_EXTEND_U:
         return extend(s, node);
     default:
-        return (struct course){linear_stride(s, node), NULL};
+        return (struct stride_info){affine_stride(s, node), NULL};
     }
 }
 
@@ -327,13 +322,13 @@ struct node *stride_of(struct ptr_analysis *strides, struct node *value)
 {
     if (!axes_have(value->axes, strides->axis))
         return constant_like(strides, value, 0);
-    struct course *course = g_hash_table_lookup(strides->courses, value);
-    if (!course) {
-        course = g_new(struct course, 1);
-        *course = trace(strides, value);
-        g_hash_table_insert(strides->courses, value, course);
+    struct stride_info *info = g_hash_table_lookup(strides->infos, value);
+    if (!info) {
+        info = g_new(struct stride_info, 1);
+        *info = analyze(strides, value);
+        g_hash_table_insert(strides->infos, value, info);
     }
-    return course->stride;
+    return info->stride;
 }
 
 bool stride_is_zero(struct ptr_analysis *strides, struct node *value)
@@ -342,77 +337,80 @@ bool stride_is_zero(struct ptr_analysis *strides, struct node *value)
     return stride && node_equals(stride, 0);
 }
 
-static void gather_cuts(struct ptr_analysis *s, struct node *value, GHashTable *seen,
-                        GPtrArray *cuts)
+static void gather_breakpoints(struct ptr_analysis *s, struct node *value, GHashTable *seen,
+                               GPtrArray *points)
 {
-    const struct course *course = g_hash_table_lookup(s->courses, value);
-    if (!course || !g_hash_table_add(seen, value))
+    const struct stride_info *info = g_hash_table_lookup(s->infos, value);
+    if (!info || !g_hash_table_add(seen, value))
         return;
     for (int i = value->op == OP_EXTRACT; i < value->operands.count; i++)
-        gather_cuts(s, operand(value, i), seen, cuts);
-    if (value->copied && course->stride)
-        gather_cuts(s, value->copied, seen, cuts);
-    if (course->cut && !g_ptr_array_find(cuts, course->cut, NULL))
-        g_ptr_array_add(cuts, course->cut);
+        gather_breakpoints(s, operand(value, i), seen, points);
+    if (value->copied && info->stride)
+        gather_breakpoints(s, value->copied, seen, points);
+    if (info->point && !g_ptr_array_find(points, info->point, NULL))
+        g_ptr_array_add(points, info->point);
 }
 
-void stride_breakpoints(struct ptr_analysis *strides, struct node *value, GPtrArray *cuts)
+void stride_breakpoints(struct ptr_analysis *strides, struct node *value, GPtrArray *points)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     if (stride_of(strides, value))
-        gather_cuts(strides, value, seen, cuts);
+        gather_breakpoints(strides, value, seen, points);
 }
 
-static bool narrow_stretch(struct ptr_analysis *s, enum int_predicate predicate,
-                           struct node *moving, struct node *fixed, struct interval_mask *stretch)
+static bool narrow_interval(struct ptr_analysis *s, enum int_predicate predicate,
+                            struct node *moving, struct node *fixed, struct interval_mask *interval)
 {
     if (predicate == I_EQ || predicate == I_NE || !constant_step(s, moving) ||
         !stride_is_zero(s, fixed))
         return false;
     if (predicate == I_ULT && moving->range.min < 0 && fixed->range.min >= 0)
-        return narrow_stretch(s, I_SGE, moving, constant_like(s, moving, 0), stretch) &&
-               narrow_stretch(s, I_SLT, moving, fixed, stretch);
-    if (reach_before_wrap(s, moving, predicate < I_ULT))
+        return narrow_interval(s, I_SGE, moving, constant_like(s, moving, 0), interval) &&
+               narrow_interval(s, I_SLT, moving, fixed, interval);
+    if (distance_to_wrap(s, moving, predicate < I_ULT))
         return false;
-    struct flip flip = flip_of(s, predicate, moving, fixed);
+    struct crossing crossing = crossing_of(s, predicate, moving, fixed);
     struct node *last = graph_constant(s->graph, TYPE_I32, s->axis->capacity - 1);
     struct node *place = graph_select(
-        s->graph, flip.is_ahead,
-        apply(s, OP_ADD, apply(s, OP_MIN_U, flip.distance, last), constant_like(s, last, 1)),
+        s->graph, crossing.is_ahead,
+        apply(s, OP_ADD, apply(s, OP_MIN_U, crossing.distance, last), constant_like(s, last, 1)),
         constant_like(s, last, 0));
-    if (flip.turns_on)
-        stretch->first = apply(s, OP_MAX_S, stretch->first, place);
+    if (crossing.turns_on)
+        interval->first = apply(s, OP_MAX_S, interval->first, place);
     else
-        stretch->end = apply(s, OP_MIN_S, stretch->end, place);
+        interval->end = apply(s, OP_MIN_S, interval->end, place);
     return true;
 }
 
-static bool meet_stretch(struct ptr_analysis *s, struct node *mask, struct interval_mask *stretch,
-                         int *budget)
+static bool intersect_mask(struct ptr_analysis *s, struct node *mask,
+                           struct interval_mask *interval, int *budget)
 {
     if (stride_is_zero(s, mask)) {
-        stretch->uniform = apply(s, OP_AND, stretch->uniform, mask);
+        interval->uniform = apply(s, OP_AND, interval->uniform, mask);
         return true;
     }
     if (--*budget < 0 || (mask->op != OP_AND && mask->op != OP_COMPARE))
         return false;
     struct node *left = operand(mask, 0), *right = operand(mask, 1);
     if (mask->op == OP_AND)
-        return meet_stretch(s, left, stretch, budget) && meet_stretch(s, right, stretch, budget);
-    stretch->varying = apply(s, OP_AND, stretch->varying, mask);
+        return intersect_mask(s, left, interval, budget) &&
+               intersect_mask(s, right, interval, budget);
+    interval->varying = apply(s, OP_AND, interval->varying, mask);
     enum int_predicate predicate = (enum int_predicate)mask->value;
-    return constant_step(s, left) ? narrow_stretch(s, predicate, left, right, stretch)
-                                  : narrow_stretch(s, mirrored(predicate), right, left, stretch);
+    return constant_step(s, left)
+               ? narrow_interval(s, predicate, left, right, interval)
+               : narrow_interval(s, predicate_mirrored(predicate), right, left, interval);
 }
 
-bool stride_interval(struct ptr_analysis *strides, struct node *mask, struct interval_mask *stretch)
+bool stride_interval(struct ptr_analysis *strides, struct node *mask,
+                     struct interval_mask *interval)
 {
     struct graph *graph = strides->graph;
     struct node *always = graph_constant(graph, TYPE_I1, 1);
     int budget = MOST_CONJUNCTS;
-    *stretch = (struct interval_mask){always, always, graph_constant(graph, TYPE_I32, 0),
-                                      graph_constant(graph, TYPE_I32, strides->axis->capacity)};
-    return meet_stretch(strides, mask, stretch, &budget);
+    *interval = (struct interval_mask){always, always, graph_constant(graph, TYPE_I32, 0),
+                                       graph_constant(graph, TYPE_I32, strides->axis->capacity)};
+    return intersect_mask(strides, mask, interval, &budget);
 }
 
 struct node *stride_throughout(struct graph *graph, struct node *value, struct axis *axis)
@@ -428,15 +426,15 @@ struct node *stride_throughout(struct graph *graph, struct node *value, struct a
 const char *stride_describe(struct ptr_analysis *strides, struct node *address)
 {
     struct graph *graph = strides->graph;
-    g_autoptr(GPtrArray) cuts = g_ptr_array_new();
+    g_autoptr(GPtrArray) points = g_ptr_array_new();
     struct node *stride = stride_of(strides, address);
-    stride_breakpoints(strides, address, cuts);
+    stride_breakpoints(strides, address, points);
     if (!stride)
         return "irregular";
-    const char *runs = cuts->len ? " in runs" : "";
+    const char *suffix = points->len ? " in segments" : "";
     if (stride->op != OP_CONSTANT)
-        return compilation_format(graph->compilation, "dynamic%s", runs);
-    return compilation_format(graph->compilation, "%" PRId64 "%s", stride->value, runs);
+        return compilation_format(graph->compilation, "dynamic%s", suffix);
+    return compilation_format(graph->compilation, "%" PRId64 "%s", stride->value, suffix);
 }
 
 const struct axis *stride_axis(const struct ptr_analysis *strides)

@@ -36,8 +36,8 @@ const struct axis *stride_axis(const struct ptr_analysis *strides);
 struct node *stride_of(struct ptr_analysis *strides, struct node *value);
 bool stride_is_zero(struct ptr_analysis *strides, struct node *value);
 
-/* Adds to `cuts` those that the stride of `value` rests on, if it has one. */
-void stride_breakpoints(struct ptr_analysis *strides, struct node *value, GPtrArray *cuts);
+/* Adds to `points` those that the stride of `value` rests on, if it has one. */
+void stride_breakpoints(struct ptr_analysis *strides, struct node *value, GPtrArray *points);
 
 /* A mask that is on over one stretch of a run: where `uniform` holds, from position `first` of the
  * run up to `end`. `varying` is the part of the mask that those two stand for. */
@@ -46,7 +46,7 @@ struct interval_mask {
 };
 /* False if the mask is not known to be of that form. */
 bool stride_interval(struct ptr_analysis *strides, struct node *mask,
-                     struct interval_mask *stretch);
+                     struct interval_mask *interval);
 
 /* The stride that holds over the whole axis, with no cut; or NULL. */
 struct node *stride_throughout(struct graph *graph, struct node *value, struct axis *axis);

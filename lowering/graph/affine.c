@@ -59,10 +59,10 @@ struct affine affine_form(struct graph *graph, struct node *value)
     return form;
 }
 
-struct node *affine_term_value(struct graph *graph, struct affine_term addend)
+struct node *affine_term_value(struct graph *graph, struct affine_term term)
 {
-    return graph_binary(graph, OP_MUL, addend.atom,
-                        graph_constant(graph, addend.atom->type, addend.factor));
+    return graph_binary(graph, OP_MUL, term.atom,
+                        graph_constant(graph, term.atom->type, term.factor));
 }
 
 struct node *with_operands(struct graph *graph, struct node *node, struct nodes operands)

@@ -17,7 +17,7 @@ struct affine {
 };
 
 struct affine affine_form(struct graph *graph, struct node *value);
-struct node *affine_term_value(struct graph *graph, struct affine_term addend);
+struct node *affine_term_value(struct graph *graph, struct affine_term term);
 
 /* `node` with other operands. A load stays a load, outside any block. */
 struct node *with_operands(struct graph *graph, struct node *node, struct nodes operands);

@@ -30,7 +30,8 @@ static bool compare_integers(enum int_predicate predicate, const struct node *a,
     return answers[predicate < I_ULT ? predicate : predicate - I_ULT + I_SLT];
 }
 
-static uint64_t integer_binary(const struct node *pattern)
+/* The bits of the result, or -1 for an op that is not folded. */
+static wide integer_binary(const struct node *pattern)
 {
     const struct node *left = operand(pattern, 0), *right = operand(pattern, 1);
     uint64_t a = as_unsigned(left), b = as_unsigned(right);
@@ -73,8 +74,10 @@ static uint64_t integer_binary(const struct node *pattern)
         return sa > sb ? a : b;
     case OP_MAX_U:
         return MAX(a, b);
-    default:
+    case OP_COMPARE:
         return compare_integers((enum int_predicate)pattern->value, left, right);
+    default:
+        return -1;
     }
 }
 
@@ -178,8 +181,10 @@ struct node *fold_constants(struct graph *graph, const struct node *pattern)
     for (int i = 0; i < pattern->operands.count; i++)
         if (operand(pattern, i)->op != OP_CONSTANT)
             return NULL;
-    if (node_is(pattern, IS_INTEGER_BINARY) || pattern->op == OP_COMPARE)
-        return graph_constant(graph, pattern->type, (int64_t)integer_binary(pattern));
+    if (node_is(pattern, IS_INTEGER_BINARY) || pattern->op == OP_COMPARE) {
+        wide bits = integer_binary(pattern);
+        return bits < 0 ? NULL : graph_constant(graph, pattern->type, (int64_t)(uint64_t)bits);
+    }
     switch (pattern->op) {
     case OP_EXTEND_S:
         return graph_constant(graph, pattern->type, as_signed(operand(pattern, 0)));

@@ -2,6 +2,10 @@
 
 enum { MOST_CONJUNCTS = 64 };
 
+/* has_effect and the two switches below have no safe answer for a statement that they do not know.
+ */
+_Static_assert(OP_COUNT - OP_LOAD == 12, "give the new statement its effect and its value flow");
+
 bool has_effect(const struct node *statement)
 {
     return statement->op == OP_STORE || statement->op == OP_ATOMIC || statement->op == OP_ASSERT ||
@@ -101,7 +105,7 @@ static int parameter_sources(const struct node *node, struct node *sources[2])
         return i == 0 ? 0 : pair(sources, operand(owner, i + 1), NULL);
     case OP_MAP:
         return pair(sources, operand(owner, i), NULL);
-    default:
+    default: /* OP_REDUCE and OP_SCAN */
         return pair(sources, operand(owner, i % yields.count), yields.at[i % yields.count]);
     }
 }
@@ -124,7 +128,7 @@ int flow_sources(const struct node *node, struct node *sources[2])
         return pair(sources, bodies[0]->yields.at[i], bodies[1]->yields.at[i]);
     case OP_MAP:
         return pair(sources, bodies[0]->yields.at[i], NULL);
-    default:
+    default: /* OP_REDUCE and OP_SCAN */
         return pair(sources, operand(statement, i), bodies[0]->yields.at[i]);
     }
 }

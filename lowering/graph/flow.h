@@ -24,6 +24,11 @@ static inline bool is_access(const struct node *node)
     return node->op == OP_LOAD || node->op == OP_STORE || node->op == OP_ATOMIC;
 }
 
+static inline enum type accessed_type(const struct node *access)
+{
+    return access->op == OP_STORE ? operand(access, 2)->type : access->type;
+}
+
 /* Whether a statement matters even if its value is unused. Its bodies are not looked at. */
 bool has_effect(const struct node *statement);
 bool block_is_within(const struct block *block, const struct block *outer);

@@ -207,7 +207,7 @@ struct op_info {
     unsigned traits;
     /* Of a tile op: the attributes that hold its node's `value` and `text`. */
     const char *value, *text;
-    int64_t least_value, most_value;
+    int64_t min_value, max_value;
 };
 
 extern const struct op_info op_table[OP_COUNT];

@@ -62,12 +62,12 @@ static struct dividend_parts separate(struct graph *graph, struct affine form, i
         {.terms = NEW(graph->compilation, struct affine_term, form.count + 1)},
         {.terms = NEW(graph->compilation, struct affine_term, form.count + 1)}};
     for (int i = 0; i < form.count; i++) {
-        struct affine_term addend = form.terms[i];
-        if (addend.factor % unit == 0)
+        struct affine_term term = form.terms[i];
+        if (term.factor % unit == 0)
             parts.high.terms[parts.high.count++] =
-                (struct affine_term){addend.factor / unit, addend.atom};
+                (struct affine_term){term.factor / unit, term.atom};
         else
-            parts.low.terms[parts.low.count++] = addend;
+            parts.low.terms[parts.low.count++] = term;
     }
     wide floor = MAX(-affine_range(parts.low).min, 0);
     wide constant = floor + ((form.constant - floor) % unit + unit) % unit;
@@ -112,8 +112,8 @@ static struct node *cancel_factor(struct graph *graph, enum type type, struct af
         struct node *high = affine_value(graph, type, parts.high);
         if (!wants_remainder)
             return graph_quotient(graph, high, divisor / unit);
-        struct affine_term digit = {unit, graph_remainder(graph, high, divisor / unit)};
-        return graph_binary(graph, OP_ADD, affine_term_value(graph, digit),
+        struct affine_term high_part = {unit, graph_remainder(graph, high, divisor / unit)};
+        return graph_binary(graph, OP_ADD, affine_term_value(graph, high_part),
                             affine_value(graph, type, parts.low));
     }
     return NULL;
@@ -126,9 +126,9 @@ static struct node *drop_high_bits(struct graph *graph, enum type type, struct a
     int bits = __builtin_ctzll((uint64_t)divisor), count = form.count;
     form.count = 0;
     for (int i = 0; i < count; i++) {
-        struct affine_term addend = form.terms[i];
-        if (__builtin_ctzll((uint64_t)addend.factor) + addend.atom->range.trailing_zeros < bits)
-            form.terms[form.count++] = addend;
+        struct affine_term term = form.terms[i];
+        if (__builtin_ctzll((uint64_t)term.factor) + term.atom->range.trailing_zeros < bits)
+            form.terms[form.count++] = term;
     }
     return form.count < count ? graph_remainder(graph, affine_value(graph, type, form), divisor)
                               : NULL;

@@ -26,6 +26,13 @@ bool is_plain_combination(const struct node *combined)
            operand(combined, 0)->block == operand(combined, 1)->block;
 }
 
+bool combines_by(const struct node *statement, enum op op)
+{
+    const struct block *body = statement->bodies[0];
+    return !body->first && body->yields.count == 1 && body->yields.at[0]->op == op &&
+           body->yields.at[0]->block == body && is_plain_combination(body->yields.at[0]);
+}
+
 bool is_idempotent_on(struct graph *graph, const struct block *combiner, struct nodes values)
 {
     for (int i = 0; i < values.count; i++)
@@ -33,6 +40,18 @@ bool is_idempotent_on(struct graph *graph, const struct block *combiner, struct 
             return false;
     return is_closed_combiner(combiner) &&
            nodes_equal(apply_body(graph, combiner, nodes_joined(graph, values, values)), values);
+}
+
+struct node *reduce_by(struct graph *graph, struct block *into, struct node op, struct node *value,
+                       struct axes axes)
+{
+    struct block *combiner = graph_block(graph, into);
+    op.type = value->type;
+    op.operands = graph_nodes(graph, 2, NULL);
+    for (int i = 0; i < 2; i++)
+        op.operands.at[i] = graph_parameter(graph, combiner, value->type, (struct axes){0});
+    combiner->yields = graph_nodes(graph, 1, (struct node *[]){graph_pure(graph, &op)});
+    return append_reduction(graph, into, graph_nodes(graph, 1, &value), axes, combiner).at[0];
 }
 
 static struct node *identity_of(struct graph *graph, enum op op, enum type type)
@@ -71,14 +90,8 @@ static struct node *identity_of(struct graph *graph, enum op op, enum type type)
 
 struct node *reduction_identity(struct graph *graph, const struct node *statement)
 {
-    const struct block *body = statement->bodies[0];
-    if (statement->op != OP_REDUCE || body->first || body->yields.count != 1)
+    struct nodes yields = statement->bodies[0]->yields;
+    if (statement->op != OP_REDUCE || !yields.count || !combines_by(statement, yields.at[0]->op))
         return NULL;
-    const struct node *combined = body->yields.at[0];
-    if (combined->operands.count != 2 || operand(combined, 0) == operand(combined, 1))
-        return NULL;
-    for (int i = 0; i < 2; i++)
-        if (operand(combined, i)->op != OP_PARAMETER || operand(combined, i)->block != body)
-            return NULL;
-    return identity_of(graph, combined->op, combined->type);
+    return identity_of(graph, yields.at[0]->op, yields.at[0]->type);
 }

@@ -25,7 +25,7 @@ bool range_fits(struct range range, enum type type)
     return range.min >= all.min && range.max <= all.max;
 }
 
-static int compare_addends(const void *left, const void *right)
+static int compare_terms(const void *left, const void *right)
 {
     const struct node *a = ((const struct affine_term *)left)->atom;
     const struct node *b = ((const struct affine_term *)right)->atom;
@@ -71,7 +71,7 @@ static struct node *add_constant(struct graph *graph, struct node *sum, struct n
 static struct node *build(struct graph *graph, enum type type, struct affine form)
 {
     struct node *sum = NULL, *constant = graph_constant(graph, type, form.constant);
-    qsort(form.terms, (size_t)form.count, sizeof *form.terms, compare_addends);
+    qsort(form.terms, (size_t)form.count, sizeof *form.terms, compare_terms);
     int scalars = 0;
     while (scalars < form.count && form.terms[scalars].atom->axes.count == 0)
         scalars++;
@@ -93,8 +93,8 @@ static struct node *build(struct graph *graph, enum type type, struct affine for
 
 /* The value of which `high` and `low` are neighbouring digits, or NULL:
  * x / k and x % k make x, and x / k % j and x % k make x % (k * j). */
-static struct node *joined_digits(struct graph *graph, struct affine_term high,
-                                  struct affine_term low)
+static struct node *joined_subscripts(struct graph *graph, struct affine_term high,
+                                      struct affine_term low)
 {
     struct node *upper = high.atom, *lower = low.atom;
     bool is_signed = lower->op == OP_REM_S && operand(lower, 1)->op == OP_CONSTANT;
@@ -102,15 +102,15 @@ static struct node *joined_digits(struct graph *graph, struct affine_term high,
     if (base <= 0 ||
         high.factor != wrap_integer(lower->type, (uint64_t)low.factor * (uint64_t)base))
         return NULL;
-    struct node *whole = operand(lower, 0);
-    struct node *quotient = is_signed ? graph_binary(graph, OP_DIV_S, whole, operand(lower, 1))
-                                      : graph_quotient(graph, whole, base);
+    struct node *dividend = operand(lower, 0);
+    struct node *quotient = is_signed ? graph_binary(graph, OP_DIV_S, dividend, operand(lower, 1))
+                                      : graph_quotient(graph, dividend, base);
     if (upper == quotient)
-        return whole;
+        return dividend;
     int64_t next = is_signed ? 0 : remainder_divisor(upper);
     if (!next || operand(upper, 0) != quotient || next > unknown_range(lower->type).max / base)
         return NULL;
-    struct node *joined = graph_remainder(graph, whole, base * next);
+    struct node *joined = graph_remainder(graph, dividend, base * next);
     return remainder_divisor(joined) == base * next ? joined : NULL;
 }
 
@@ -119,11 +119,11 @@ struct node *affine_value(struct graph *graph, enum type type, struct affine for
     struct affine_term *terms = form.terms;
     for (int low = 0; low < form.count; low++)
         for (int high = 0; high < form.count; high++) {
-            struct node *whole = joined_digits(graph, terms[high], terms[low]);
-            if (!whole)
+            struct node *dividend = joined_subscripts(graph, terms[high], terms[low]);
+            if (!dividend)
                 continue;
             struct node *term =
-                affine_term_value(graph, (struct affine_term){terms[low].factor, whole});
+                affine_term_value(graph, (struct affine_term){terms[low].factor, dividend});
             terms[MAX(low, high)] = terms[--form.count];
             terms[MIN(low, high)] = terms[--form.count];
             return graph_binary(graph, OP_ADD, affine_value(graph, type, form), term);

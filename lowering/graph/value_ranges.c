@@ -98,14 +98,18 @@ static struct range binary_range(const struct node *node)
         return range_max(ua, ub);
     case OP_MULHI_U:
         return (struct range){0, MIN(ua.max, ub.max)};
-    default:
+    case OP_AND:
+    case OP_OR:
+    case OP_XOR:
         return bitwise(node->op, a, b);
+    default:
+        return signed_range(65);
     }
 }
 
 static struct range exact_range(const struct node *node)
 {
-    if (node_is(node, IS_INTEGER_BINARY) && node->op != OP_MAX_BYTES)
+    if (node_is(node, IS_INTEGER_BINARY))
         return binary_range(node);
     switch (node->op) {
     case OP_CONSTANT:

@@ -1,5 +1,7 @@
 #include "lowering/linalg/check.h"
 
+#include "lowering/graph/flow.h"
+
 static bool operand_is(const struct node *node, int index, enum type type)
 {
     return index < node->operands.count && operand(node, index)->type == type;
@@ -141,6 +143,8 @@ const char *linalg_pattern_fault(const struct interface *interface, const struct
     case OP_PRINT:
         return print_fault(pattern);
     default:
-        return elementwise_fault(pattern);
+        return node_is(pattern, IS_ELEMENTWISE) || is_control_flow(pattern)
+                   ? elementwise_fault(pattern)
+                   : "cannot be read yet";
     }
 }

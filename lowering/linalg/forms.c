@@ -16,7 +16,7 @@ int axis_position(struct axes axes, const struct axis *axis)
     return -1;
 }
 
-struct axes loops_with(struct graph *graph, struct axes first, struct axis *last)
+struct axes contraction_loops(struct graph *graph, struct axes first, struct axis *last)
 {
     struct axis **at = NEW(graph->compilation, struct axis *, first.count + 1);
     for (int i = 0; i < first.count; i++)
@@ -33,7 +33,7 @@ MlirAttribute axes_attribute(MlirContext context, struct axes axes)
     return mlirArrayAttrGet(context, axes.count, names);
 }
 
-MlirType tensor_type(MlirContext context, enum type type, struct axes axes)
+MlirType tile_tensor_type(MlirContext context, enum type type, struct axes axes)
 {
     g_autofree int64_t *shape = g_new(int64_t, axes.count + 1);
     for (int i = 0; i < axes.count; i++)

@@ -20,7 +20,7 @@ struct linalg_reader {
 };
 
 /* What a type says of a value. */
-struct declared {
+struct tile_type {
     enum type type;
     struct axes axes;
 };
@@ -29,7 +29,7 @@ static bool read_ops(struct linalg_reader *r, MlirBlock block, const char *termi
                      struct nodes *yields);
 
 G_GNUC_PRINTF(3, 4)
-static bool refuse(struct linalg_reader *r, MlirOperation op, const char *format, ...)
+static bool fail_op(struct linalg_reader *r, MlirOperation op, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -60,8 +60,8 @@ static bool read_number(struct linalg_reader *r, MlirOperation op, const char *n
         if (*number >= min && *number <= max)
             return true;
     }
-    return refuse(r, op, "needs an i64 attribute '%s' from %" PRId64 " to %" PRId64, name, min,
-                  max);
+    return fail_op(r, op, "needs an i64 attribute '%s' from %" PRId64 " to %" PRId64, name, min,
+                   max);
 }
 
 /* Axes and types */
@@ -81,7 +81,7 @@ static struct axis *axis_named(struct linalg_reader *r, MlirOperation op, MlirAt
         id >= 0 && id < MOST_AXIS_NAMES ? g_hash_table_lookup(r->axes, GINT_TO_POINTER(id)) : NULL;
     if (axis && is_open(r, axis->extent->block))
         return axis;
-    refuse(r, op, "names an axis that no 'tile.axis' has declared here");
+    fail_op(r, op, "names an axis that no 'tile.axis' has declared here");
     return NULL;
 }
 
@@ -91,7 +91,7 @@ static bool check_size(struct linalg_reader *r, MlirOperation op, struct axes ax
     for (int i = 0; i < axes.count; i++)
         elements *= (double)axes.at[i]->capacity;
     return elements <= (double)(INT64_C(1) << MOST_ELEMENTS_LOG) ||
-           refuse(r, op, "runs over more than 2^%d elements", MOST_ELEMENTS_LOG);
+           fail_op(r, op, "runs over more than 2^%d elements", MOST_ELEMENTS_LOG);
 }
 
 static bool read_axes(struct linalg_reader *r, MlirOperation op, MlirAttribute names,
@@ -101,7 +101,7 @@ static bool read_axes(struct linalg_reader *r, MlirOperation op, MlirAttribute n
     if (mlirAttributeIsNull(names))
         return true;
     if (!mlirAttributeIsAArray(names))
-        return refuse(r, op, "must name its axes in a list, such as [0, 1]");
+        return fail_op(r, op, "must name its axes in a list, such as [0, 1]");
     int count = (int)mlirArrayAttrGetNumElements(names);
     struct axis **at = NEW(r->compilation, struct axis *, count + 1);
     for (int i = 0; i < count; i++) {
@@ -109,26 +109,26 @@ static bool read_axes(struct linalg_reader *r, MlirOperation op, MlirAttribute n
         if (!at[i])
             return false;
         if (i > 0 && at[i]->id <= at[i - 1]->id)
-            return refuse(r, op, "must name its axes in ascending order");
+            return fail_op(r, op, "must name its axes in ascending order");
     }
     *axes = (struct axes){count, at};
     return check_size(r, op, *axes);
 }
 
 static bool read_type(struct linalg_reader *r, MlirOperation op, MlirValue value,
-                      struct declared *out)
+                      struct tile_type *out)
 {
     MlirContext context = r->compilation->context;
     MlirType type = mlirValueGetType(value);
     bool is_tensor = mlirTypeIsARankedTensor(type);
-    *out = (struct declared){.type = type_from_mlir(type)};
+    *out = (struct tile_type){.type = type_from_mlir(type)};
     if (is_tensor && !read_axes(r, op, mlirRankedTensorTypeGetEncoding(type), &out->axes))
         return false;
     if (out->type == TYPE_NONE ||
         (!is_tensor && !mlirTypeEqual(type, type_to_mlir(context, out->type))))
-        return refuse(r, op, "has a type that the linalg stage does not hold");
-    return !is_tensor || mlirTypeEqual(type, tensor_type(context, out->type, out->axes)) ||
-           refuse(r, op, "has a tensor whose shape is not that of the axes that it names");
+        return fail_op(r, op, "has a type that the linalg stage does not hold");
+    return !is_tensor || mlirTypeEqual(type, tile_tensor_type(context, out->type, out->axes)) ||
+           fail_op(r, op, "has a tensor whose shape is not that of the axes that it names");
 }
 
 /* Values */
@@ -137,7 +137,7 @@ static struct node *node_of(struct linalg_reader *r, MlirOperation op, int index
 {
     struct node *node = g_hash_table_lookup(r->nodes, ir_operand(op, index).ptr);
     if (!node)
-        refuse(r, op, "uses as operand %d a value that has no elements defined here", index);
+        fail_op(r, op, "uses as operand %d a value that has no elements defined here", index);
     return node;
 }
 
@@ -158,16 +158,16 @@ static int operand_count(MlirOperation op)
 static bool bind(struct linalg_reader *r, MlirOperation op, struct nodes nodes)
 {
     if (mlirOperationGetNumResults(op) != nodes.count)
-        return refuse(r, op, "must have %d result%s", nodes.count, nodes.count == 1 ? "" : "s");
+        return fail_op(r, op, "must have %d result%s", nodes.count, nodes.count == 1 ? "" : "s");
     for (int i = 0; i < nodes.count; i++) {
-        struct declared declared;
+        struct tile_type declared;
         if (!read_type(r, op, ir_result(op, i), &declared))
             return false;
         if (r->loops && mlirTypeIsAShaped(mlirValueGetType(ir_result(op, i))))
-            return refuse(r, op, "must give a scalar inside 'linalg.generic'");
+            return fail_op(r, op, "must give a scalar inside 'linalg.generic'");
         if (declared.type != nodes.at[i]->type ||
             !axes_include(r->loops ? *r->loops : declared.axes, nodes.at[i]->axes))
-            return refuse(r, op, "gives a result %d that its type does not describe", i);
+            return fail_op(r, op, "gives a result %d that its type does not describe", i);
         g_hash_table_insert(r->nodes, (void *)ir_result(op, i).ptr, nodes.at[i]);
     }
     return true;
@@ -177,12 +177,12 @@ static bool make(struct linalg_reader *r, MlirOperation op, struct node *pattern
 {
     const char *fault = linalg_pattern_fault(&r->compilation->interface, pattern);
     if (fault)
-        return refuse(r, op, "%s", fault);
+        return fail_op(r, op, "%s", fault);
     r->graph->location = mlirOperationGetLocation(op);
     if (!node_is(pattern, IS_STATEMENT))
         return bind(r, op, NODES(graph_intern(r->graph, pattern)));
     if (r->loops)
-        return refuse(r, op, "cannot stand inside 'linalg.generic'");
+        return fail_op(r, op, "cannot stand inside 'linalg.generic'");
     struct node *statement = graph_append(r->graph, r->block, pattern);
     return check_size(r, op, statement->axes) &&
            bind(r, op, statement->type == TYPE_NONE ? statement->results : NODES(statement));
@@ -211,7 +211,7 @@ static struct block *read_body(struct linalg_reader *r, MlirOperation op, int re
         return body;
     for (int i = 0; i < mlirBlockGetNumArguments(block); i++) {
         MlirValue argument = mlirBlockGetArgument(block, i);
-        struct declared declared;
+        struct tile_type declared;
         if (!read_type(r, op, argument, &declared))
             return NULL;
         r->graph->location = mlirValueGetLocation(argument);
@@ -237,9 +237,9 @@ static bool read_axis(struct linalg_reader *r, MlirOperation op)
     if (extent.count > 1 ||
         (extent.count && (extent.at[0]->type != TYPE_I32 || extent.at[0]->axes.count ||
                           extent.at[0]->range.min > capacity || extent.at[0]->range.max < 0)))
-        return refuse(r, op, "takes nothing, or an i32 extent from 0 to its capacity");
+        return fail_op(r, op, "takes nothing, or an i32 extent from 0 to its capacity");
     if (g_hash_table_contains(r->axes, GINT_TO_POINTER(name)))
-        return refuse(r, op, "declares axis %" PRId64 " a second time", name);
+        return fail_op(r, op, "declares axis %" PRId64 " a second time", name);
     int64_t usual = capacity;
     if (ir_has(op, "usual") && !read_number(r, op, "usual", 1, capacity, &usual))
         return false;
@@ -256,7 +256,7 @@ static bool read_axis(struct linalg_reader *r, MlirOperation op)
 static bool read_known(struct linalg_reader *r, MlirOperation op)
 {
     if (operand_count(op) != 1)
-        return refuse(r, op, "takes one integer value");
+        return fail_op(r, op, "takes one integer value");
     struct node *node = node_of(r, op, 0);
     return node && read_range(r, op, node->type, &node->range);
 }
@@ -266,7 +266,7 @@ static bool read_text(struct linalg_reader *r, MlirOperation op, struct node *pa
     const char *name = op_table[pattern->op].text;
     MlirAttribute attribute = ir_attribute(op, name);
     if (!is_of_kind(attribute, mlirAttributeIsAString))
-        return refuse(r, op, "needs a string attribute '%s'", name);
+        return fail_op(r, op, "needs a string attribute '%s'", name);
     MlirStringRef text = mlirStringAttrGetValue(attribute);
     pattern->text = compilation_copy(r->compilation, text);
     if (pattern->op == OP_DATA)
@@ -274,18 +274,18 @@ static bool read_text(struct linalg_reader *r, MlirOperation op, struct node *pa
     return true;
 }
 
-static bool read_own(struct linalg_reader *r, MlirOperation op, enum op kind)
+static bool read_tile_op(struct linalg_reader *r, MlirOperation op, enum op kind)
 {
     const struct op_info *form = &op_table[kind];
     struct node pattern = {.op = kind};
     bool is_combining = kind == OP_REDUCE || kind == OP_SCAN;
     bool has_body = is_combining || kind == OP_ATOMIC || kind == OP_MAP;
     if (mlirOperationGetNumRegions(op) != has_body)
-        return refuse(r, op, has_body ? "must have one region" : "must have no region");
+        return fail_op(r, op, has_body ? "must have one region" : "must have no region");
     if (!node_is(&pattern, IS_STATEMENT) || kind == OP_LOAD || kind == OP_ATOMIC) {
         if (mlirOperationGetNumResults(op) != 1)
-            return refuse(r, op, "must have 1 result");
-        struct declared declared;
+            return fail_op(r, op, "must have 1 result");
+        struct tile_type declared;
         if (!read_type(r, op, ir_result(op, 0), &declared))
             return false;
         pattern.type = declared.type;
@@ -293,7 +293,7 @@ static bool read_own(struct linalg_reader *r, MlirOperation op, enum op kind)
     return read_operands(r, op, operand_count(op), &pattern.operands) &&
            read_axes(r, op, ir_attribute(op, "axes"), &pattern.axes) &&
            (!form->value ||
-            read_number(r, op, form->value, form->least_value, form->most_value, &pattern.value)) &&
+            read_number(r, op, form->value, form->min_value, form->max_value, &pattern.value)) &&
            (!form->text || read_text(r, op, &pattern)) &&
            (kind != OP_ASSUME || read_range(r, op, pattern.type, &pattern.range)) &&
            (!is_combining || (pattern.axis = axis_named(r, op, ir_attribute(op, "along")))) &&
@@ -305,12 +305,12 @@ static bool read_own(struct linalg_reader *r, MlirOperation op, enum op kind)
 
 static bool read_constant(struct linalg_reader *r, MlirOperation op)
 {
-    struct declared declared;
+    struct tile_type declared;
     uint64_t bits;
     if (!read_type(r, op, ir_result(op, 0), &declared))
         return false;
     if (!ir_constant_bits(ir_result(op, 0), &bits))
-        return refuse(r, op, "must be a scalar or a splat");
+        return fail_op(r, op, "must be a scalar or a splat");
     return bind(r, op, NODES(graph_constant(r->graph, declared.type, (int64_t)bits)));
 }
 
@@ -319,7 +319,7 @@ static bool read_iota(struct linalg_reader *r, MlirOperation op)
     MlirOperation index = ir_definition(ir_operand(op, 0));
     int64_t dimension = ir_is(index, "linalg.index") ? ir_int(index, "dim", -1) : -1;
     if (!r->loops || dimension < 0 || dimension >= r->loops->count)
-        return refuse(r, op, "must cast a 'linalg.index'");
+        return fail_op(r, op, "must cast a 'linalg.index'");
     return bind(r, op, NODES(graph_iota(r->graph, r->loops->at[dimension])));
 }
 
@@ -327,7 +327,7 @@ static bool read_elementwise(struct linalg_reader *r, MlirOperation op)
 {
     struct node pattern = {0};
     if (!elementwise_from_mlir(r->graph, op, &pattern) || mlirOperationGetNumRegions(op) > 0)
-        return refuse(r, op, "is no op of the linalg stage, or lacks a result or an attribute");
+        return fail_op(r, op, "is no op of the linalg stage, or lacks a result or an attribute");
     if (!read_operands(r, op, operand_count(op), &pattern.operands))
         return false;
     if (pattern.op != OP_MULHI_U)
@@ -342,37 +342,37 @@ static bool check_maps(struct linalg_reader *r, MlirOperation op, struct axes lo
 {
     MlirAttribute maps = ir_attribute(op, "indexing_maps");
     for (int i = 0; i < operand_count(op); i++) {
-        struct declared declared;
+        struct tile_type declared;
         if (!read_type(r, op, ir_operand(op, i), &declared))
             return false;
         if (!is_of_kind(maps, mlirAttributeIsAArray) || !axes_include(loops, declared.axes) ||
             !mlirAttributeEqual(mlirArrayAttrGetElement(maps, i),
                                 projection_map(r->compilation->context, loops, declared.axes)))
-            return refuse(r, op, "does not index operand %d by the axes that its type names", i);
+            return fail_op(r, op, "does not index operand %d by the axes that its type names", i);
     }
     return true;
 }
 
-static bool read_result_type(struct linalg_reader *r, MlirOperation op, struct declared *declared)
+static bool read_result_type(struct linalg_reader *r, MlirOperation op, struct tile_type *declared)
 {
-    *declared = (struct declared){0};
+    *declared = (struct tile_type){0};
     if (r->loops)
-        return refuse(r, op, "cannot stand inside 'linalg.generic'");
+        return fail_op(r, op, "cannot stand inside 'linalg.generic'");
     if (mlirOperationGetNumResults(op) == 0)
-        return refuse(r, op, "must be on tensors");
+        return fail_op(r, op, "must be on tensors");
     return read_type(r, op, ir_result(op, 0), declared);
 }
 
 static bool read_generic(struct linalg_reader *r, MlirOperation op)
 {
-    struct declared result;
+    struct tile_type result;
     struct nodes inputs, yields;
     if (!read_result_type(r, op, &result) || !check_maps(r, op, result.axes) ||
         !read_operands(r, op, operand_count(op) - (int)mlirOperationGetNumResults(op), &inputs))
         return false;
     if (!mlirAttributeEqual(ir_attribute(op, "iterator_types"),
                             parallel_iterators(r->compilation->context, result.axes.count)))
-        return refuse(r, op, "must be parallel along every axis");
+        return fail_op(r, op, "must be parallel along every axis");
     MlirBlock body = ir_body(op, 0);
     for (int i = 0; i < inputs.count; i++)
         g_hash_table_insert(r->nodes, (void *)mlirBlockGetArgument(body, i).ptr, inputs.at[i]);
@@ -386,19 +386,19 @@ static bool read_generic(struct linalg_reader *r, MlirOperation op)
 static bool read_view(struct linalg_reader *r, MlirOperation op)
 {
     struct node *node = node_of(r, op, 0);
-    struct declared input, result;
+    struct tile_type input, result;
     if (!node || !read_type(r, op, ir_operand(op, 0), &input) || !read_result_type(r, op, &result))
         return false;
     MlirAttribute added = ir_attribute(op, "dimensions");
     for (int i = 0; ir_is(op, "linalg.broadcast") && i < mlirDenseArrayGetNumElements(added); i++)
         if (axes_have(input.axes, result.axes.at[mlirDenseI64ArrayGetElement(added, i)]))
-            return refuse(r, op, "adds an axis that its input has");
+            return fail_op(r, op, "adds an axis that its input has");
     return bind(r, op, NODES(node));
 }
 
 static bool read_contraction(struct linalg_reader *r, MlirOperation op)
 {
-    struct declared result, left;
+    struct tile_type result, left;
     struct node pattern = {
         .op = OP_DOT, .value = ir_has(op, "exact_on_integers"), .is_ieee = ir_has(op, "exact")};
     if (!read_result_type(r, op, &result) || !read_type(r, op, ir_operand(op, 0), &left))
@@ -407,26 +407,26 @@ static bool read_contraction(struct linalg_reader *r, MlirOperation op)
         if (!axes_have(result.axes, left.axes.at[i]))
             pattern.axis = left.axes.at[i];
     if (!pattern.axis || operand_count(op) != 3)
-        return refuse(r, op, "must sum the products of two tensors over one axis");
+        return fail_op(r, op, "must sum the products of two tensors over one axis");
     MlirAttribute cast = ir_attribute(op, "cast");
     MlirStringRef by_sign = mlirStringRefCreateFromCString("#linalg.type_fn<cast_signed>");
     if (!mlirAttributeIsNull(cast) &&
         !mlirAttributeEqual(cast, mlirAttributeParseGet(r->compilation->context, by_sign)))
-        return refuse(r, op, "must take its integers as signed");
+        return fail_op(r, op, "must take its integers as signed");
     pattern.type = result.type;
     pattern.axes = result.axes;
-    return check_maps(r, op, loops_with(r->graph, result.axes, pattern.axis)) &&
+    return check_maps(r, op, contraction_loops(r->graph, result.axes, pattern.axis)) &&
            read_operands(r, op, 3, &pattern.operands) && make(r, op, &pattern);
 }
 
 static bool read_reduction(struct linalg_reader *r, MlirOperation op)
 {
-    struct declared result, input;
+    struct tile_type result, input;
     struct nodes operands;
     struct node pattern = {.op = OP_REDUCE, .value = ir_has(op, "exact_on_integers")};
     MlirAttribute dimensions = ir_attribute(op, "dimensions");
     if (operand_count(op) != 2 || mlirDenseArrayGetNumElements(dimensions) != 1)
-        return refuse(r, op, "must reduce one tensor along one axis");
+        return fail_op(r, op, "must reduce one tensor along one axis");
     if (!read_result_type(r, op, &result) || !read_type(r, op, ir_operand(op, 0), &input) ||
         !read_operands(r, op, 2, &operands) ||
         !(pattern.bodies[0] = read_body(r, op, 0, "linalg.yield")))
@@ -435,7 +435,7 @@ static bool read_reduction(struct linalg_reader *r, MlirOperation op)
     pattern.axes = input.axes;
     pattern.axis = input.axes.at[mlirDenseI64ArrayGetElement(dimensions, 0)];
     if (reduction_identity(r->graph, &pattern) != operands.at[1])
-        return refuse(r, op, "must apply one op, starting from its neutral element");
+        return fail_op(r, op, "must apply one op, starting from its neutral element");
     return make(r, op, &pattern);
 }
 
@@ -449,7 +449,7 @@ static bool read_control_flow(struct linalg_reader *r, MlirOperation op)
     if (pattern.op == OP_IF && ir_has(op, "trihex.on_overlap"))
         pattern.value |= BRANCH_ON_OVERLAP;
     if (ir_has(op, "unsignedCmp"))
-        return refuse(r, op, "must compare its bounds as signed");
+        return fail_op(r, op, "must compare its bounds as signed");
     if (!read_operands(r, op, operand_count(op), &pattern.operands))
         return false;
     for (int i = 0; i < mlirOperationGetNumRegions(op); i++) {
@@ -490,7 +490,7 @@ static bool read_op(struct linalg_reader *r, MlirOperation op)
             return !readers[i].read || readers[i].read(r, op);
     for (enum op kind = 0; kind < OP_COUNT; kind++)
         if (op_table[kind].traits & IS_TILE_OP && ir_is(op, op_table[kind].name))
-            return read_own(r, op, kind);
+            return read_tile_op(r, op, kind);
     return read_elementwise(r, op);
 }
 
@@ -504,8 +504,8 @@ static bool read_ops(struct linalg_reader *r, MlirBlock block, const char *termi
             if (!read_op(r, op))
                 return false;
         }
-    return refuse(r, mlirBlockGetParentOperation(block), "needs one block that ends in '%s'",
-                  terminator);
+    return fail_op(r, mlirBlockGetParentOperation(block), "needs one block that ends in '%s'",
+                   terminator);
 }
 
 struct graph *graph_from_linalg(struct compilation *compilation, MlirModule module)

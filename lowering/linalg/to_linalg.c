@@ -120,7 +120,7 @@ static void declare_axes(struct linalg_writer *w, struct axes axes)
 static MlirType type_of(struct linalg_writer *w, const struct node *node)
 {
     declare_axes(w, node->axes);
-    return node->axes.count ? tensor_type(w->context, node->type, node->axes)
+    return node->axes.count ? tile_tensor_type(w->context, node->type, node->axes)
                             : type_to_mlir(w->context, node->type);
 }
 
@@ -171,7 +171,7 @@ static MlirValue empty_tensor(struct linalg_writer *w, struct builder *b, const 
                               enum type type, struct axes axes)
 {
     declare_axes(w, axes);
-    MlirType tensor = tensor_type(w->context, type, axes);
+    MlirType tensor = tile_tensor_type(w->context, type, axes);
     GHashTable *empties = scope_of(w, block)->empties;
     MlirValue empty = {g_hash_table_lookup(empties, tensor.ptr)};
     if (empty.ptr)
@@ -480,7 +480,7 @@ static MlirBlock multiply_and_add(struct builder *b, const struct node *dot)
 static void write_dot(struct linalg_writer *w, struct builder *b, const struct node *dot)
 {
     struct graph *graph = w->graph;
-    struct axes loops = loops_with(graph, dot->axes, dot->axis);
+    struct axes loops = contraction_loops(graph, dot->axes, dot->axis);
     /* In a contraction, each axis must run over two of the three operands. */
     struct axes axes[3] = {axes_union(graph, operand(dot, 0)->axes, axes_of(graph, dot->axis)),
                            axes_union(graph, operand(dot, 1)->axes, axes_of(graph, dot->axis)),

@@ -4,15 +4,15 @@
 
 enum { MOST_STEPS = 4096, MOST_VALUES = 8 };
 
-struct matching {
+struct tree_match {
     const struct block *open;
     struct node **bound;
     int steps;
 };
 
-static bool match(struct matching *m, const struct node *pattern, struct node *actual);
+static bool match(struct tree_match *m, const struct node *pattern, struct node *actual);
 
-static bool match_operands(struct matching *m, const struct node *pattern, struct node *actual,
+static bool match_operands(struct tree_match *m, const struct node *pattern, struct node *actual,
                            bool is_swapped)
 {
     for (int i = 0; i < pattern->operands.count; i++)
@@ -22,7 +22,7 @@ static bool match_operands(struct matching *m, const struct node *pattern, struc
 }
 
 /* Newer Tritons fuse a product with the sum that takes it. */
-static bool match_fused(struct matching *m, const struct node *sum, const struct node *fma)
+static bool match_fused(struct tree_match *m, const struct node *sum, const struct node *fma)
 {
     int side = operand(sum, 1)->op == OP_FMUL;
     struct node product = {.op = OP_FMUL, .type = fma->type, .operands = {2, fma->operands.at}};
@@ -30,7 +30,7 @@ static bool match_fused(struct matching *m, const struct node *sum, const struct
            match(m, operand(sum, !side), operand(fma, 2));
 }
 
-static bool match(struct matching *m, const struct node *pattern, struct node *actual)
+static bool match(struct tree_match *m, const struct node *pattern, struct node *actual)
 {
     if (pattern->op == OP_PARAMETER && pattern->block == m->open) {
         if (!m->bound[pattern->value] && pattern->type == actual->type)
@@ -58,18 +58,18 @@ static bool match(struct matching *m, const struct node *pattern, struct node *a
     return node_is(pattern, IS_COMMUTATIVE) && match_operands(m, pattern, actual, true);
 }
 
-bool matches(const struct node *pattern, struct node *actual, const struct block *open,
-             struct node **bound)
+bool tree_matches(const struct node *pattern, struct node *actual, const struct block *open,
+                  struct node **bound)
 {
-    return match(&(struct matching){open, bound, 0}, pattern, actual);
+    return match(&(struct tree_match){open, bound, 0}, pattern, actual);
 }
 
-struct node *carried_for(const struct node *result)
+struct node *iter_arg_of(const struct node *result)
 {
     return operand(result, 0)->bodies[0]->parameters.at[result->value + 1];
 }
 
-struct node *init_for(const struct node *result)
+struct node *iter_init_of(const struct node *result)
 {
     return operand(operand(result, 0), (int)result->value + 3);
 }
@@ -82,8 +82,8 @@ bool masked_updates(const struct accumulators *found, struct nodes results, stru
         if (result->op != OP_RESULT || operand(result, 0) != found->loop)
             return false;
         struct node *next = found->loop->bodies[0]->yields.at[result->value];
-        bool is_masked = next->op == OP_SELECT && operand(next, 2) == carried_for(result) &&
-                         !expression_uses(operand(next, 0), carried_for(result));
+        bool is_masked = next->op == OP_SELECT && operand(next, 2) == iter_arg_of(result) &&
+                         !expression_uses(operand(next, 0), iter_arg_of(result));
         struct node *own = is_masked ? operand(next, 0) : graph_constant(found->graph, TYPE_I1, 1);
         if (i > 0 && own != *mask)
             return false;
@@ -101,7 +101,7 @@ bool add_accumulator(struct accumulators *found, struct accumulator accumulator,
     accumulator.totals = graph_nodes(graph, accumulator.totals.count, accumulator.totals.at);
     accumulator.inits = graph_nodes(graph, results.count, NULL);
     for (int i = 0; i < results.count; i++) {
-        accumulator.inits.at[i] = init_for(results.at[i]);
+        accumulator.inits.at[i] = iter_init_of(results.at[i]);
         g_hash_table_add(found->claimed, results.at[i]);
     }
     for (int i = 0; i < statements.count; i++)
@@ -119,9 +119,9 @@ static bool match_combiner(const struct block *combiner, struct nodes results, s
         struct node *bound[2 * MOST_VALUES] = {0};
         bool is_match = true;
         for (int i = 0; i < count; i++)
-            bound[side * count + i] = carried_for(results.at[i]);
+            bound[side * count + i] = iter_arg_of(results.at[i]);
         for (int i = 0; i < count && is_match; i++)
-            is_match = matches(combiner->yields.at[i], updates.at[i], combiner, bound);
+            is_match = tree_matches(combiner->yields.at[i], updates.at[i], combiner, bound);
         for (int i = 0; i < count && is_match; i++)
             is_match = (values.at[i] = bound[!side * count + i]) != NULL;
         if (is_match)
@@ -141,7 +141,7 @@ static bool match_partial_results(struct accumulators *found, struct node *reduc
     if (results.count > MOST_VALUES || !masked_updates(found, results, &terms.at[0], updates))
         return false;
     for (int i = 0; i < results.count; i++)
-        inits.at[i] = init_for(results.at[i]);
+        inits.at[i] = iter_init_of(results.at[i]);
     const struct block *combiner = reduction->bodies[0];
     return is_idempotent_on(graph, combiner, inits) &&
            match_combiner(combiner, results, updates,
@@ -156,7 +156,7 @@ static bool match_running_total(struct accumulators *found, struct node *result)
 {
     struct graph *graph = found->graph;
     struct node *next = found->loop->bodies[0]->yields.at[result->value], *value;
-    if (next->op == OP_DOT && next->axis == found->axis && operand(next, 2) == carried_for(result))
+    if (next->op == OP_DOT && next->axis == found->axis && operand(next, 2) == iter_arg_of(result))
         return add_accumulator(found,
                                (struct accumulator){.kind = BY_DOT,
                                                     .terms = {2, next->operands.at},
@@ -166,7 +166,7 @@ static bool match_running_total(struct accumulators *found, struct node *result)
         struct node *part = operand(next, i),
                     *inner = part->op == OP_RESULT ? operand(part, 0) : part;
         if (inner->block != found->loop->bodies[0] || inner->axis != found->axis ||
-            !node_is(next, IS_COMMUTATIVE) || operand(next, !i) != carried_for(result))
+            !node_is(next, IS_COMMUTATIVE) || operand(next, !i) != iter_arg_of(result))
             continue;
         struct accumulator total = {.totals = NODES(result), .combiner = inner->bodies[0]};
         if (inner->op == OP_DOT && (next->op == OP_FADD || next->op == OP_ADD) &&
@@ -232,8 +232,8 @@ bool find_accumulators(struct accumulators *found)
     return true;
 }
 
-bool accumulator_is_idle(struct graph *graph, const struct accumulator *accumulator,
-                         struct nodes terms)
+bool terms_are_neutral(struct graph *graph, const struct accumulator *accumulator,
+                       struct nodes terms)
 {
     if (accumulator->kind == BY_DOT)
         return node_is_zero(terms.at[0]) && node_is_zero(terms.at[1]);
@@ -262,16 +262,20 @@ static struct nodes accumulate_by_combiner(struct graph *graph, const struct acc
     return apply_body(graph, a->combiner, nodes_joined(graph, carried, values));
 }
 
-struct nodes accumulate(struct graph *graph, const struct accumulator *accumulator,
-                        struct block *block, struct axes axes, struct nodes terms,
-                        struct nodes carried)
+struct nodes accumulate_tile(struct graph *graph, const struct accumulator *accumulator,
+                             struct block *block, struct axes axes, struct nodes terms,
+                             struct nodes carried)
 {
-    if (accumulator->kind == BY_COMBINER)
+    switch (accumulator->kind) {
+    case BY_COMBINER:
         return accumulate_by_combiner(graph, accumulator, block, axes, terms, carried);
-    if (accumulator->kind == BY_MOMENTS)
+    case BY_MOMENTS:
         return accumulate_moments(graph, accumulator, block, axes, terms, carried);
-    if (accumulator->kind == BY_SOFTMAX)
+    case BY_SOFTMAX:
         return accumulate_softmax(graph, accumulator, block, axes, terms, carried);
+    case BY_DOT:
+        break;
+    }
     struct node dot = {.op = OP_DOT,
                        .type = carried.at[0]->type,
                        .operands = nodes_joined(graph, terms, carried),

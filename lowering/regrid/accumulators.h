@@ -4,7 +4,7 @@
 
 #include "lowering/regrid/coalesce.h"
 
-enum accumulation {
+enum accumulator_kind {
     BY_COMBINER, /* terms: a mask and values, which a reduction's combiner takes in */
     BY_DOT,      /* terms: the two factors */
     BY_MOMENTS,  /* terms: a mask and a value, of which Welford's mean, m2 and count are kept */
@@ -12,7 +12,7 @@ enum accumulation {
 };
 
 struct accumulator {
-    enum accumulation kind;
+    enum accumulator_kind kind;
     struct nodes terms, inits;
     struct nodes totals; /* the old nodes that the accumulator's last values replace */
     const struct block *combiner;
@@ -33,20 +33,20 @@ struct accumulators {
 bool find_accumulators(struct accumulators *found);
 /* Whether `actual` is `pattern` but for the order of commutative operands. The parameters of
  * `open` match anything, the same each time; `bound` has an entry for each. */
-bool matches(const struct node *pattern, struct node *actual, const struct block *open,
-             struct node **bound);
+bool tree_matches(const struct node *pattern, struct node *actual, const struct block *open,
+                  struct node **bound);
 /* Takes `where(mask, next, carried)` off the loop's yields for `results`. All must have one mask.
  */
 bool masked_updates(const struct accumulators *found, struct nodes results, struct node **mask,
                     struct nodes updates);
-struct node *carried_for(const struct node *result);
-struct node *init_for(const struct node *result);
-bool accumulator_is_idle(struct graph *graph, const struct accumulator *accumulator,
-                         struct nodes terms);
+struct node *iter_arg_of(const struct node *result);
+struct node *iter_init_of(const struct node *result);
+bool terms_are_neutral(struct graph *graph, const struct accumulator *accumulator,
+                       struct nodes terms);
 /* The carried values after a tile with `axes`. */
-struct nodes accumulate(struct graph *graph, const struct accumulator *accumulator,
-                        struct block *block, struct axes axes, struct nodes terms,
-                        struct nodes carried);
+struct nodes accumulate_tile(struct graph *graph, const struct accumulator *accumulator,
+                             struct block *block, struct axes axes, struct nodes terms,
+                             struct nodes carried);
 
 /* running.c: Welford's variance and the online softmax, which rescale their sums at each element.
  * A whole tile needs that only once. */

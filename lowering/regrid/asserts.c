@@ -2,7 +2,7 @@
  * and bounds what a gather can touch. */
 #include "lowering/regrid/regrid.h"
 
-static struct value_range facts_given(const struct node *compare)
+static struct value_range range_given(const struct node *compare)
 {
     struct value_range range = unknown_range(operand(compare, 0)->type);
     int64_t limit = operand(compare, 1)->value;
@@ -23,17 +23,17 @@ static void learn(struct rewriter *r, const struct node *assertion, const GPtrAr
     EACH_NODE (compare, compares)
         if (compare->op == OP_COMPARE && operand(compare, 0) == index &&
             operand(compare, 1)->op == OP_CONSTANT) {
-            range.min = MAX(range.min, facts_given(compare).min);
-            range.max = MIN(range.max, facts_given(compare).max);
+            range.min = MAX(range.min, range_given(compare).min);
+            range.max = MIN(range.max, range_given(compare).max);
         }
     if (range.min < 0 || range.max > INT32_MAX || range.min > range.max)
         return;
     /* Addresses have already been made from the low word. */
-    struct node *word = resized(r->graph, index, TYPE_I32);
-    struct node *checked = assumed(r->graph, rewrite_value(r, word), range);
-    if (word->block == assertion->block && axes_equal(word->axes, index->axes))
-        replace_node(r, word, checked);
-    replace_node(r, index, resized(r->graph, checked, index->type));
+    struct node *low_word = resize_int(r->graph, index, TYPE_I32);
+    struct node *checked = assume_range(r->graph, rewrite_value(r, low_word), range);
+    if (low_word->block == assertion->block && axes_equal(low_word->axes, index->axes))
+        replace_node(r, low_word, checked);
+    replace_node(r, index, resize_int(r->graph, checked, index->type));
 }
 
 static bool learn_from_statement(struct rewriter *r, struct node *old, struct block *into)

@@ -6,20 +6,20 @@
 enum { MOST_TRIALS = 8 };
 
 /* Bounds are i64 until masks have had their say. */
-struct draft {
+struct coalescer {
     struct graph *graph;
     struct node *lower, *upper;
     struct block *body;
     int64_t multiple;
 };
 
-bool block_holds(const struct block *block, enum op op)
+bool block_has_op(const struct block *block, enum op op)
 {
     EACH_STATEMENT (statement, block) {
         if (statement->op == op)
             return true;
         for (int i = 0; i < 2 && statement->bodies[i]; i++)
-            if (block_holds(statement->bodies[i], op))
+            if (block_has_op(statement->bodies[i], op))
                 return true;
     }
     return false;
@@ -30,7 +30,7 @@ static bool is_sum(const struct node *node)
     return node->op == OP_ADD || node->op == OP_SUB;
 }
 
-void find_blocks(struct graph *graph, const struct blocked_loop *loop, GPtrArray *axes)
+void find_block_axes(struct graph *graph, const struct blocked_loop *loop, GPtrArray *axes)
 {
     g_autoptr(GPtrArray) nodes = block_nodes(loop->body);
     g_autoptr(GHashTable) dependents = dependents_of(nodes, loop->counter);
@@ -49,13 +49,13 @@ void find_blocks(struct graph *graph, const struct blocked_loop *loop, GPtrArray
 
 /* Merging */
 
-static struct block *open_body(struct draft *draft, struct block *parent)
+static struct block *open_body(struct coalescer *state, struct block *parent)
 {
-    struct block *body = graph_block(draft->graph, parent);
-    struct node *position = graph_parameter(draft->graph, body, TYPE_I32, (struct axes){0});
-    int64_t min = CLAMP(draft->lower->range.min, 0, INT32_MAX - 1);
+    struct block *body = graph_block(state->graph, parent);
+    struct node *position = graph_parameter(state->graph, body, TYPE_I32, (struct axes){0});
+    int64_t min = CLAMP(state->lower->range.min, 0, INT32_MAX - 1);
     position->range =
-        (struct value_range){min, CLAMP(draft->upper->range.max - 1, min, INT32_MAX - 1), 0, false};
+        (struct value_range){min, CLAMP(state->upper->range.max - 1, min, INT32_MAX - 1), 0, false};
     return body;
 }
 
@@ -72,10 +72,10 @@ static void note_that_loop_runs(struct rewriter *r, const struct blocked_loop *l
             return;
         count = operand(operand(count, 0), 0);
     }
-    replace_node(r, count, with_constant(r->graph, OP_MAX_S, count, 0));
+    replace_node(r, count, binary_const(r->graph, OP_MAX_S, count, 0));
 }
 
-static bool merge_statement(struct rewriter *r, struct node *old, struct block *into)
+static bool coalesce_statement(struct rewriter *r, struct node *old, struct block *into)
 {
     const struct blocked_loop *loop = r->context;
     (void)into;
@@ -95,16 +95,18 @@ static bool is_self_contained(const struct block *body, const struct block *old)
     return true;
 }
 
-static bool merge(struct draft *draft, const struct blocked_loop *loop, struct axis *axis)
+static bool coalesce_body(struct coalescer *state, const struct blocked_loop *loop,
+                          struct axis *axis)
 {
-    struct graph *graph = draft->graph;
+    struct graph *graph = state->graph;
     int64_t block = axis ? axis->capacity : 1;
-    draft->body = open_body(draft, loop->parent);
-    struct node *position = draft->body->parameters.at[0];
-    struct node *trip = resized(graph, graph_quotient(graph, position, block), loop->counter->type);
+    state->body = open_body(state, loop->parent);
+    struct node *position = state->body->parameters.at[0];
+    struct node *trip =
+        resize_int(graph, graph_quotient(graph, position, block), loop->counter->type);
 
     g_auto(Rewriter) rewriter = rewriter_open(graph, loop->body);
-    rewriter.statement = merge_statement;
+    rewriter.statement = coalesce_statement;
     rewriter.context = (void *)loop;
     note_that_loop_runs(&rewriter, loop);
     replace_node(
@@ -114,27 +116,27 @@ static bool merge(struct draft *draft, const struct blocked_loop *loop, struct a
         replace_axis(&rewriter, axis, (struct axes){0}, graph_remainder(graph, position, block));
     struct block statements = *loop->body;
     statements.yields = loop->terms;
-    draft->body->yields = rewrite_block(&rewriter, &statements, draft->body);
-    return !rewriter.has_failed && is_self_contained(draft->body, loop->body);
+    state->body->yields = rewrite_block(&rewriter, &statements, state->body);
+    return !rewriter.has_failed && is_self_contained(state->body, loop->body);
 }
 
 /* Masks */
 
 /* The body for the draft's present bounds, with `condition` fixed at `value`. */
-static struct block *body_given(struct draft *draft, struct node *condition, bool value)
+static struct block *body_given(struct coalescer *state, struct node *condition, bool value)
 {
-    struct block *body = open_body(draft, draft->body->parent);
-    g_auto(Rewriter) rewriter = rewriter_open(draft->graph, draft->body);
-    replace_nodes(&rewriter, draft->body->parameters, body->parameters);
-    replace_node(&rewriter, condition, graph_constant(draft->graph, TYPE_I1, value));
-    body->yields = rewrite_block(&rewriter, draft->body, body);
+    struct block *body = open_body(state, state->body->parent);
+    g_auto(Rewriter) rewriter = rewriter_open(state->graph, state->body);
+    replace_nodes(&rewriter, state->body->parameters, body->parameters);
+    replace_node(&rewriter, condition, graph_constant(state->graph, TYPE_I1, value));
+    body->yields = rewrite_block(&rewriter, state->body, body);
     return body;
 }
 
-static bool is_idle(const struct block *body, struct idleness idleness)
+static bool has_no_effect(const struct block *body, struct neutral_test neutral)
 {
-    return !block_holds(body, OP_STORE) && !block_holds(body, OP_ASSERT) &&
-           (!idleness.test || idleness.test(idleness.context, body->yields));
+    return !block_has_op(body, OP_STORE) && !block_has_op(body, OP_ASSERT) &&
+           (!neutral.test || neutral.test(neutral.context, body->yields));
 }
 
 static int64_t known_divisor(const struct node *value)
@@ -144,20 +146,20 @@ static int64_t known_divisor(const struct node *value)
 }
 
 /* Ends the loop where a comparison starts to turn the whole body off. */
-static bool clip_once(struct draft *draft, struct idleness idleness, int *trials)
+static bool bound_by_one_mask(struct coalescer *state, struct neutral_test neutral, int *trials)
 {
-    struct graph *graph = draft->graph;
-    g_autoptr(GPtrArray) nodes = block_nodes(draft->body);
+    struct graph *graph = state->graph;
+    g_autoptr(GPtrArray) nodes = block_nodes(state->body);
     EACH_NODE (node, nodes) {
-        struct bound bound =
-            bound_of(graph, node, draft->body->parameters.at[0], draft->body->depth - 1);
+        struct mask_bound bound =
+            mask_bound_of(graph, node, state->body->parameters.at[0], state->body->depth - 1);
         if (!bound.limit || ++*trials > MOST_TRIALS ||
-            !is_idle(body_given(draft, node, !bound.inside), idleness))
+            !has_no_effect(body_given(state, node, !bound.inside), neutral))
             continue;
-        draft->upper =
-            graph_binary(graph, OP_MIN_S, draft->upper, resized(graph, bound.limit, TYPE_I64));
-        draft->multiple = greatest_common_divisor(draft->multiple, known_divisor(bound.limit));
-        draft->body = body_given(draft, node, bound.inside);
+        state->upper =
+            graph_binary(graph, OP_MIN_S, state->upper, resize_int(graph, bound.limit, TYPE_I64));
+        state->multiple = greatest_common_divisor(state->multiple, known_divisor(bound.limit));
+        state->body = body_given(state, node, bound.inside);
         return true;
     }
     return false;
@@ -200,15 +202,15 @@ static bool runs_in_lockstep(const struct block *body)
     return true;
 }
 
-bool span_is_joined(const struct span *span)
+bool uses_flat_index(const struct coalesced_loop *loop)
 {
-    struct node *position = span_position(span);
-    g_autoptr(GPtrArray) nodes = block_nodes(span->body);
+    struct node *position = loop_position(loop);
+    g_autoptr(GPtrArray) nodes = block_nodes(loop->body);
     EACH_NODE (node, nodes) {
-        struct digit digit = digit_of(node, position);
+        struct subscript index = subscript_of(node, position);
         bool stays_on_one_side =
-            digit.unit && (digit.unit % span->block == 0 ||
-                           (digit.size && span->block % (digit.unit * digit.size) == 0));
+            index.unit && (index.unit % loop->block == 0 ||
+                           (index.size && loop->block % (index.unit * index.size) == 0));
         for (int i = 0; i < node->operands.count && !stays_on_one_side; i++)
             if (operand(node, i) == position)
                 return true;
@@ -216,30 +218,31 @@ bool span_is_joined(const struct span *span)
     return false;
 }
 
-bool span_from_loop(struct graph *graph, const struct blocked_loop *loop, struct axis *axis,
-                    struct idleness idleness, struct span *span)
+bool coalesce_loop(struct graph *graph, const struct blocked_loop *blocked, struct axis *axis,
+                   struct neutral_test neutral, struct coalesced_loop *loop)
 {
     int64_t block = axis ? axis->capacity : 1;
-    if ((axis && !node_equals(axis->extent, block)) || loop->end_trip->range.min < 0 ||
-        loop->end_trip->range.max > UINT32_MAX)
+    if ((axis && !node_equals(axis->extent, block)) || blocked->end_trip->range.min < 0 ||
+        blocked->end_trip->range.max > UINT32_MAX)
         return false;
-    graph->location = loop->location;
-    struct draft draft = {
-        graph, with_constant(graph, OP_MUL, resized(graph, loop->first_trip, TYPE_I64), block),
-        with_constant(graph, OP_MUL, resized(graph, loop->end_trip, TYPE_I64), block), NULL, block};
-    if (!merge(&draft, loop, axis))
+    graph->location = blocked->location;
+    struct coalescer state = {
+        graph, binary_const(graph, OP_MUL, resize_int(graph, blocked->first_trip, TYPE_I64), block),
+        binary_const(graph, OP_MUL, resize_int(graph, blocked->end_trip, TYPE_I64), block), NULL,
+        block};
+    if (!coalesce_body(&state, blocked, axis))
         return false;
-    for (int trials = 0; clip_once(&draft, idleness, &trials);)
+    for (int trials = 0; bound_by_one_mask(&state, neutral, &trials);)
         continue;
-    if (draft.upper->range.max > INT32_MAX || !runs_in_lockstep(draft.body))
+    if (state.upper->range.max > INT32_MAX || !runs_in_lockstep(state.body))
         return false;
-    if (draft.lower->op == OP_CONSTANT && draft.upper->op == OP_CONSTANT)
-        draft.multiple = greatest_common_divisor(draft.lower->value, draft.upper->value);
-    *span = (struct span){resized(graph, draft.lower, TYPE_I32),
-                          resized(graph, draft.upper, TYPE_I32),
-                          draft.body,
-                          block,
-                          MAX(draft.multiple, 1),
-                          loop->location};
+    if (state.lower->op == OP_CONSTANT && state.upper->op == OP_CONSTANT)
+        state.multiple = greatest_common_divisor(state.lower->value, state.upper->value);
+    *loop = (struct coalesced_loop){resize_int(graph, state.lower, TYPE_I32),
+                                    resize_int(graph, state.upper, TYPE_I32),
+                                    state.body,
+                                    block,
+                                    MAX(state.multiple, 1),
+                                    blocked->location};
     return true;
 }

@@ -4,56 +4,56 @@
 /* How many loads back to look for an equal one. */
 enum { LOAD_WINDOW = 64 };
 
-struct pruning {
+struct dce_state {
     GHashTable *live;
     GPtrArray *pending;
     GPtrArray *loads; /* new ones, since memory last may have changed */
 };
 
-static void need(struct pruning *p, struct node *node)
+static void mark(struct dce_state *s, struct node *node)
 {
-    if (node && g_hash_table_add(p->live, node))
-        g_ptr_array_add(p->pending, node);
+    if (node && g_hash_table_add(s->live, node))
+        g_ptr_array_add(s->pending, node);
 }
 
-static void need_all(struct pruning *p, struct nodes nodes)
+static void mark_all(struct dce_state *s, struct nodes nodes)
 {
     for (int i = 0; i < nodes.count; i++)
-        need(p, nodes.at[i]);
+        mark(s, nodes.at[i]);
 }
 
 /* Only a counted loop and a branch can lose single values. */
-static void need_inputs(struct pruning *p, struct node *node)
+static void mark_inputs(struct dce_state *s, struct node *node)
 {
     struct node *sources[2];
-    need_all(p, (struct nodes){flow_sources(node, sources), sources});
-    need_all(p, node->op == OP_FOR ? (struct nodes){3, node->operands.at} : node->operands);
+    mark_all(s, (struct nodes){flow_sources(node, sources), sources});
+    mark_all(s, node->op == OP_FOR ? (struct nodes){3, node->operands.at} : node->operands);
     for (int i = 0; i < node->axes.count; i++)
-        need(p, node->axes.at[i]->extent);
+        mark(s, node->axes.at[i]->extent);
     if (node->axis)
-        need(p, node->axis->extent);
+        mark(s, node->axis->extent);
     if (!node_is(node, IS_STATEMENT))
         return;
-    need(p, node->block->owner);
+    mark(s, node->block->owner);
     for (int i = 0; i < 2 && node->bodies[i] && node->op != OP_FOR && node->op != OP_IF; i++)
-        need_all(p, node->bodies[i]->yields);
+        mark_all(s, node->bodies[i]->yields);
 }
 
-static void drop_dead_values(struct pruning *p, struct graph *graph, struct node *old)
+static void drop_dead_values(struct dce_state *s, struct graph *graph, struct node *old)
 {
     struct node **deciders =
         old->op == OP_FOR ? old->bodies[0]->parameters.at + 1 : old->results.at;
     bool *is_dropped = NEW(graph->compilation, bool, old->results.count + 1);
     for (int i = 0; i < old->results.count; i++)
-        is_dropped[i] = !g_hash_table_contains(p->live, deciders[i]);
+        is_dropped[i] = !g_hash_table_contains(s->live, deciders[i]);
     drop_results(graph, old, is_dropped);
 }
 
-static struct node *equal_load(const struct pruning *p, const struct node *old,
+static struct node *equal_load(const struct dce_state *s, const struct node *old,
                                struct nodes operands, const struct block *block)
 {
-    for (guint i = p->loads->len; i > 0 && p->loads->len - i < LOAD_WINDOW; i--) {
-        struct node *load = p->loads->pdata[i - 1];
+    for (guint i = s->loads->len; i > 0 && s->loads->len - i < LOAD_WINDOW; i--) {
+        struct node *load = s->loads->pdata[i - 1];
         if (load->block == block && load->type == old->type && operand(load, 0) == operands.at[0] &&
             operand(load, 1) == operands.at[1] && operand(load, 2) == operands.at[2])
             return load;
@@ -61,22 +61,22 @@ static struct node *equal_load(const struct pruning *p, const struct node *old,
     return NULL;
 }
 
-static bool prune_statement(struct rewriter *r, struct node *old, struct block *into)
+static bool sweep_statement(struct rewriter *r, struct node *old, struct block *into)
 {
-    struct pruning *p = r->context;
-    if (!g_hash_table_contains(p->live, old))
+    struct dce_state *s = r->context;
+    if (!g_hash_table_contains(s->live, old))
         return true;
     if (old->op == OP_FOR || old->op == OP_IF)
-        drop_dead_values(p, r->graph, old);
+        drop_dead_values(s, r->graph, old);
     if (old->op == OP_STORE || old->op == OP_ATOMIC)
-        g_ptr_array_set_size(p->loads, 0);
+        g_ptr_array_set_size(s->loads, 0);
     if (old->op != OP_LOAD)
         return false;
-    struct node *load = equal_load(p, old, rewrite_values(r, old->operands), into);
+    struct node *load = equal_load(s, old, rewrite_values(r, old->operands), into);
     if (load)
         replace_node(r, old, load);
     else if ((load = copy_statement(r, old, into)))
-        g_ptr_array_add(p->loads, load);
+        g_ptr_array_add(s->loads, load);
     return true;
 }
 
@@ -85,15 +85,15 @@ void eliminate_dead_code(struct graph *graph)
     g_autoptr(GHashTable) live = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) pending = g_ptr_array_new(), loads = g_ptr_array_new();
     g_autoptr(GPtrArray) nodes = block_nodes(graph->body);
-    struct pruning pruning = {live, pending, loads};
+    struct dce_state state = {live, pending, loads};
     EACH_NODE (node, nodes)
         if (has_effect(node))
-            need(&pruning, node);
+            mark(&state, node);
     while (pending->len > 0)
-        need_inputs(&pruning, g_ptr_array_steal_index_fast(pending, pending->len - 1));
+        mark_inputs(&state, g_ptr_array_steal_index_fast(pending, pending->len - 1));
 
     g_auto(Rewriter) rewriter = rewriter_open(graph, graph->body);
-    rewriter.statement = prune_statement;
-    rewriter.context = &pruning;
+    rewriter.statement = sweep_statement;
+    rewriter.context = &state;
     rewrite_in_place(&rewriter, graph->body);
 }

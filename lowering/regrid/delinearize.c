@@ -6,143 +6,142 @@
 /* A span with no bound short of its type's is guessed to hold so many blocks. */
 enum { UNKNOWN_LENGTH = 1 << 28, USUAL_BLOCKS = 16 };
 
-struct boxing {
+struct tiler {
     struct graph *graph;
-    const struct span *span;
+    const struct coalesced_loop *loop;
     const struct tiling *tiling;
-    const struct carrying *carrying;
+    const struct tile_carry *carry;
     int64_t unit;               /* of the first level that is not always full */
     struct node *lower, *upper; /* in that unit */
 
     struct node *start; /* of the box in hand, as a position */
-    struct node *iotas[MOST_LEVELS];
+    struct node *iotas[MOST_TILE_DIMS];
 };
 
 /* Digits */
 
 /* What the levels from `first` up to `end` contribute, in the unit of the first. */
-static struct node *levels_value(const struct boxing *b, int first, int end)
+static struct node *dims_value(const struct tiler *t, int first, int end)
 {
-    struct graph *graph = b->graph;
-    const struct level *levels = b->tiling->levels;
-    struct node *value = graph_quotient(graph, b->start, levels[first].unit);
-    if (end < b->tiling->count)
-        value = graph_remainder(graph, value, levels[end].unit / levels[first].unit);
+    struct graph *graph = t->graph;
+    const struct tile_dim *dims = t->tiling->dims;
+    struct node *value = graph_quotient(graph, t->start, dims[first].unit);
+    if (end < t->tiling->count)
+        value = graph_remainder(graph, value, dims[end].unit / dims[first].unit);
     for (int i = first; i < end; i++)
-        value = graph_binary(
-            graph, OP_ADD, value,
-            with_constant(graph, OP_MUL, b->iotas[i], levels[i].unit / levels[first].unit));
+        value =
+            graph_binary(graph, OP_ADD, value,
+                         binary_const(graph, OP_MUL, t->iotas[i], dims[i].unit / dims[first].unit));
     return value;
 }
 
-static struct node *digit_value(struct rewriter *r, struct node *old)
+static struct node *subscript_value(struct rewriter *r, struct node *old)
 {
-    const struct boxing *b = r->context;
-    const struct level *levels = b->tiling->levels;
-    struct digit digit = digit_of(old, span_position(b->span));
-    if (!digit.unit)
+    const struct tiler *t = r->context;
+    const struct tile_dim *dims = t->tiling->dims;
+    struct subscript index = subscript_of(old, loop_position(t->loop));
+    if (!index.unit)
         return NULL;
-    int first = b->tiling->count - 1, end = 1;
-    while (digit.unit % levels[first].unit != 0)
+    int first = t->tiling->count - 1, end = 1;
+    while (index.unit % dims[first].unit != 0)
         first--;
-    while (end < b->tiling->count && (!digit.size || levels[end].unit % (digit.unit * digit.size)))
+    while (end < t->tiling->count && (!index.size || dims[end].unit % (index.unit * index.size)))
         end++;
     r->graph->location = old->location;
     struct node *value =
-        graph_quotient(r->graph, levels_value(b, first, end), digit.unit / levels[first].unit);
-    bool ends_at_level = end < b->tiling->count && levels[end].unit == digit.unit * digit.size;
-    return digit.size && !ends_at_level ? graph_remainder(r->graph, value, digit.size) : value;
+        graph_quotient(r->graph, dims_value(t, first, end), index.unit / dims[first].unit);
+    bool ends_at_dim = end < t->tiling->count && dims[end].unit == index.unit * index.size;
+    return index.size && !ends_at_dim ? graph_remainder(r->graph, value, index.size) : value;
 }
 
 /* One box */
 
 /* Loops of the same length share an axis, so that what they both work out is one node. */
-static struct axis *axis_for(const struct boxing *b, int64_t capacity, struct node *extent,
+static struct axis *axis_for(const struct tiler *t, int64_t capacity, struct node *extent,
                              struct axes taken)
 {
-    GPtrArray *known = b->carrying->known_axes;
+    GPtrArray *known = t->carry->known_axes;
     if (extent->op != OP_CONSTANT)
-        return graph_axis(b->graph, capacity, extent);
+        return graph_axis(t->graph, capacity, extent);
     for (guint i = 0; known && i < known->len; i++) {
         struct axis *axis = known->pdata[i];
         if (axis->extent == extent && !axes_have(taken, axis))
             return axis;
     }
-    struct axis *axis = graph_axis(b->graph, extent->value, NULL);
+    struct axis *axis = graph_axis(t->graph, extent->value, NULL);
     if (known)
         g_ptr_array_add(known, axis);
     return axis;
 }
 
-static struct axes axes_in_use(const struct boxing *b, const GPtrArray *nodes)
+static struct axes axes_in_use(const struct tiler *t, const GPtrArray *nodes)
 {
     struct axes axes = {0};
     EACH_NODE (node, nodes)
-        axes = axes_union(b->graph, axes, node->axes);
-    for (int i = 0; i < b->carrying->models.count; i++)
-        axes = axes_union(b->graph, axes, b->carrying->models.at[i]->axes);
+        axes = axes_union(t->graph, axes, node->axes);
+    for (int i = 0; i < t->carry->totals.count; i++)
+        axes = axes_union(t->graph, axes, t->carry->totals.at[i]->axes);
     return axes;
 }
 
-static struct nodes append_box(struct boxing *b, struct block *into, struct node *start,
-                               struct node *const *extents, struct nodes carried)
+static struct nodes append_tile(struct tiler *t, struct block *into, struct node *start,
+                                struct node *const *extents, struct nodes carried)
 {
-    struct graph *graph = b->graph;
-    g_autoptr(GPtrArray) nodes = block_nodes(b->span->body);
-    struct axes taken = axes_in_use(b, nodes), axes = {0};
-    for (int i = b->tiling->count - 1; i >= 0; i--) {
-        b->iotas[i] = graph_constant(graph, TYPE_I32, 0);
+    struct graph *graph = t->graph;
+    g_autoptr(GPtrArray) nodes = block_nodes(t->loop->body);
+    struct axes taken = axes_in_use(t, nodes), axes = {0};
+    for (int i = t->tiling->count - 1; i >= 0; i--) {
+        t->iotas[i] = graph_constant(graph, TYPE_I32, 0);
         if (node_equals(extents[i], 1))
             continue;
         struct axis *axis =
-            axis_for(b, b->tiling->levels[i].capacity, extents[i], axes_union(graph, taken, axes));
-        if (extents[i]->op != OP_CONSTANT && b->span->upper->range.max > UNKNOWN_LENGTH)
+            axis_for(t, t->tiling->dims[i].capacity, extents[i], axes_union(graph, taken, axes));
+        if (extents[i]->op != OP_CONSTANT && t->loop->upper->range.max > UNKNOWN_LENGTH)
             axis->usual =
-                CLAMP(USUAL_BLOCKS * b->span->block / b->tiling->levels[i].unit, 1, axis->capacity);
+                CLAMP(USUAL_BLOCKS * t->loop->block / t->tiling->dims[i].unit, 1, axis->capacity);
         axes = axes_union(graph, axes, axes_of(graph, axis));
-        b->iotas[i] = graph_iota(graph, axis);
+        t->iotas[i] = graph_iota(graph, axis);
     }
-    b->start = with_constant(graph, OP_MUL, start, b->unit);
+    t->start = binary_const(graph, OP_MUL, start, t->unit);
 
-    g_autoptr(GHashTable) dependents = dependents_of(nodes, span_position(b->span));
-    g_auto(Rewriter) rewriter = rewriter_open(graph, b->span->body);
-    rewriter.value = digit_value;
-    rewriter.context = b;
+    g_autoptr(GHashTable) dependents = dependents_of(nodes, loop_position(t->loop));
+    g_auto(Rewriter) rewriter = rewriter_open(graph, t->loop->body);
+    rewriter.value = subscript_value;
+    rewriter.context = t;
     rewriter.widened = dependents;
     rewriter.added = axes;
-    struct nodes terms = rewrite_block(&rewriter, b->span->body, into);
-    graph->location = b->span->location;
-    return b->carrying->update
-               ? b->carrying->update(b->carrying->context, into, axes, terms, carried)
-               : carried;
+    struct nodes terms = rewrite_block(&rewriter, t->loop->body, into);
+    graph->location = t->loop->location;
+    return t->carry->update ? t->carry->update(t->carry->context, into, axes, terms, carried)
+                            : carried;
 }
 
 /* Sets the extents of the box that starts at `start`, and gives how many units it covers. A level
  * takes more than one step only if the levels below it are full. */
-static struct node *measure_box(const struct boxing *b, struct node *start, struct node **extents)
+static struct node *measure_tile(const struct tiler *t, struct node *start, struct node **extents)
 {
-    struct graph *graph = b->graph;
+    struct graph *graph = t->graph;
     struct node *one = graph_constant(graph, TYPE_I32, 1), *covered = one;
-    struct node *left = graph_binary(graph, OP_SUB, b->upper, start);
+    struct node *left = graph_binary(graph, OP_SUB, t->upper, start);
     struct node *is_full = graph_constant(graph, TYPE_I1, 1);
-    left = assumed(graph, left, (struct value_range){1, INT32_MAX, 0, false});
-    for (int i = 0; i < b->tiling->count; i++) {
-        const struct level *level = &b->tiling->levels[i];
-        struct node *size = graph_constant(graph, TYPE_I32, level->size);
+    left = assume_range(graph, left, (struct value_range){1, INT32_MAX, 0, false});
+    for (int i = 0; i < t->tiling->count; i++) {
+        const struct tile_dim *dim = &t->tiling->dims[i];
+        struct node *size = graph_constant(graph, TYPE_I32, dim->size);
         extents[i] = size;
-        if (i < b->tiling->whole_count)
+        if (i < t->tiling->full_count)
             continue;
-        int64_t unit = level->unit / b->unit;
+        int64_t unit = dim->unit / t->unit;
         struct node *extent =
-            with_constant(graph, OP_MIN_S, graph_quotient(graph, left, unit), level->capacity);
-        if (level->size) {
-            struct node *digit =
-                graph_remainder(graph, graph_quotient(graph, start, unit), level->size);
+            binary_const(graph, OP_MIN_S, graph_quotient(graph, left, unit), dim->capacity);
+        if (dim->size) {
+            struct node *index =
+                graph_remainder(graph, graph_quotient(graph, start, unit), dim->size);
             extent =
-                graph_binary(graph, OP_MIN_S, extent, graph_binary(graph, OP_SUB, size, digit));
+                graph_binary(graph, OP_MIN_S, extent, graph_binary(graph, OP_SUB, size, index));
         }
-        extents[i] = assumed(graph, graph_select(graph, is_full, extent, one),
-                             (struct value_range){1, level->capacity, 0, false});
+        extents[i] = assume_range(graph, graph_select(graph, is_full, extent, one),
+                                  (struct value_range){1, dim->capacity, 0, false});
         is_full = graph_compare(graph, I_EQ, extents[i], size);
         /* A level of size 1 does not occur, so a full level implies full ones below it. */
         covered = graph_binary(graph, OP_MUL, covered, extents[i]);
@@ -152,119 +151,121 @@ static struct node *measure_box(const struct boxing *b, struct node *start, stru
 
 /* Loops over boxes */
 
-static struct nodes add_carried(const struct boxing *b, struct block *body)
+static struct nodes add_carried(const struct tiler *t, struct block *body)
 {
-    struct nodes models = b->carrying->models, carried = graph_nodes(b->graph, models.count, NULL);
-    for (int i = 0; i < models.count; i++)
-        carried.at[i] = graph_parameter(b->graph, body, models.at[i]->type, models.at[i]->axes);
+    struct nodes totals = t->carry->totals, carried = graph_nodes(t->graph, totals.count, NULL);
+    for (int i = 0; i < totals.count; i++)
+        carried.at[i] = graph_parameter(t->graph, body, totals.at[i]->type, totals.at[i]->axes);
     return carried;
 }
 
-static struct nodes append_loop(const struct boxing *b, struct block *into, const struct node *loop)
+static struct nodes append_loop(const struct tiler *t, struct block *into,
+                                const struct node *pattern)
 {
-    b->graph->location = b->span->location;
-    struct nodes results = graph_append(b->graph, into, loop)->results;
-    int count = b->carrying->inits.count;
+    t->graph->location = t->loop->location;
+    struct nodes results = graph_append(t->graph, into, pattern)->results;
+    int count = t->carry->inits.count;
     return (struct nodes){count, results.at + results.count - count};
 }
 
-static struct nodes append_only_box(struct boxing *b, struct block *into)
+static struct nodes append_only_tile(struct tiler *t, struct block *into)
 {
-    struct graph *graph = b->graph;
-    struct node *extents[MOST_LEVELS], *runs = graph_compare(graph, I_SLT, b->lower, b->upper);
+    struct graph *graph = t->graph;
+    struct node *extents[MOST_TILE_DIMS], *runs = graph_compare(graph, I_SLT, t->lower, t->upper);
     if (node_equals(runs, 0))
-        return b->carrying->inits;
+        return t->carry->inits;
     if (node_equals(runs, 1)) {
-        measure_box(b, b->lower, extents);
-        return append_box(b, into, b->lower, extents, b->carrying->inits);
+        measure_tile(t, t->lower, extents);
+        return append_tile(t, into, t->lower, extents, t->carry->inits);
     }
     struct node branch = {.op = OP_IF,
                           .operands = NODES(runs),
                           .bodies = {graph_block(graph, into), graph_block(graph, into)}};
     struct node *start =
-        assumed(graph, b->lower, (struct value_range){0, b->upper->range.max - 1, 0, 0});
-    measure_box(b, start, extents);
-    branch.bodies[0]->yields = append_box(b, branch.bodies[0], start, extents, b->carrying->inits);
-    branch.bodies[1]->yields = b->carrying->inits;
-    return append_loop(b, into, &branch);
+        assume_range(graph, t->lower, (struct value_range){0, t->upper->range.max - 1, 0, 0});
+    measure_tile(t, start, extents);
+    branch.bodies[0]->yields = append_tile(t, branch.bodies[0], start, extents, t->carry->inits);
+    branch.bodies[1]->yields = t->carry->inits;
+    return append_loop(t, into, &branch);
 }
 
-static struct nodes append_even_boxes(struct boxing *b, struct block *into)
+static struct nodes append_even_tiles(struct tiler *t, struct block *into)
 {
-    struct graph *graph = b->graph;
-    int top = b->tiling->count - 1;
-    struct node *extents[MOST_LEVELS], *lower = b->lower, *upper = b->upper;
-    struct node *step = graph_constant(graph, TYPE_I32, b->tiling->levels[top].capacity);
+    struct graph *graph = t->graph;
+    int top = t->tiling->count - 1;
+    struct node *extents[MOST_TILE_DIMS], *lower = t->lower, *upper = t->upper;
+    struct node *step = graph_constant(graph, TYPE_I32, t->tiling->dims[top].capacity);
     struct node *capacity = step;
     /* Near the top of its range, a counter of positions could wrap on its last step. */
-    bool counts_boxes = upper->range.max > INT32_MAX - step->value;
-    if (counts_boxes) {
+    bool counts_tiles = upper->range.max > INT32_MAX - step->value;
+    if (counts_tiles) {
         upper = trip_count(graph, lower, upper, step);
         lower = graph_constant(graph, TYPE_I32, 0);
         step = graph_constant(graph, TYPE_I32, 1);
     }
     struct block *body = graph_block(graph, into);
     struct node *start = graph_counter(graph, body, lower, upper, step);
-    if (counts_boxes)
-        start = graph_binary(graph, OP_ADD, b->lower, graph_binary(graph, OP_MUL, start, capacity));
-    measure_box(b, start, extents);
-    if (b->span->multiple % (capacity->value * b->unit) == 0)
+    if (counts_tiles)
+        start = graph_binary(graph, OP_ADD, t->lower, graph_binary(graph, OP_MUL, start, capacity));
+    measure_tile(t, start, extents);
+    if (t->loop->multiple % (capacity->value * t->unit) == 0)
         extents[top] = capacity;
-    body->yields = append_box(b, body, start, extents, add_carried(b, body));
-    struct nodes operands = nodes_joined(graph, NODES(lower, upper, step), b->carrying->inits);
-    return append_loop(b, into,
+    body->yields = append_tile(t, body, start, extents, add_carried(t, body));
+    struct nodes operands = nodes_joined(graph, NODES(lower, upper, step), t->carry->inits);
+    return append_loop(t, into,
                        &(struct node){.op = OP_FOR, .operands = operands, .bodies = {body}});
 }
 
 /* Of every box's start. */
-static struct value_range start_facts(const struct boxing *b)
+static struct value_range start_range(const struct tiler *t)
 {
-    int trailing_zeros = b->lower->range.trailing_zeros;
-    for (int i = b->tiling->whole_count; i < b->tiling->count; i++) {
-        const struct level *level = &b->tiling->levels[i];
-        int64_t unit = level->unit / b->unit;
-        trailing_zeros = MIN(trailing_zeros, __builtin_ctzll((uint64_t)(unit * level->capacity)));
-        if (level->size)
-            trailing_zeros = MIN(trailing_zeros, __builtin_ctzll((uint64_t)(unit * level->size)));
+    int trailing_zeros = t->lower->range.trailing_zeros;
+    for (int i = t->tiling->full_count; i < t->tiling->count; i++) {
+        const struct tile_dim *dim = &t->tiling->dims[i];
+        int64_t unit = dim->unit / t->unit;
+        trailing_zeros = MIN(trailing_zeros, __builtin_ctzll((uint64_t)(unit * dim->capacity)));
+        if (dim->size)
+            trailing_zeros = MIN(trailing_zeros, __builtin_ctzll((uint64_t)(unit * dim->size)));
     }
-    return (struct value_range){0, (b->upper->range.max - 1) & -(INT64_C(1) << trailing_zeros),
+    return (struct value_range){0, (t->upper->range.max - 1) & -(INT64_C(1) << trailing_zeros),
                                 trailing_zeros, 0};
 }
 
-static struct nodes append_uneven_boxes(struct boxing *b, struct block *into)
+static struct nodes append_uneven_tiles(struct tiler *t, struct block *into)
 {
-    struct graph *graph = b->graph;
+    struct graph *graph = t->graph;
     struct block *test = graph_block(graph, into), *body = graph_block(graph, into);
     struct node *next = graph_parameter(graph, test, TYPE_I32, (struct axes){0});
-    test->yields = nodes_joined(graph, NODES(graph_compare(graph, I_SLT, next, b->upper), next),
-                                add_carried(b, test));
+    test->yields = nodes_joined(graph, NODES(graph_compare(graph, I_SLT, next, t->upper), next),
+                                add_carried(t, test));
 
-    struct node *extents[MOST_LEVELS];
-    struct node *start =
-        assumed(graph, graph_parameter(graph, body, TYPE_I32, (struct axes){0}), start_facts(b));
-    next = graph_binary(graph, OP_ADD, start, measure_box(b, start, extents));
-    body->yields =
-        nodes_joined(graph, NODES(next), append_box(b, body, start, extents, add_carried(b, body)));
-    struct node loop = {.op = OP_WHILE,
-                        .operands = nodes_joined(graph, NODES(b->lower), b->carrying->inits),
-                        .bodies = {test, body}};
-    return append_loop(b, into, &loop);
+    struct node *extents[MOST_TILE_DIMS];
+    struct node *start = assume_range(
+        graph, graph_parameter(graph, body, TYPE_I32, (struct axes){0}), start_range(t));
+    next = graph_binary(graph, OP_ADD, start, measure_tile(t, start, extents));
+    body->yields = nodes_joined(graph, NODES(next),
+                                append_tile(t, body, start, extents, add_carried(t, body)));
+    struct node pattern = {.op = OP_WHILE,
+                           .operands = nodes_joined(graph, NODES(t->lower), t->carry->inits),
+                           .bodies = {test, body}};
+    return append_loop(t, into, &pattern);
 }
 
-struct nodes append_tiles(struct graph *graph, struct block *into, const struct span *span,
-                          const struct tiling *tiling, const struct carrying *carrying)
+struct nodes append_tiles(struct graph *graph, struct block *into,
+                          const struct coalesced_loop *loop, const struct tiling *tiling,
+                          const struct tile_carry *carry)
 {
-    const struct level *first = &tiling->levels[tiling->whole_count];
-    graph->location = span->location;
-    struct boxing b = {.graph = graph,
-                       .span = span,
-                       .tiling = tiling,
-                       .carrying = carrying,
-                       .unit = first->unit,
-                       .lower = graph_quotient(graph, span->lower, first->unit),
-                       .upper = graph_quotient(graph, span->upper, first->unit)};
+    const struct tile_dim *first = &tiling->dims[tiling->full_count];
+    graph->location = loop->location;
+    struct tiler t = {.graph = graph,
+                      .loop = loop,
+                      .tiling = tiling,
+                      .carry = carry,
+                      .unit = first->unit,
+                      .lower = graph_quotient(graph, loop->lower, first->unit),
+                      .upper = graph_quotient(graph, loop->upper, first->unit)};
     if (first->size)
-        return append_uneven_boxes(&b, into);
-    return b.upper->range.max <= first->capacity ? append_only_box(&b, into)
-                                                 : append_even_boxes(&b, into);
+        return append_uneven_tiles(&t, into);
+    return t.upper->range.max <= first->capacity ? append_only_tile(&t, into)
+                                                 : append_even_tiles(&t, into);
 }

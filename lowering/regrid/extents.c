@@ -1,22 +1,22 @@
 #include "lowering/regrid/extents.h"
 
-struct node *with_constant(struct graph *graph, enum op op, struct node *value, int64_t constant)
+struct node *binary_const(struct graph *graph, enum op op, struct node *value, int64_t constant)
 {
     return graph_binary(graph, op, value, graph_constant(graph, value->type, constant));
 }
 
-struct node *resized(struct graph *graph, struct node *value, enum type type)
+struct node *resize_int(struct graph *graph, struct node *value, enum type type)
 {
     bool narrows = type_bits(type) < type_bits(value->type);
     return graph_cast(graph, narrows ? OP_TRUNCATE : OP_EXTEND_S, type, value);
 }
 
-struct node *clamped(struct graph *graph, struct node *value, int64_t min, int64_t max)
+struct node *clamp_int(struct graph *graph, struct node *value, int64_t min, int64_t max)
 {
-    return with_constant(graph, OP_MIN_S, with_constant(graph, OP_MAX_S, value, min), max);
+    return binary_const(graph, OP_MIN_S, binary_const(graph, OP_MAX_S, value, min), max);
 }
 
-struct node *assumed(struct graph *graph, struct node *value, struct value_range range)
+struct node *assume_range(struct graph *graph, struct node *value, struct value_range range)
 {
     range.min = MAX(range.min, value->range.min);
     range.max = MAX(MIN(range.max, value->range.max), range.min);
@@ -33,10 +33,9 @@ struct node *trip_count(struct graph *graph, struct node *lower, struct node *up
         graph_binary(graph, OP_SUB, graph_binary(graph, OP_MAX_S, upper, lower), lower);
     if (node_equals(step, 1))
         return distance;
-    struct node *last =
-        with_constant(graph, OP_SUB, with_constant(graph, OP_MAX_U, distance, 1), 1);
+    struct node *last = binary_const(graph, OP_SUB, binary_const(graph, OP_MAX_U, distance, 1), 1);
     return graph_select(graph, graph_compare(graph, I_SLT, lower, upper),
-                        with_constant(graph, OP_ADD, graph_binary(graph, OP_DIV_U, last, step), 1),
+                        binary_const(graph, OP_ADD, graph_binary(graph, OP_DIV_U, last, step), 1),
                         graph_constant(graph, lower->type, 0));
 }
 
@@ -46,7 +45,7 @@ static bool is_fixed(const struct node *node, int depth)
 }
 
 /* Whether the sum that `value` is cannot wrap. */
-static bool is_exact(struct graph *graph, struct node *value)
+static bool is_nsw_sum(struct graph *graph, struct node *value)
 {
     return range_fits(affine_range(affine_form(graph, value)), value->type);
 }
@@ -67,14 +66,14 @@ static bool gather_left(struct graph *graph, struct node **left, struct node **r
     if (is_fixed(*right, depth))
         return true;
     if ((*left)->type != TYPE_I32 || (*right)->type != TYPE_I32 || (*right)->is_tile_data ||
-        !is_exact(graph, *left) || !is_exact(graph, *right))
+        !is_nsw_sum(graph, *left) || !is_nsw_sum(graph, *right))
         return false;
     struct node *moving = moving_part(graph, *right, depth);
     struct range range = {(wide)(*left)->range.min - moving->range.max,
                           (wide)(*left)->range.max - moving->range.min};
     *left = graph_binary(graph, OP_SUB, *left, moving);
     *right = graph_binary(graph, OP_SUB, *right, moving);
-    return is_exact(graph, moving) && is_exact(graph, *right) && range_fits(range, TYPE_I32);
+    return is_nsw_sum(graph, moving) && is_nsw_sum(graph, *right) && range_fits(range, TYPE_I32);
 }
 
 /* The least position at which `left < right + slack` fails. */
@@ -97,33 +96,34 @@ static struct node *limit_of(struct graph *graph, struct node *left, struct node
     int64_t step = form.terms[0].factor;
     struct node *start = graph_binary(graph, OP_SUB, left, moving);
     /* A multiple of the block size may itself have wrapped, but adding a position cannot. */
-    bool fills_low_bits = moving->range.min >= 0 && is_exact(graph, moving) &&
+    bool fills_low_bits = moving->range.min >= 0 && is_nsw_sum(graph, moving) &&
                           moving->range.max >> start->range.trailing_zeros == 0;
     if (!is_fixed(start, depth) || !is_fixed(right, depth) ||
-        !(fills_low_bits || (is_exact(graph, left) && is_exact(graph, start))))
+        !(fills_low_bits || (is_nsw_sum(graph, left) && is_nsw_sum(graph, start))))
         return NULL;
     struct node *end =
-        clamped(graph, resized(graph, right, TYPE_I64), -beyond_any_word, beyond_any_word);
-    struct node *room = graph_binary(graph, OP_SUB, with_constant(graph, OP_ADD, end, slack),
-                                     resized(graph, start, TYPE_I64));
-    room = resized(graph, clamped(graph, room, 0, INT32_MAX), TYPE_I32);
-    room = graph_quotient(graph, with_constant(graph, OP_ADD, room, step - 1), step);
+        clamp_int(graph, resize_int(graph, right, TYPE_I64), -beyond_any_word, beyond_any_word);
+    struct node *room = graph_binary(graph, OP_SUB, binary_const(graph, OP_ADD, end, slack),
+                                     resize_int(graph, start, TYPE_I64));
+    room = resize_int(graph, clamp_int(graph, room, 0, INT32_MAX), TYPE_I32);
+    room = graph_quotient(graph, binary_const(graph, OP_ADD, room, step - 1), step);
     if (unit == 1)
         return room;
-    room = with_constant(graph, OP_MUL, graph_cast(graph, OP_EXTEND_U, TYPE_I64, room), unit);
-    return resized(graph, with_constant(graph, OP_MIN_S, room, INT32_MAX), TYPE_I32);
+    room = binary_const(graph, OP_MUL, graph_cast(graph, OP_EXTEND_U, TYPE_I64, room), unit);
+    return resize_int(graph, binary_const(graph, OP_MIN_S, room, INT32_MAX), TYPE_I32);
 }
 
-struct bound bound_of(struct graph *graph, struct node *compare, struct node *position, int depth)
+struct mask_bound mask_bound_of(struct graph *graph, struct node *compare, struct node *position,
+                                int depth)
 {
     enum int_predicate predicate = (enum int_predicate)compare->value;
     if (compare->op != OP_COMPARE || predicate < I_SLT || predicate > I_SGE)
-        return (struct bound){0};
+        return (struct mask_bound){0};
     for (int side = 0; side < 2; side++, predicate = predicate_mirrored(predicate)) {
         struct node *limit = limit_of(graph, operand(compare, side), operand(compare, !side),
                                       predicate == I_SLE || predicate == I_SGT, position, depth);
         if (limit)
-            return (struct bound){limit, predicate == I_SLT || predicate == I_SLE};
+            return (struct mask_bound){limit, predicate == I_SLT || predicate == I_SLE};
     }
-    return (struct bound){0};
+    return (struct mask_bound){0};
 }

@@ -4,22 +4,23 @@
 
 #include "lowering/graph/fold.h"
 
-struct node *with_constant(struct graph *graph, enum op op, struct node *value, int64_t constant);
+struct node *binary_const(struct graph *graph, enum op op, struct node *value, int64_t constant);
 /* Sign-extends or truncates. */
-struct node *resized(struct graph *graph, struct node *value, enum type type);
-struct node *clamped(struct graph *graph, struct node *value, int64_t min, int64_t max);
-struct node *assumed(struct graph *graph, struct node *value, struct value_range range);
+struct node *resize_int(struct graph *graph, struct node *value, enum type type);
+struct node *clamp_int(struct graph *graph, struct node *value, int64_t min, int64_t max);
+struct node *assume_range(struct graph *graph, struct node *value, struct value_range range);
 /* How often a loop runs, unsigned and in the type of its bounds. */
 struct node *trip_count(struct graph *graph, struct node *lower, struct node *upper,
                         struct node *step);
 
 /* A comparison that has the value `inside` for every position below `limit`, and no other. */
-struct bound {
+struct mask_bound {
     struct node *limit; /* an i32 that is not negative; NULL if there is no such thing */
     bool inside;
 };
 
 /* The limit is made of scalars from blocks no deeper than `depth`. */
-struct bound bound_of(struct graph *graph, struct node *compare, struct node *position, int depth);
+struct mask_bound mask_bound_of(struct graph *graph, struct node *compare, struct node *position,
+                                int depth);
 
 #endif

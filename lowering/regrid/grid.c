@@ -33,34 +33,34 @@ static int64_t most_programs(int64_t block)
     return (INT32_MAX - HEADROOM) / block;
 }
 
-static bool open_span(struct graph *graph, const struct node *grid, struct axis *axis,
-                      struct span *span)
+static bool coalesce_with(struct graph *graph, const struct node *grid, struct axis *axis,
+                          struct coalesced_loop *loop)
 {
     struct value_range programs = {0, most_programs(axis ? axis->capacity : 1), 0, false};
-    struct blocked_loop loop = {.body = grid->bodies[0],
-                                .parent = graph->body,
-                                .counter = grid->bodies[0]->parameters.at[0],
-                                .origin = graph_constant(graph, TYPE_I32, 0),
-                                .step = operand(grid, 2),
-                                .first_trip = assumed(graph, operand(grid, 0), programs),
-                                .end_trip = assumed(graph, operand(grid, 1), programs),
-                                .location = grid->location};
-    return span_from_loop(graph, &loop, axis, (struct idleness){0}, span);
+    struct blocked_loop blocked = {.body = grid->bodies[0],
+                                   .parent = graph->body,
+                                   .counter = grid->bodies[0]->parameters.at[0],
+                                   .origin = graph_constant(graph, TYPE_I32, 0),
+                                   .step = operand(grid, 2),
+                                   .first_trip = assume_range(graph, operand(grid, 0), programs),
+                                   .end_trip = assume_range(graph, operand(grid, 1), programs),
+                                   .location = grid->location};
+    return coalesce_loop(graph, &blocked, axis, (struct neutral_test){0}, loop);
 }
 
-static bool choose_span(struct graph *graph, const struct node *grid, struct span *span)
+static bool choose_block(struct graph *graph, const struct node *grid, struct coalesced_loop *loop)
 {
-    struct blocked_loop loop = {.body = grid->bodies[0],
-                                .counter = grid->bodies[0]->parameters.at[0]};
+    struct blocked_loop blocked = {.body = grid->bodies[0],
+                                   .counter = grid->bodies[0]->parameters.at[0]};
     g_autoptr(GPtrArray) axes = g_ptr_array_new();
-    find_blocks(graph, &loop, axes);
+    find_block_axes(graph, &blocked, axes);
     for (guint i = 0; i < MIN(axes->len, MOST_CANDIDATES); i++)
-        if (open_span(graph, grid, axes->pdata[i], span) && span_is_joined(span))
+        if (coalesce_with(graph, grid, axes->pdata[i], loop) && uses_flat_index(loop))
             return true;
-    if (!open_span(graph, grid, NULL, span))
+    if (!coalesce_with(graph, grid, NULL, loop))
         return false;
-    struct appetite appetite = span_appetite(graph, span);
-    return !appetite.feeds_dot && appetite.elements < LARGE_PROGRAM;
+    struct tile_estimate estimate = estimate_footprint(graph, loop);
+    return !estimate.feeds_dot && estimate.elements < LARGE_PROGRAM;
 }
 
 static void remove_grid_loop(struct graph *graph)
@@ -76,23 +76,23 @@ static void remove_grid_loop(struct graph *graph)
 void coalesce_grid(struct graph *graph)
 {
     struct node *grid = grid_loop(graph);
-    struct span span;
+    struct coalesced_loop loop;
     save_fallback(graph);
     if (!grid)
         return;
-    if (block_holds(graph->body, OP_ATOMIC) || block_holds(graph->body, OP_PRINT)) {
+    if (block_has_op(graph->body, OP_ATOMIC) || block_has_op(graph->body, OP_PRINT)) {
         report(graph->compilation, grid->location,
                "grid: one program at a time, to keep the order of atomics and prints");
         return;
     }
-    if (!choose_span(graph, grid, &span)) {
+    if (!choose_block(graph, grid, &loop)) {
         report(graph->compilation, grid->location,
                "grid: one program at a time, as programs do not continue each other's tiles");
         return;
     }
     remove_grid_loop(graph);
     graph->location = grid->location;
-    struct node *limit = graph_constant(graph, TYPE_I32, most_programs(span.block));
+    struct node *limit = graph_constant(graph, TYPE_I32, most_programs(loop.block));
     graph_append(
         graph, graph->body,
         &(struct node){.op = OP_ASSERT,
@@ -101,26 +101,26 @@ void coalesce_grid(struct graph *graph)
                        .text = "the grid is too large for a 32-bit index"});
     graph_append(graph, graph->body,
                  &(struct node){.op = OP_FOR,
-                                .operands = NODES(span.lower, span.upper, operand(grid, 2)),
-                                .bodies = {span.body}});
-    graph->grid.block = span.block;
-    graph->grid.multiple = span.multiple;
+                                .operands = NODES(loop.lower, loop.upper, operand(grid, 2)),
+                                .bodies = {loop.body}});
+    graph->grid.block = loop.block;
+    graph->grid.multiple = loop.multiple;
 }
 
 /* A program that is cut in two no longer acts as a whole, which only overlap can show. */
-static struct tiling choose_tiling(struct graph *graph, const struct span *span)
+static struct tiling choose_tiling(struct graph *graph, const struct coalesced_loop *loop)
 {
-    struct appetite appetite = span_appetite(graph, span);
-    int64_t positions = tile_positions(graph, appetite, 1);
-    if (appetite.feeds_dot)
-        return plain_tiling(span, positions);
-    struct tiling tiling = split_tiling(span, positions, false);
-    if (tiling_keeps_blocks(span, &tiling))
+    struct tile_estimate estimate = estimate_footprint(graph, loop);
+    int64_t positions = tile_positions(graph, estimate, 1);
+    if (estimate.feeds_dot)
+        return tiling_1d(loop, positions);
+    struct tiling tiling = tiling_nd(loop, positions, false);
+    if (tiling_keeps_blocks(loop, &tiling))
         return tiling;
-    struct node *hazard = span_hazard(graph, span);
-    if (node_equals(hazard, 1))
-        return split_tiling(span, positions, true);
-    graph->grid.may_alias = graph_binary(graph, OP_OR, graph->grid.may_alias, hazard);
+    struct node *may_alias = loop_may_alias(graph, loop);
+    if (node_equals(may_alias, 1))
+        return tiling_nd(loop, positions, true);
+    graph->grid.may_alias = graph_binary(graph, OP_OR, graph->grid.may_alias, may_alias);
     graph->grid.tests_all_accesses = true;
     return tiling;
 }
@@ -130,13 +130,13 @@ void tile_grid(struct graph *graph)
     struct node *grid = grid_loop(graph);
     if (!grid || !graph->grid.block)
         return;
-    struct span span = {operand(grid, 0),  operand(grid, 1),     grid->bodies[0],
-                        graph->grid.block, graph->grid.multiple, grid->location};
-    struct tiling tiling = choose_tiling(graph, &span);
+    struct coalesced_loop loop = {operand(grid, 0),  operand(grid, 1),     grid->bodies[0],
+                                  graph->grid.block, graph->grid.multiple, grid->location};
+    struct tiling tiling = choose_tiling(graph, &loop);
     remove_grid_loop(graph);
-    append_tiles(graph, graph->body, &span, &tiling, &(struct carrying){0});
+    append_tiles(graph, graph->body, &loop, &tiling, &(struct tile_carry){0});
     report(graph->compilation, grid->location,
-           "grid: blocks of %" PRId64 " merged into tiles of %s", span.block,
+           "grid: blocks of %" PRId64 " coalesced into tiles of %s", loop.block,
            tiling_describe(graph, &tiling));
     graph->grid.block = graph->grid.multiple = 0;
 }

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static struct node *number(struct graph *graph, double value)
+static struct node *f32(struct graph *graph, double value)
 {
     return float_constant(graph, TYPE_F32, value);
 }
@@ -25,24 +25,14 @@ static struct node *exponential(struct graph *graph, struct node *x)
 
 static bool same(const struct node *expected, struct node *actual)
 {
-    return matches(expected, actual, NULL, NULL);
-}
-
-static struct node *reduced(struct graph *graph, struct block *block, enum op op,
-                            struct node *value, struct axes axes)
-{
-    struct block *combiner = graph_block(graph, block);
-    struct node *left = graph_parameter(graph, combiner, TYPE_F32, (struct axes){0});
-    struct node *right = graph_parameter(graph, combiner, TYPE_F32, (struct axes){0});
-    combiner->yields =
-        graph_nodes(graph, 1, (struct node *[]){graph_binary(graph, op, left, right)});
-    return append_reduction(graph, block, graph_nodes(graph, 1, &value), axes, combiner).at[0];
+    return tree_matches(expected, actual, NULL, NULL);
 }
 
 static struct node *masked_sum(struct graph *graph, struct block *block, struct node *mask,
                                struct node *value, struct axes axes)
 {
-    return reduced(graph, block, OP_FADD, graph_select(graph, mask, value, number(graph, 0)), axes);
+    return reduce_by(graph, block, (struct node){.op = OP_FADD},
+                     graph_select(graph, mask, value, f32(graph, 0)), axes);
 }
 
 /* How many positions of the tile `mask` lets through. */
@@ -52,11 +42,10 @@ static struct node *live_count(struct graph *graph, struct block *block, struct 
     struct node *count = graph_constant(graph, TYPE_I32, 1);
     for (int i = 0; i < axes.count; i++) {
         if (axes_have(mask->axes, axes.at[i]))
-            return masked_sum(graph, block, mask, number(graph, 1), axes);
+            return masked_sum(graph, block, mask, f32(graph, 1), axes);
         count = graph_binary(graph, OP_MUL, count, axes.at[i]->extent);
     }
-    return graph_select(graph, mask, graph_cast(graph, OP_S_TO_F, TYPE_F32, count),
-                        number(graph, 0));
+    return graph_select(graph, mask, graph_cast(graph, OP_S_TO_F, TYPE_F32, count), f32(graph, 0));
 }
 
 static bool are_f32(struct nodes values)
@@ -74,7 +63,7 @@ enum { MEAN, M2, COUNT, MOMENTS };
 static bool is_moments_combiner(struct graph *graph, const struct block *combiner,
                                 bool guards_infinity)
 {
-    struct node **a = combiner->parameters.at, **b = a + MOMENTS, *zero = number(graph, 0);
+    struct node **a = combiner->parameters.at, **b = a + MOMENTS, *zero = f32(graph, 0);
     struct node *delta = graph_binary(graph, OP_FSUB, b[MEAN], a[MEAN]);
     if (guards_infinity)
         delta = graph_select(graph, equals(graph, a[MEAN], b[MEAN]), zero, delta);
@@ -112,23 +101,23 @@ bool match_moments(struct accumulators *found, struct node *reduction)
           is_moments_combiner(graph, combiner, false)))
         return false;
     for (int i = 0; i < MOMENTS; i++)
-        old[i] = carried_for(results.at[i]);
+        old[i] = iter_arg_of(results.at[i]);
     struct node *x = minuend_of(updates[MEAN], old[MEAN]);
     if (!x)
         return false;
     struct node *delta = graph_binary(graph, OP_FSUB, x, old[MEAN]), *next[MOMENTS];
-    next[COUNT] = graph_binary(graph, OP_FADD, old[COUNT], number(graph, 1));
+    next[COUNT] = graph_binary(graph, OP_FADD, old[COUNT], f32(graph, 1));
     next[MEAN] =
         graph_binary(graph, OP_FADD, old[MEAN], graph_binary(graph, OP_FDIV, delta, next[COUNT]));
     next[M2] = graph_binary(
         graph, OP_FADD, old[M2],
         graph_binary(graph, OP_FMUL, delta, graph_binary(graph, OP_FSUB, x, next[MEAN])));
     /* The first trip may be written out. */
-    struct node *first[MOMENTS] = {x, number(graph, 0), number(graph, 1)};
+    struct node *first[MOMENTS] = {x, f32(graph, 0), f32(graph, 1)};
     struct node *is_first = graph_compare(graph, I_EQ, found->loop->bodies[0]->parameters.at[0],
                                           operand(found->loop, 0));
     for (int i = 0; i < MOMENTS; i++)
-        if (!node_is_zero(init_for(results.at[i])) ||
+        if (!node_is_zero(iter_init_of(results.at[i])) ||
             !(same(next[i], updates[i]) ||
               same(graph_select(graph, is_first, first[i], next[i]), updates[i])))
             return false;
@@ -144,9 +133,8 @@ struct nodes accumulate_moments(struct graph *graph, const struct accumulator *a
     struct node *mask = terms.at[0], *x = terms.at[1];
     struct nodes tile = graph_nodes(graph, MOMENTS, NULL);
     tile.at[COUNT] = live_count(graph, block, mask, axes);
-    tile.at[MEAN] =
-        graph_binary(graph, OP_FDIV, masked_sum(graph, block, mask, x, axes),
-                     graph_binary(graph, OP_FMAXIMUM, tile.at[COUNT], number(graph, 1)));
+    tile.at[MEAN] = graph_binary(graph, OP_FDIV, masked_sum(graph, block, mask, x, axes),
+                                 graph_binary(graph, OP_FMAXIMUM, tile.at[COUNT], f32(graph, 1)));
     struct node *delta = graph_binary(graph, OP_FSUB, x, tile.at[MEAN]);
     tile.at[M2] = masked_sum(graph, block, mask, graph_binary(graph, OP_FMUL, delta, delta), axes);
     return node_is_zero(carried.at[COUNT])
@@ -159,16 +147,14 @@ struct nodes accumulate_moments(struct graph *graph, const struct accumulator *a
 /* exp(x - top), where a row that is all minus infinity so far counts each element as 1. */
 static struct node *weight(struct graph *graph, struct node *x, struct node *top)
 {
-    return graph_select(graph, equals(graph, top, number(graph, -INFINITY)), number(graph, 1),
+    return graph_select(graph, equals(graph, top, f32(graph, -INFINITY)), f32(graph, 1),
                         exponential(graph, graph_binary(graph, OP_FSUB, x, top)));
 }
 
 static bool is_reduction_by(const struct accumulators *found, const struct node *node, enum op op)
 {
-    return node->op == OP_REDUCE && node->axis == found->axis && node->results.count == 1 &&
-           node->block == found->loop->block && !node->bodies[0]->first &&
-           node->bodies[0]->yields.at[0]->op == op &&
-           is_plain_combination(node->bodies[0]->yields.at[0]);
+    return node->op == OP_REDUCE && node->axis == found->axis &&
+           node->block == found->loop->block && combines_by(node, op);
 }
 
 /* The reduction that adds up `sums`, each scaled from its own maximum to the row's. */
@@ -178,7 +164,7 @@ static struct node *final_sum(const struct accumulators *found, struct node *sum
     struct graph *graph = found->graph;
     struct node *top = maximum->results.at[0];
     struct node *shift =
-        graph_select(graph, equals(graph, top, number(graph, -INFINITY)), number(graph, 0),
+        graph_select(graph, equals(graph, top, f32(graph, -INFINITY)), f32(graph, 0),
                      graph_binary(graph, OP_FSUB, operand(maximum, 0), top));
     struct node *scaled = graph_binary(graph, OP_FMUL, sums, exponential(graph, shift));
     for (struct node *later = maximum->next; later; later = later->next)
@@ -193,14 +179,14 @@ static bool match_softmax_sum(struct accumulators *found, struct node *maximum, 
     struct nodes results = NODES(operand(maximum, 0), sums);
     struct node *mask, *updates[2];
     if (!are_f32(results) || !masked_updates(found, results, &mask, (struct nodes){2, updates}) ||
-        init_for(results.at[0]) != number(graph, -INFINITY) || !node_is_zero(init_for(sums)))
+        iter_init_of(results.at[0]) != f32(graph, -INFINITY) || !node_is_zero(iter_init_of(sums)))
         return false;
-    struct node *old_top = carried_for(results.at[0]), *top = updates[0];
+    struct node *old_top = iter_arg_of(results.at[0]), *top = updates[0];
     if (top->op != OP_FMAXIMUM || (operand(top, 0) != old_top && operand(top, 1) != old_top))
         return false;
     struct node *x = operand(top, operand(top, 0) == old_top);
     struct node *rescaled =
-        graph_binary(graph, OP_FMUL, carried_for(sums), weight(graph, old_top, top));
+        graph_binary(graph, OP_FMUL, iter_arg_of(sums), weight(graph, old_top, top));
     if (!same(graph_binary(graph, OP_FADD, rescaled, weight(graph, x, top)), updates[1]))
         return false;
     struct node *sum = final_sum(found, sums, maximum);
@@ -226,9 +212,9 @@ struct nodes accumulate_softmax(struct graph *graph, const struct accumulator *a
                                 struct nodes carried)
 {
     struct node *mask = terms.at[0], *x = terms.at[1], *lowest = accumulator->inits.at[0];
-    struct node *top = graph_binary(
-        graph, OP_FMAXIMUM, carried.at[0],
-        reduced(graph, block, OP_FMAXIMUM, graph_select(graph, mask, x, lowest), axes));
+    struct node *top = reduce_by(graph, block, (struct node){.op = OP_FMAXIMUM},
+                                 graph_select(graph, mask, x, lowest), axes);
+    top = graph_binary(graph, OP_FMAXIMUM, carried.at[0], top);
     struct node *sum = masked_sum(graph, block, mask,
                                   exponential(graph, graph_binary(graph, OP_FSUB, x, top)), axes);
     sum =

@@ -14,11 +14,11 @@ static struct node *increment_of(struct graph *graph, struct node *carried, stru
     struct node *sum = graph_constant(graph, next->type, form.constant);
     bool has_carried = false;
     for (int i = 0; i < form.count; i++) {
-        struct affine_term addend = form.terms[i];
-        if (addend.atom == carried && addend.factor == 1)
+        struct affine_term term = form.terms[i];
+        if (term.atom == carried && term.factor == 1)
             has_carried = true;
-        else if (addend.atom->block->depth < carried->block->depth)
-            sum = graph_binary(graph, OP_ADD, sum, affine_term_value(graph, addend));
+        else if (term.atom->block->depth < carried->block->depth)
+            sum = graph_binary(graph, OP_ADD, sum, affine_term_value(graph, term));
         else
             return NULL;
     }
@@ -33,11 +33,11 @@ static struct node *after_trips(struct graph *graph, struct node *init, struct n
     return graph_binary(graph, OP_ADD, init, graph_binary(graph, OP_MUL, trips, increment));
 }
 
-static void solve_loop(struct graph *graph, struct node *loop, GHashTable *solutions)
+static void substitute_in_loop(struct graph *graph, struct node *loop, GHashTable *closed_forms)
 {
     const struct block *body = loop->bodies[0];
     struct node *lower = operand(loop, 0), *step = operand(loop, 2);
-    bool *is_solved = NEW(graph->compilation, bool, loop->results.count + 1);
+    bool *is_induction = NEW(graph->compilation, bool, loop->results.count + 1);
     int count = 0;
     graph->location = loop->location;
     struct node *trips = trip_count(graph, lower, operand(loop, 1), step);
@@ -48,14 +48,14 @@ static void solve_loop(struct graph *graph, struct node *loop, GHashTable *solut
         struct node *increment = increment_of(graph, carried, body->yields.at[i]);
         if (!increment && body->yields.at[i] != carried)
             continue;
-        g_hash_table_insert(solutions, carried,
+        g_hash_table_insert(closed_forms, carried,
                             increment ? after_trips(graph, init, increment, trip) : init);
-        g_hash_table_insert(solutions, loop->results.at[i],
+        g_hash_table_insert(closed_forms, loop->results.at[i],
                             increment ? after_trips(graph, init, increment, trips) : init);
-        is_solved[i] = true;
+        is_induction[i] = true;
         count++;
     }
-    drop_results(graph, loop, is_solved);
+    drop_results(graph, loop, is_induction);
     if (count > 0)
         report(graph->compilation, loop->location, "loop: %d carried %s from its counter", count,
                count == 1 ? "value follows" : "values follow");
@@ -64,13 +64,13 @@ static void solve_loop(struct graph *graph, struct node *loop, GHashTable *solut
 void substitute_inductions(struct graph *graph)
 {
     for (int round = 0; round < MOST_ROUNDS; round++) {
-        g_autoptr(GHashTable) solutions = g_hash_table_new(NULL, NULL);
+        g_autoptr(GHashTable) closed_forms = g_hash_table_new(NULL, NULL);
         g_autoptr(GPtrArray) nodes = block_nodes(graph->body);
         EACH_NODE (node, nodes)
             if (node->op == OP_FOR && node->results.count > 0)
-                solve_loop(graph, node, solutions);
-        if (g_hash_table_size(solutions) == 0)
+                substitute_in_loop(graph, node, closed_forms);
+        if (g_hash_table_size(closed_forms) == 0)
             return;
-        apply_replacements(graph, solutions);
+        apply_replacements(graph, closed_forms);
     }
 }

@@ -5,7 +5,7 @@
  *
  *     s = sum(x * y)     =>     s0 = sum(x * y)                      in qfloat
  *                               w  = max_bytes(bits(x * y) << 1)
- *                               s  = any(is_doubtful(w)) ? sum(x * y), all IEEE : s0
+ *                               s  = any(needs_ieee(w)) ? sum(x * y), all IEEE : s0
  *
  * The top byte of w is the largest exponent, and each other byte is one of some term's fraction. In
  * every row of real data one of those has a bit worth less than 1; if a row has none, the tile is
@@ -19,28 +19,15 @@
 
 enum { BIAS = 127, SAFE_EXPONENT = 44, SMALL_BITS = 16, MOST_SMALL_TERMS = 1 << 15 };
 
-struct checking {
+struct sum_checks {
     GPtrArray *pending; /* old sums whose branch is yet to be made, so that they can share a nest */
     GPtrArray *tests;   /* for those: a scalar i1, or a tile of byte maxima */
     GHashTable *redone; /* a checked sum's new result -> the i1 that says if it was done again */
 };
 
-static struct node *word(struct graph *graph, int64_t value)
+static struct node *i32(struct graph *graph, int64_t value)
 {
     return graph_constant(graph, TYPE_I32, value);
-}
-
-/* Gives `op` to the reduction's combiner, with its flags. */
-static struct node *reduce(struct graph *graph, struct block *into, struct node op,
-                           struct node *value, struct axes axes)
-{
-    struct block *combiner = graph_block(graph, into);
-    op.type = value->type;
-    op.operands = graph_nodes(graph, 2, NULL);
-    for (int i = 0; i < 2; i++)
-        op.operands.at[i] = graph_parameter(graph, combiner, value->type, (struct axes){0});
-    combiner->yields = graph_nodes(graph, 1, (struct node *[]){graph_pure(graph, &op)});
-    return append_reduction(graph, into, graph_nodes(graph, 1, &value), axes, combiner).at[0];
 }
 
 /* The i32 that `term` equals, if that plainly has at most 16 bits; else NULL. */
@@ -48,7 +35,7 @@ static struct node *small_integer(struct graph *graph, struct node *term)
 {
     double value;
     if (float_value(term, &value))
-        return value == floor(value) && fabs(value) < 1 << SMALL_BITS ? word(graph, (int64_t)value)
+        return value == floor(value) && fabs(value) < 1 << SMALL_BITS ? i32(graph, (int64_t)value)
                                                                       : NULL;
     if (term->op == OP_SELECT) {
         struct node *yes = small_integer(graph, operand(term, 1));
@@ -72,7 +59,7 @@ static bool sum_as_integers(struct rewriter *r, struct node *old, struct block *
         return false;
     struct axes along = rewrite_axes(r, axes_of(r->graph, old->axis));
     r->graph->location = old->location;
-    struct node *sum = reduce(r->graph, into, (struct node){.op = OP_ADD}, terms, along);
+    struct node *sum = reduce_by(r->graph, into, (struct node){.op = OP_ADD}, terms, along);
     replace_node(r, old->results.at[0], graph_cast(r->graph, OP_S_TO_F, TYPE_F32, sum));
     return true;
 }
@@ -80,7 +67,7 @@ static bool sum_as_integers(struct rewriter *r, struct node *old, struct block *
 /* An i1: whether a sum that `value` is computed from was done again. */
 static struct node *follows_redone_sum(struct rewriter *r, struct node *value)
 {
-    const struct checking *c = r->context;
+    const struct sum_checks *c = r->context;
     struct node *any = graph_constant(r->graph, TYPE_I1, 0);
     g_autoptr(GPtrArray) nodes = expression_nodes(NODES(value));
     EACH_NODE (node, nodes)
@@ -89,48 +76,48 @@ static struct node *follows_redone_sum(struct rewriter *r, struct node *value)
     return any;
 }
 
-struct terms {
+struct sum_terms {
     struct node *values;
     struct node *bits; /* to take the maxima of; NULL for deviations, exact only if their mean is */
 };
 
 /* A square is judged by its root, which then also shows that it cannot overflow. */
-static struct terms inspect(struct rewriter *r, struct node *term)
+static struct sum_terms inspect(struct rewriter *r, struct node *term)
 {
     struct graph *graph = r->graph;
     if (term->op == OP_SELECT && node_equals(operand(term, 2), 0)) {
-        struct terms chosen = inspect(r, operand(term, 1));
+        struct sum_terms chosen = inspect(r, operand(term, 1));
         struct node *mask = operand(term, 0);
-        return (struct terms){graph_select(graph, mask, chosen.values, operand(term, 2)),
-                              chosen.bits ? graph_select(graph, mask, chosen.bits, word(graph, 0))
-                                          : NULL};
+        return (struct sum_terms){
+            graph_select(graph, mask, chosen.values, operand(term, 2)),
+            chosen.bits ? graph_select(graph, mask, chosen.bits, i32(graph, 0)) : NULL};
     }
     bool is_square = term->op == OP_FMUL && !term->is_ieee && operand(term, 0) == operand(term, 1);
     struct node *root = is_square ? operand(term, 0) : term;
     if (root->op == OP_FSUB && !root->is_ieee && !node_equals(follows_redone_sum(r, root), 0))
-        return (struct terms){term, NULL};
-    struct node unwatched = *term;
-    unwatched.value = 1;
+        return (struct sum_terms){term, NULL};
+    struct node unguarded = *term;
+    unguarded.value = 1;
     struct node *bits = graph_cast(graph, OP_BITCAST, TYPE_I32, root);
-    return (struct terms){is_square ? with_operands(graph, &unwatched, term->operands) : term,
-                          graph_binary(graph, OP_ADD, bits, bits)};
+    return (struct sum_terms){is_square ? with_operands(graph, &unguarded, term->operands) : term,
+                              graph_binary(graph, OP_ADD, bits, bits)};
 }
 
 /* Whether the terms may all be integers, and not all zero; or may be too large. Their last bit does
  * not count, as a qfloat product sets it. */
-static struct node *is_doubtful(struct graph *graph, struct node *maxima)
+static struct node *needs_ieee(struct graph *graph, struct node *maxima)
 {
-    struct node *field = graph_binary(graph, OP_SHR_U, maxima, word(graph, 24));
-    struct node *exponent = graph_binary(graph, OP_SUB, field, word(graph, BIAS));
-    struct node *shift = graph_binary(graph, OP_MIN_U, exponent, word(graph, 23));
+    struct node *field = graph_binary(graph, OP_SHR_U, maxima, i32(graph, 24));
+    struct node *exponent = graph_binary(graph, OP_SUB, field, i32(graph, BIAS));
+    struct node *shift = graph_binary(graph, OP_MIN_U, exponent, i32(graph, 23));
     struct node *fraction =
-        graph_binary(graph, OP_SHL, graph_binary(graph, OP_AND, maxima, word(graph, 0xfffffc)),
-                     graph_binary(graph, OP_ADD, shift, word(graph, 8)));
+        graph_binary(graph, OP_SHL, graph_binary(graph, OP_AND, maxima, i32(graph, 0xfffffc)),
+                     graph_binary(graph, OP_ADD, shift, i32(graph, 8)));
     struct node *are_integers =
-        graph_binary(graph, OP_AND, graph_compare(graph, I_EQ, fraction, word(graph, 0)),
-                     graph_compare(graph, I_ULT, exponent, word(graph, 22)));
+        graph_binary(graph, OP_AND, graph_compare(graph, I_EQ, fraction, i32(graph, 0)),
+                     graph_compare(graph, I_ULT, exponent, i32(graph, 22)));
     return graph_binary(graph, OP_OR, are_integers,
-                        graph_compare(graph, I_SGT, exponent, word(graph, SAFE_EXPONENT)));
+                        graph_compare(graph, I_SGT, exponent, i32(graph, SAFE_EXPONENT)));
 }
 
 static struct node *in_ieee(struct rewriter *r, struct node *old)
@@ -145,13 +132,14 @@ static struct node *in_ieee(struct rewriter *r, struct node *old)
 
 static struct node *must_redo(struct rewriter *r, struct block *into)
 {
-    const struct checking *c = r->context;
+    const struct sum_checks *c = r->context;
     struct graph *graph = r->graph;
     struct node *any = graph_constant(graph, TYPE_I1, 0);
     EACH_NODE (test, c->tests) {
-        struct node *found = test->type == TYPE_I1 ? test
-                                                   : reduce(graph, into, (struct node){.op = OP_OR},
-                                                            is_doubtful(graph, test), test->axes);
+        struct node *found = test->type == TYPE_I1
+                                 ? test
+                                 : reduce_by(graph, into, (struct node){.op = OP_OR},
+                                             needs_ieee(graph, test), test->axes);
         any = graph_binary(graph, OP_OR, any, found);
     }
     return any;
@@ -159,7 +147,7 @@ static struct node *must_redo(struct rewriter *r, struct block *into)
 
 static void append_branch(struct rewriter *r, struct block *into)
 {
-    struct checking *c = r->context;
+    struct sum_checks *c = r->context;
     struct graph *graph = r->graph;
     struct node *condition = must_redo(r, into);
     struct block *again = graph_block(graph, into), *once = graph_block(graph, into);
@@ -172,8 +160,8 @@ static void append_branch(struct rewriter *r, struct block *into)
         const struct node *sum = operand(rewrite_value(r, old->results.at[0]), 0);
         struct node *terms = rewrite_value(&exact, rewrite_value(r, operand(old, 0)));
         graph->location = sum->location;
-        again->yields.at[i] = reduce(graph, again, (struct node){.op = OP_FADD, .is_ieee = true},
-                                     terms, axes_of(graph, sum->axis));
+        again->yields.at[i] = reduce_by(graph, again, (struct node){.op = OP_FADD, .is_ieee = true},
+                                        terms, axes_of(graph, sum->axis));
         once->yields.at[i] = sum->results.at[0];
     }
     struct node branch = {.op = OP_IF,
@@ -191,16 +179,16 @@ static void append_branch(struct rewriter *r, struct block *into)
 
 static void append_checked_sum(struct rewriter *r, struct node *old, struct block *into)
 {
-    struct checking *c = r->context;
+    struct sum_checks *c = r->context;
     struct graph *graph = r->graph;
-    struct terms terms = inspect(r, rewrite_value(r, operand(old, 0)));
+    struct sum_terms terms = inspect(r, rewrite_value(r, operand(old, 0)));
     struct axes along = rewrite_axes(r, axes_of(graph, old->axis));
     struct node add = {.op = OP_FADD, .value = terms.bits != NULL};
     graph->location = old->location;
-    replace_node(r, old->results.at[0], reduce(graph, into, add, terms.values, along));
+    replace_node(r, old->results.at[0], reduce_by(graph, into, add, terms.values, along));
     if (terms.bits)
-        g_ptr_array_add(c->tests,
-                        reduce(graph, into, (struct node){.op = OP_MAX_BYTES}, terms.bits, along));
+        g_ptr_array_add(
+            c->tests, reduce_by(graph, into, (struct node){.op = OP_MAX_BYTES}, terms.bits, along));
     g_ptr_array_add(c->tests, follows_redone_sum(r, terms.values));
     g_ptr_array_add(c->pending, old);
     report(r->graph->compilation, old->location,
@@ -208,7 +196,7 @@ static void append_checked_sum(struct rewriter *r, struct node *old, struct bloc
 }
 
 /* Whether `next` may come before the branch that the pending sums need. */
-static bool may_intervene(const struct checking *c, const struct node *next)
+static bool may_intervene(const struct sum_checks *c, const struct node *next)
 {
     if (!next || !(next->op == OP_LOAD || (next->op == OP_REDUCE && !next->bodies[0]->first)))
         return false;
@@ -221,7 +209,7 @@ static bool may_intervene(const struct checking *c, const struct node *next)
 
 static bool check_statement(struct rewriter *r, struct node *old, struct block *into)
 {
-    const struct checking *c = r->context;
+    const struct sum_checks *c = r->context;
     if (old->op == OP_REDUCE && old->value)
         append_checked_sum(r, old, into);
     else if (!sum_as_integers(r, old, into))
@@ -239,6 +227,6 @@ void check_integer_sums(struct graph *graph)
     g_autoptr(GHashTable) redone = g_hash_table_new(NULL, NULL);
     g_auto(Rewriter) rewriter = rewriter_open(graph, graph->body);
     rewriter.statement = check_statement;
-    rewriter.context = &(struct checking){pending, tests, redone};
+    rewriter.context = &(struct sum_checks){pending, tests, redone};
     rewrite_in_place(&rewriter, graph->body);
 }

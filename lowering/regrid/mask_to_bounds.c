@@ -8,31 +8,31 @@
 /* Each trial copies the block that the mask belongs to. */
 enum { MOST_TRIALS = 24 };
 
-struct clipping {
+struct axis_bounding {
     struct axis *axis;
     struct node *extent;
-    GHashTable *fillers; /* reduction -> struct nodes, the constants that it has past the end */
+    GHashTable *padding; /* reduction -> struct nodes, the constants that it has past the end */
 };
 
 /* The trial */
 
-static bool reduction_ignores(struct rewriter *r, struct node *reduction, struct nodes fillers)
+static bool reduction_ignores(struct rewriter *r, struct node *reduction, struct nodes padding)
 {
-    struct clipping *c = r->context;
+    struct axis_bounding *c = r->context;
     const struct block *combiner = reduction->bodies[0];
-    if (!is_idempotent_on(r->graph, combiner, fillers) ||
-        (c->extent->range.min == 0 && fillers.count > 1))
+    if (!is_idempotent_on(r->graph, combiner, padding) ||
+        (c->extent->range.min == 0 && padding.count > 1))
         return false;
     struct nodes *kept = NEW(r->graph->compilation, struct nodes, 1);
-    *kept = fillers;
-    g_hash_table_insert(c->fillers, reduction, kept);
+    *kept = padding;
+    g_hash_table_insert(c->padding, reduction, kept);
     const struct node *combined = combiner->yields.at[0];
     return c->extent->range.min > 0 || is_plain_combination(combined);
 }
 
 static bool try_statement(struct rewriter *r, struct node *old, struct block *into)
 {
-    const struct clipping *c = r->context;
+    const struct axis_bounding *c = r->context;
     (void)into;
     if (old->axis != c->axis && !(has_effect(old) && axes_have(old->axes, c->axis)))
         return false;
@@ -58,7 +58,7 @@ static bool try_statement(struct rewriter *r, struct node *old, struct block *in
 /* An extraction that moves elements along the axis could fetch them from past its end. */
 static struct node *try_value(struct rewriter *r, struct node *old)
 {
-    const struct clipping *c = r->context;
+    const struct axis_bounding *c = r->context;
     if (old->op != OP_EXTRACT)
         return NULL;
     struct axes axes = operand(old, 0)->axes;
@@ -68,8 +68,8 @@ static struct node *try_value(struct rewriter *r, struct node *old)
     return NULL;
 }
 
-static bool end_is_unobserved(struct graph *graph, struct clipping *c, const struct block *scope,
-                              struct node *mask, bool inside)
+static bool end_is_unobserved(struct graph *graph, struct axis_bounding *c,
+                              const struct block *scope, struct node *mask, bool inside)
 {
     for (int i = 0; i < scope->yields.count; i++)
         if (axes_have(scope->yields.at[i]->axes, c->axis))
@@ -86,30 +86,30 @@ static bool end_is_unobserved(struct graph *graph, struct clipping *c, const str
 /* The real thing */
 
 /* The dropped positions all held the same, so combining with it once stands for them. */
-static void restore_fillers(struct rewriter *r, const struct node *old, struct nodes fillers)
+static void restore_padding(struct rewriter *r, const struct node *old, struct nodes padding)
 {
-    const struct clipping *c = r->context;
+    const struct axis_bounding *c = r->context;
     struct graph *graph = r->graph;
     const struct node *combined = old->bodies[0]->yields.at[0];
-    if (fillers.count == 1 && combined->op == OP_FADD && node_is_zero(fillers.at[0]))
+    if (padding.count == 1 && combined->op == OP_FADD && node_is_zero(padding.at[0]))
         return;
     struct nodes results = rewrite_values(r, old->results);
     struct nodes completed =
-        apply_body(graph, old->bodies[0], nodes_joined(graph, results, fillers));
+        apply_body(graph, old->bodies[0], nodes_joined(graph, results, padding));
     struct node *is_short = graph_compare(graph, I_SLT, c->extent, c->axis->extent);
     for (int i = 0; i < results.count; i++)
         replace_node(r, old->results.at[i],
                      graph_select(graph, is_short, completed.at[i], results.at[i]));
 }
 
-static bool clip_statement(struct rewriter *r, struct node *old, struct block *into)
+static bool bound_statement(struct rewriter *r, struct node *old, struct block *into)
 {
-    const struct clipping *c = r->context;
+    const struct axis_bounding *c = r->context;
     struct graph *graph = r->graph;
-    const struct nodes *fillers = g_hash_table_lookup(c->fillers, old);
-    if (fillers) {
+    const struct nodes *padding = g_hash_table_lookup(c->padding, old);
+    if (padding) {
         copy_statement(r, old, into);
-        restore_fillers(r, old, *fillers);
+        restore_padding(r, old, *padding);
         return true;
     }
     if ((old->op != OP_LOAD && old->op != OP_STORE && old->op != OP_ASSERT) ||
@@ -127,42 +127,42 @@ static bool clip_statement(struct rewriter *r, struct node *old, struct block *i
     guarded.operands.at[condition] =
         old->op == OP_ASSERT
             ? graph_binary(graph, OP_OR, operand(old, 0), empty)
-            : graph_binary(graph, OP_AND, operand(old, 1), with_constant(graph, OP_XOR, empty, 1));
+            : graph_binary(graph, OP_AND, operand(old, 1), binary_const(graph, OP_XOR, empty, 1));
     copy_statement(r, &guarded, into);
     replace_node(r, old, rewrite_value(r, &guarded));
     g_hash_table_remove(r->nodes, &guarded);
     return true;
 }
 
-static bool clip(struct graph *graph, struct node *mask, struct bound bound)
+static bool bound_axis(struct graph *graph, struct node *mask, struct mask_bound bound)
 {
     struct block *scope = mask->block;
     struct axis *axis = mask->axes.at[0];
-    g_autoptr(GHashTable) fillers = g_hash_table_new(NULL, NULL);
-    struct clipping clipping = {axis, graph_binary(graph, OP_MIN_S, bound.limit, axis->extent),
-                                fillers};
-    if (!end_is_unobserved(graph, &clipping, scope, mask, bound.inside))
+    g_autoptr(GHashTable) padding = g_hash_table_new(NULL, NULL);
+    struct axis_bounding bounding = {axis, graph_binary(graph, OP_MIN_S, bound.limit, axis->extent),
+                                     padding};
+    if (!end_is_unobserved(graph, &bounding, scope, mask, bound.inside))
         return false;
 
     g_auto(Rewriter) rewriter = rewriter_open(graph, scope);
-    rewriter.statement = clip_statement;
-    rewriter.context = &clipping;
-    int64_t capacity = CLAMP(clipping.extent->range.max, 1, axis->capacity);
-    if (node_equals(clipping.extent, 1)) {
+    rewriter.statement = bound_statement;
+    rewriter.context = &bounding;
+    int64_t capacity = CLAMP(bounding.extent->range.max, 1, axis->capacity);
+    if (node_equals(bounding.extent, 1)) {
         replace_axis(&rewriter, axis, (struct axes){0}, graph_constant(graph, TYPE_I32, 0));
     } else {
-        struct axis *shorter = graph_axis(graph, capacity, clipping.extent);
+        struct axis *shorter = graph_axis(graph, capacity, bounding.extent);
         replace_axis(&rewriter, axis, axes_of(graph, shorter), graph_iota(graph, shorter));
     }
     replace_node(&rewriter, mask, graph_constant(graph, TYPE_I1, bound.inside));
     if (!rewrite_in_place(&rewriter, scope))
         return false;
     report(graph->compilation, mask->location, "mask: becomes the length of its axis, %s%" PRId64,
-           clipping.extent->op == OP_CONSTANT ? "" : "at most ", capacity);
+           bounding.extent->op == OP_CONSTANT ? "" : "at most ", capacity);
     return true;
 }
 
-static bool clip_one_axis(struct graph *graph, GHashTable *tried)
+static bool bound_one_axis(struct graph *graph, GHashTable *tried)
 {
     g_autoptr(GPtrArray) nodes = block_nodes(graph->body);
     g_autoptr(GHashTable) varying = program_dependents(graph);
@@ -171,8 +171,9 @@ static bool clip_one_axis(struct graph *graph, GHashTable *tried)
             g_hash_table_contains(varying, node) || g_hash_table_size(tried) == MOST_TRIALS)
             continue;
         graph->location = node->location;
-        struct bound bound = bound_of(graph, node, graph_iota(graph, node->axes.at[0]), INT_MAX);
-        if (bound.limit && g_hash_table_add(tried, node) && clip(graph, node, bound))
+        struct mask_bound bound =
+            mask_bound_of(graph, node, graph_iota(graph, node->axes.at[0]), INT_MAX);
+        if (bound.limit && g_hash_table_add(tried, node) && bound_axis(graph, node, bound))
             return true;
     }
     return false;
@@ -181,6 +182,6 @@ static bool clip_one_axis(struct graph *graph, GHashTable *tried)
 void masks_to_bounds(struct graph *graph)
 {
     g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
-    while (clip_one_axis(graph, tried))
+    while (bound_one_axis(graph, tried))
         continue;
 }

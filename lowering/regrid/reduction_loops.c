@@ -16,12 +16,13 @@ enum {
     DEEPEST_DOT = 512, /* deeper ones only take more scratch */
 };
 
-struct merging {
+struct loop_coalescing {
     struct graph *graph;
     GHashTable *users, *varying;
     GHashTable *totals;  /* old results -> new */
     GHashTable *removed; /* statements */
     GPtrArray *known_axes;
+    int unmatched; /* of the loop in hand: the fewest carried floats that no accumulator claimed */
 };
 
 static const struct accumulator *accumulator_at(const struct accumulators *found, guint index)
@@ -29,13 +30,13 @@ static const struct accumulator *accumulator_at(const struct accumulators *found
     return &g_array_index(found->all, struct accumulator, index);
 }
 
-static bool all_are_idle(const void *context, struct nodes terms)
+static bool all_are_neutral(const void *context, struct nodes terms)
 {
     const struct accumulators *found = context;
     for (guint i = 0; i < found->all->len; i++) {
         const struct accumulator *accumulator = accumulator_at(found, i);
         terms.count = accumulator->terms.count;
-        if (!accumulator_is_idle(found->graph, accumulator, terms))
+        if (!terms_are_neutral(found->graph, accumulator, terms))
             return false;
         terms.at += terms.count;
     }
@@ -51,8 +52,9 @@ static struct nodes update_all(const void *context, struct block *block, struct 
         const struct accumulator *accumulator = accumulator_at(found, i);
         terms.count = accumulator->terms.count;
         carried.count = accumulator->inits.count;
-        updated = nodes_joined(found->graph, updated,
-                               accumulate(found->graph, accumulator, block, axes, terms, carried));
+        updated =
+            nodes_joined(found->graph, updated,
+                         accumulate_tile(found->graph, accumulator, block, axes, terms, carried));
         terms.at += terms.count;
         carried.at += carried.count;
     }
@@ -68,55 +70,56 @@ static bool has_dot(const struct accumulators *found)
 }
 
 /* A bound that differs between programs would keep them from sharing a tile. */
-static bool bound_varies(const struct merging *m, const struct span *span)
+static bool bound_varies(const struct loop_coalescing *m, const struct coalesced_loop *loop)
 {
-    g_autoptr(GPtrArray) nodes = expression_nodes(NODES(span->upper));
+    g_autoptr(GPtrArray) nodes = expression_nodes(NODES(loop->upper));
     EACH_NODE (node, nodes)
         if (g_hash_table_contains(m->varying, node))
             return true;
     return false;
 }
 
-static int rows_wanted(const struct merging *m, const struct span *span, struct appetite appetite)
+static int rows_wanted(const struct loop_coalescing *m, const struct coalesced_loop *loop,
+                       struct tile_estimate estimate)
 {
     if (!m->graph->grid.block)
         return 1;
-    if (!appetite.is_contiguous)
+    if (!estimate.is_contiguous)
         return ROWS_ACROSS;
-    return span->upper->op == OP_CONSTANT ? ROWS_ALONG : ROWS_OF_UNKNOWN_LENGTH;
+    return loop->upper->op == OP_CONSTANT ? ROWS_ALONG : ROWS_OF_UNKNOWN_LENGTH;
 }
 
 /* Merged trips load before the earlier ones have stored. False if nothing would be gained. */
-static bool choose_tiling(struct merging *m, const struct accumulators *found,
-                          const struct span *span, struct tiling *tiling)
+static bool choose_tiling(struct loop_coalescing *m, const struct accumulators *found,
+                          const struct coalesced_loop *loop, struct tiling *tiling)
 {
     struct graph *graph = found->graph;
-    struct appetite appetite = span_appetite(graph, span);
-    bool is_product = has_dot(found) || appetite.feeds_dot;
+    struct tile_estimate estimate = estimate_footprint(graph, loop);
+    bool is_product = has_dot(found) || estimate.feeds_dot;
     if (has_dot(found))
-        appetite.bytes += 2 * appetite.elements * type_bytes(span->body->yields.at[0]->type);
+        estimate.bytes += 2 * estimate.elements * type_bytes(loop->body->yields.at[0]->type);
     int64_t positions =
-        tile_positions(graph, appetite, is_product ? 1 : rows_wanted(m, span, appetite));
+        tile_positions(graph, estimate, is_product ? 1 : rows_wanted(m, loop, estimate));
     if (has_dot(found))
         positions = MIN(positions, DEEPEST_DOT);
-    *tiling = is_product ? plain_tiling(span, positions) : split_tiling(span, positions, false);
-    if (!block_holds(span->body, OP_STORE))
+    *tiling = is_product ? tiling_1d(loop, positions) : tiling_nd(loop, positions, false);
+    if (!block_has_op(loop->body, OP_STORE))
         return true;
-    bool is_one_tile = span->upper->range.max <= positions;
-    if (tiling->count == 1 && !is_one_tile && span->block >= MIN(positions, LONG_BLOCK)) {
-        *tiling = plain_tiling(span, span->block);
+    bool is_one_tile = loop->upper->range.max <= positions;
+    if (tiling->count == 1 && !is_one_tile && loop->block >= MIN(positions, LONG_BLOCK)) {
+        *tiling = tiling_1d(loop, loop->block);
         return found->all->len > 0;
     }
-    struct node *hazard = span_hazard(m->graph, span);
-    if (node_equals(hazard, 1)) {
-        *tiling = plain_tiling(span, span->block);
+    struct node *may_alias = loop_may_alias(m->graph, loop);
+    if (node_equals(may_alias, 1)) {
+        *tiling = tiling_1d(loop, loop->block);
         return found->all->len > 0;
     }
-    m->graph->grid.may_alias = graph_binary(graph, OP_OR, m->graph->grid.may_alias, hazard);
+    m->graph->grid.may_alias = graph_binary(graph, OP_OR, m->graph->grid.may_alias, may_alias);
     return true;
 }
 
-static struct blocked_loop describe(struct graph *graph, struct node *loop)
+static struct blocked_loop as_blocked_loop(struct graph *graph, struct node *loop)
 {
     struct node *lower = operand(loop, 0), *upper = operand(loop, 1), *step = operand(loop, 2);
     graph->location = loop->location;
@@ -131,67 +134,80 @@ static struct blocked_loop describe(struct graph *graph, struct node *loop)
                                  .location = loop->location};
 }
 
-static bool merge_with(struct merging *m, struct node *loop, struct axis *axis)
+static bool coalesce_with(struct loop_coalescing *m, struct node *loop, struct axis *axis)
 {
     struct graph *graph = m->graph;
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct accumulator));
     g_autoptr(GHashTable) consumed = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) claimed = g_hash_table_new(NULL, NULL);
     struct accumulators found = {graph, loop, axis, m->users, all, consumed, claimed};
-    if (!find_accumulators(&found))
+    bool is_matched = find_accumulators(&found);
+    int unmatched = 0;
+    for (int i = 0; i < loop->results.count; i++)
+        unmatched += type_is_float(loop->results.at[i]->type) &&
+                     !g_hash_table_contains(claimed, loop->results.at[i]);
+    m->unmatched = MIN(m->unmatched, unmatched);
+    if (!is_matched)
         return false;
-    struct blocked_loop blocked = describe(graph, loop);
-    struct carrying carrying = {
+    struct blocked_loop blocked = as_blocked_loop(graph, loop);
+    struct tile_carry carry = {
         .update = update_all, .context = &found, .known_axes = m->known_axes};
     blocked.omitted = consumed;
     for (guint i = 0; i < all->len; i++) {
         blocked.terms = nodes_joined(graph, blocked.terms, accumulator_at(&found, i)->terms);
-        carrying.inits = nodes_joined(graph, carrying.inits, accumulator_at(&found, i)->inits);
-        carrying.models = nodes_joined(graph, carrying.models, accumulator_at(&found, i)->totals);
+        carry.inits = nodes_joined(graph, carry.inits, accumulator_at(&found, i)->inits);
+        carry.totals = nodes_joined(graph, carry.totals, accumulator_at(&found, i)->totals);
     }
-    struct span span;
+    struct coalesced_loop coalesced;
     struct tiling tiling;
-    if (!span_from_loop(graph, &blocked, axis, (struct idleness){all_are_idle, &found}, &span) ||
-        !span_is_joined(&span) || bound_varies(m, &span) ||
-        !choose_tiling(m, &found, &span, &tiling))
+    if (!coalesce_loop(graph, &blocked, axis, (struct neutral_test){all_are_neutral, &found},
+                       &coalesced) ||
+        !uses_flat_index(&coalesced) || bound_varies(m, &coalesced) ||
+        !choose_tiling(m, &found, &coalesced, &tiling))
         return false;
 
-    struct nodes totals = append_tiles(graph, loop->block, &span, &tiling, &carrying);
+    struct nodes totals = append_tiles(graph, loop->block, &coalesced, &tiling, &carry);
     for (int i = 0; i < totals.count; i++)
-        g_hash_table_insert(m->totals, carrying.models.at[i], totals.at[i]);
+        g_hash_table_insert(m->totals, carry.totals.at[i], totals.at[i]);
     GHashTableIter each;
     g_hash_table_iter_init(&each, consumed);
     for (void *statement; g_hash_table_iter_next(&each, &statement, NULL);)
         g_hash_table_add(m->removed, statement);
     report(graph->compilation, loop->location,
-           "loop: blocks of %" PRId64 " merged into tiles of %s%s", span.block,
+           "loop: blocks of %" PRId64 " coalesced into tiles of %s%s", coalesced.block,
            tiling_describe(graph, &tiling), all->len ? ", each reduced at once" : "");
     return true;
 }
 
-static bool merge_loop(struct merging *m, struct node *loop)
+static bool try_loop(struct loop_coalescing *m, struct node *loop)
 {
     const struct block *body = loop->bodies[0];
-    if (loop->op != OP_FOR || body->depth < 2 || block_holds(body, OP_FOR) ||
-        block_holds(body, OP_WHILE) || block_holds(body, OP_ATOMIC) || block_holds(body, OP_PRINT))
+    if (loop->op != OP_FOR || body->depth < 2 || block_has_op(body, OP_FOR) ||
+        block_has_op(body, OP_WHILE) || block_has_op(body, OP_ATOMIC) ||
+        block_has_op(body, OP_PRINT))
         return false;
-    struct blocked_loop blocked = describe(m->graph, loop);
+    struct blocked_loop blocked = as_blocked_loop(m->graph, loop);
     g_autoptr(GPtrArray) axes = g_ptr_array_new();
-    find_blocks(m->graph, &blocked, axes);
+    find_block_axes(m->graph, &blocked, axes);
+    m->unmatched = axes->len ? INT_MAX : 0;
     for (guint i = 0; i < MIN(axes->len, MOST_CANDIDATES); i++)
-        if (merge_with(m, loop, axes->pdata[i]))
+        if (coalesce_with(m, loop, axes->pdata[i]))
             return true;
+    if (m->unmatched > 1 && m->graph->compilation->options.math != MATH_STRICT)
+        report(m->graph->compilation, loop->location,
+               "loop: keeps its blocks, as %d carried floats match no known reduction",
+               m->unmatched);
     return false;
 }
 
-static void merge_in_block(struct merging *m, struct block *block)
+static void coalesce_in_block(struct loop_coalescing *m, struct block *block)
 {
     for (struct node *next, *statement = block_detach(block); statement; statement = next) {
         next = statement->next;
-        if (g_hash_table_contains(m->removed, statement) || merge_loop(m, statement))
+        if (g_hash_table_contains(m->removed, statement) || try_loop(m, statement))
             continue;
         for (int i = 0; i < 2 && is_control_flow(statement) && statement->bodies[i]; i++)
-            merge_in_block(m, statement->bodies[i]);
+            coalesce_in_block(m, statement->bodies[i]);
         block_attach(block, statement);
     }
 }
@@ -218,7 +234,8 @@ void coalesce_loops(struct graph *graph)
         for (int i = 0; i < 2 && node->bodies[i]; i++)
             add_user(users, node->bodies[i]->yields, node);
     }
-    merge_in_block(&(struct merging){graph, users, varying, totals, removed, known_axes},
-                   graph->body);
+    coalesce_in_block(
+        &(struct loop_coalescing){graph, users, varying, totals, removed, known_axes, 0},
+        graph->body);
     apply_replacements(graph, totals);
 }

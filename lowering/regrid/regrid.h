@@ -24,7 +24,7 @@ GHashTable *program_dependents(const struct graph *graph);
 
 /* alias_checks.c: an i1 of the arguments that holds if two positions of the span may touch the same
  * bytes, one of them to write. It is the constant 1 if there is no such test. */
-struct node *span_hazard(struct graph *graph, const struct span *span);
+struct node *loop_may_alias(struct graph *graph, const struct coalesced_loop *loop);
 
 /* fallback.c */
 

@@ -333,7 +333,7 @@ static void check_stride(struct trial *t, struct ptr_analysis *strides, struct n
     }
 }
 
-static void check_position(struct trial *t, const struct bound *bounds)
+static void check_position(struct trial *t, const struct mask_bound *bounds)
 {
     for (int i = 0; i < t->count; i++) {
         struct twin twin = t->pool[i];
@@ -353,12 +353,12 @@ static void check_position(struct trial *t, const struct bound *bounds)
 
 static void run_trial(struct trial *t)
 {
-    struct bound bounds[POOL];
+    struct mask_bound bounds[POOL];
     add_leaves(t);
     for (int step = 0; step < STEPS; step++)
         grow(t);
     for (int i = 0; i < t->count; i++)
-        bounds[i] = bound_of(t->graph, t->pool[i].folded, graph_iota(t->graph, t->axes[0]), 0);
+        bounds[i] = mask_bound_of(t->graph, t->pool[i].folded, graph_iota(t->graph, t->axes[0]), 0);
     struct ptr_analysis *strides =
         ptr_analysis_create(t->graph, t->axes[0], (struct breakpoint_policy){0});
     for (int launch = 0; launch < LAUNCHES; launch++) {

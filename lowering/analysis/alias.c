@@ -1,3 +1,4 @@
+/* Footprints of accesses, by interval arithmetic whose bounds are computed at run time. */
 #include "lowering/analysis/alias.h"
 
 #include "lowering/analysis/ptr_analysis.h"
@@ -5,7 +6,7 @@
 
 enum { DEEPEST = 6 };
 
-/* A value lies in low + [0, span], modulo 2^32. The span is an i64, and NULL if it is unknown. */
+/* A value lies in low + [0, width], modulo 2^32. The width is an i64, and NULL if it is unknown. */
 struct offset_bounds {
     struct node *low, *width;
 };
@@ -27,7 +28,7 @@ static struct node *long_constant(struct graph *graph, int64_t value)
     return graph_constant(graph, TYPE_I64, value);
 }
 
-/* A span this large already covers every address, and its products cannot overflow. */
+/* A width of 2^32 - 1 already covers every address, and products with it cannot overflow. */
 static struct node *saturate(struct graph *graph, struct node *width)
 {
     return graph_binary(graph, OP_MIN_U, width, long_constant(graph, UINT32_MAX));
@@ -155,7 +156,7 @@ struct node *footprints_may_alias(struct graph *graph, struct footprint a, struc
                          graph_binary(graph, OP_ADD, as_i32(graph, b.length), covered));
 }
 
-/* Each axis must step over all that the axes with smaller strides can reach. */
+/* Whether no two positions share a byte: each axis steps over all that smaller strides cover. */
 static bool is_injective(struct graph *graph, struct node *address, enum type type)
 {
     struct axes axes = address->axes;

@@ -11,7 +11,7 @@ struct footprint {
 };
 
 struct footprint footprint_of(struct graph *graph, struct node *address, enum type type);
-/* An i1 scalar. */
+/* An i1 scalar that holds if the two overlap, or if either is unknown. */
 struct node *footprints_may_alias(struct graph *graph, struct footprint a, struct footprint b);
 
 /* The scalar by which two addresses differ at every position, if there is one and no two positions

@@ -17,7 +17,7 @@
 
 #include <math.h>
 
-/* From the best. A result is no better than its worst operand. */
+/* Best first. A result is no better than its worst operand. */
 enum fp_precision {
     INTEGER_VALUED,
     EXACT,
@@ -26,7 +26,7 @@ enum fp_precision {
 };
 
 enum fp_demand {
-    /* Of exact operands, a direct user wants the IEEE result of this kind of op. */
+    /* If the value is this kind of op on exact operands, a direct user wants its IEEE result. */
     NEEDS_SUM = 1,
     NEEDS_PRODUCT = 2,
     NEEDS_QUOTIENT = 4,
@@ -261,7 +261,7 @@ static bool is_in_rare_branch(const struct block *block)
     return false;
 }
 
-/* Whether a sum is to run in qfloat and test its terms, rather than add as IEEE does. */
+/* Whether a sum is checked: it runs in qfloat and tests its terms (integer_sums.c), not in IEEE. */
 static bool is_checked_sum(const struct fp_analysis *a, const struct node *statement)
 {
     return !a->is_fast && is_float_sum(statement) && operand(statement, 0)->type == TYPE_F32 &&
@@ -271,7 +271,8 @@ static bool is_checked_sum(const struct fp_analysis *a, const struct node *state
            !is_in_rare_branch(statement->block);
 }
 
-/* A checked sum is done again, terms and all, whenever one that they come from was. */
+/* Whether each sum behind `terms` is a checked one. If one is redone in IEEE, so is a sum of these.
+ */
 static bool is_redone_if_exact(const struct fp_analysis *a, struct node *terms)
 {
     g_autoptr(GPtrArray) nodes = expression_nodes(NODES(terms));
@@ -293,7 +294,7 @@ static void demand_terms(struct fp_analysis *a, struct node *statement)
     }
 }
 
-/* The functions named here are well conditioned for such an operand. */
+/* What a user asks of its own operands. The functions named tolerate an error in the last bit. */
 static unsigned direct_demands(const struct node *user)
 {
     if (user->op == OP_FNEG || user->op == OP_SELECT || IS_MATH(user, "exp"))
@@ -433,7 +434,7 @@ static void mark_statement(const struct fp_analysis *a, struct node *node)
     }
 }
 
-/* Scalar arithmetic is always IEEE, so only that of tiles is news. */
+/* Scalar arithmetic is always IEEE, so only that of tiles is reported. */
 static void report_marks(const struct fp_analysis *a, const GPtrArray *nodes)
 {
     g_autoptr(GHashTable) reported = g_hash_table_new(g_str_hash, g_str_equal);

@@ -1,3 +1,4 @@
+/* PtrAnalysis, by a memoized walk over operands. ptr_analysis.h has the model and an example. */
 #include "lowering/analysis/ptr_analysis.h"
 
 #include "lowering/graph/fold.h"
@@ -8,6 +9,7 @@
 enum { LARGEST_STEP = 1 << 30 };
 enum { MOST_CONJUNCTS = 32 };
 
+/* A node's stride, or NULL if it has none; and its own breakpoint, if it is one. */
 struct stride_info {
     struct node *stride;
     struct breakpoint *point;
@@ -70,7 +72,7 @@ static struct node *nearer(struct ptr_analysis *s, struct node *distance, struct
     return distance && other ? apply(s, OP_MIN_U, distance, other) : distance ? distance : other;
 }
 
-/* The reach of `value` before it wraps, or NULL if its range shows that it cannot. */
+/* How many steps `value` can take before it wraps, or NULL if its range shows that it cannot. */
 static struct node *distance_to_wrap(struct ptr_analysis *s, struct node *value, bool is_signed)
 {
     int64_t step = constant_step(s, value);
@@ -97,7 +99,7 @@ static bool is_allowed(const struct ptr_analysis *s, const struct breakpoint *po
     return point->period == 0 || point->period >= s->policy.min_period;
 }
 
-/* The course of a node that has `stride` as far as `point` reaches. */
+/* The info of a node that has `stride` between the jumps of `point`, if the policy allows that. */
 static struct stride_info up_to(struct ptr_analysis *s, struct node *stride,
                                 struct breakpoint point)
 {
@@ -130,7 +132,7 @@ static int shared_trailing_zeros(struct ptr_analysis *s, struct node *dividend,
     return bits;
 }
 
-/* How far the dividend may move its way before the quotient changes. */
+/* How far the dividend can move, in the direction of its stride, with the quotient unchanged. */
 static struct node *distance_to_multiple(struct ptr_analysis *s, struct node *dividend,
                                          struct node *divisor, bool is_signed)
 {
@@ -190,7 +192,8 @@ static struct stride_info divide_by_bits(struct ptr_analysis *s, struct node *no
                        : (struct stride_info){0};
 }
 
-/* Where a value that does not wrap passes a fixed one. */
+/* Where a value that does not wrap passes a fixed one: whether that is yet to come, in how many
+ * steps, and whether the comparison turns true there. */
 struct crossing {
     struct node *is_ahead, *distance;
     bool turns_on;
@@ -216,7 +219,7 @@ static struct crossing crossing_of(struct ptr_analysis *s, enum int_predicate pr
                                  predicate == I_UGE};
 }
 
-/* The reach of `moving predicate fixed` before its answer may change. */
+/* How many steps `moving predicate fixed` is sure to keep its answer for. */
 static struct node *distance_to_crossing(struct ptr_analysis *s, enum int_predicate predicate,
                                          struct node *moving, struct node *fixed)
 {
@@ -229,7 +232,7 @@ static struct node *distance_to_crossing(struct ptr_analysis *s, enum int_predic
     return nearer(s, distance, distance_to_wrap(s, moving, predicate < I_ULT));
 }
 
-/* The course of a node that has `stride` while its operands compare the same way. */
+/* The info of a node that has `stride` while its operands compare the same way. */
 static struct stride_info while_ordered(struct ptr_analysis *s, struct node *node,
                                         enum int_predicate predicate, struct node *stride)
 {
@@ -254,7 +257,7 @@ static struct stride_info extend(struct ptr_analysis *s, struct node *node)
     return up_to(s, constant_like(s, node, step), point);
 }
 
-/* The stride of an op that is linear in its operands, which all have strides. */
+/* The stride of an op that is affine in its operands, which all have strides; else NULL. */
 static struct node *affine_stride(struct ptr_analysis *s, struct node *node)
 {
     struct node *a = operand(node, 0);

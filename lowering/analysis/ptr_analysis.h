@@ -1,27 +1,46 @@
-/* PtrAnalysis: how a value changes from one position of an axis to the next.
+/* PtrAnalysis: how an address, or any other value, changes along one axis.
  *
- * A quotient, a remainder or a comparison of an affine value is itself affine between the places
- * where it jumps. A loop that is cut at those places into runs therefore sees plain strides and
- * masks that are all true or all false. Other axes never enter the proof, whatever their strides.
+ * A value v is piecewise affine along the axis if the axis splits into segments, within each of
+ * which
+ *
+ *     v(first + k) = v(first) + k * stride        (wrapping as v's type does)
+ *
+ * where `first` is the segment's first position. An iota has the stride 1, and a value without the
+ * axis 0. Sums, and products with a value of stride 0, follow by linearity. A quotient, remainder,
+ * comparison or extension of an affine value is affine until it jumps. Such a node is a breakpoint,
+ * and has an expression for the distance to its next jump. For the iota i and f32 elements:
+ *
+ *     address = base + 4 * (i / 6 * 100 + i % 6)      stride 4, with breakpoints i / 6 and i % 6
+ *     distance = 5 - i % 6
+ *
+ *     i            0   1   2   3   4   5 |   6   7 ...
+ *     offset       0   4   8  12  16  20 | 400 404 ...
+ *
+ * A segment that starts at i = 2 has distance 3, so it holds positions 2 to 5. A loop that is split
+ * into segments sees only plain strides, and masks that are all true or all false.
+ *
+ * A breakpoint requires that one operand has a constant stride and any other the stride 0; a stride
+ * itself may be known only at run time. Other axes never enter the proof, whatever their strides.
  */
 #ifndef TRIHEX_ANALYSIS_PTR_ANALYSIS_H
 #define TRIHEX_ANALYSIS_PTR_ANALYSIS_H
 
 #include "lowering/graph/graph.h"
 
-/* Where one node ends a run. */
+/* A node whose jumps end segments. */
 struct breakpoint {
     struct node *node;
-    /* An unsigned i32. Evaluated at a run's first position, how many more the run may hold. */
+    /* An unsigned i32. At a segment's first position: how many positions follow before the jump. */
     struct node *distance;
-    int64_t period;    /* the usual distance between such cuts; 0 if they do not recur */
-    int alignment_log; /* they fall on multiples of this power of two */
+    int64_t period;    /* the usual distance between jumps; 0 if they do not recur */
+    int alignment_log; /* jumps fall on multiples of 2 to this power */
 };
 
+/* Which breakpoints the caller accepts. A value that needs another has no stride. */
 struct breakpoint_policy {
-    int64_t min_period;       /* more frequent cuts are not worth making */
-    const struct axis *inner; /* a loop inside the runs, on which no cut can depend */
-    const GPtrArray *only;    /* if set, no cuts but these */
+    int64_t min_period;       /* shorter segments are not worth making */
+    const struct axis *inner; /* a loop inside the segments; no breakpoint may depend on it */
+    const GPtrArray *only;    /* if set, no breakpoints but these */
 };
 
 struct ptr_analysis;
@@ -31,16 +50,16 @@ struct ptr_analysis *ptr_analysis_create(struct graph *graph, struct axis *axis,
 void ptr_analysis_destroy(struct ptr_analysis *strides);
 const struct axis *stride_axis(const struct ptr_analysis *strides);
 
-/* What `value` gains per position within a run, or NULL if that is not one amount. A value that
+/* What `value` gains per position within a segment, or NULL if that is not one amount. A value that
  * stays the same has the stride zero, whatever its type. */
 struct node *stride_of(struct ptr_analysis *strides, struct node *value);
 bool stride_is_zero(struct ptr_analysis *strides, struct node *value);
 
-/* Adds to `points` those that the stride of `value` rests on, if it has one. */
+/* Adds to `points` the breakpoints that the stride of `value` rests on, if it has one. */
 void stride_breakpoints(struct ptr_analysis *strides, struct node *value, GPtrArray *points);
 
-/* A mask that is on over one stretch of a run: where `uniform` holds, from position `first` of the
- * run up to `end`. `varying` is the part of the mask that those two stand for. */
+/* A mask that is true over one interval of a segment: where `uniform` holds, at the segment's
+ * positions [first, end). `varying` is the part of the mask that those two bounds replace. */
 struct interval_mask {
     struct node *uniform, *varying, *first, *end;
 };
@@ -48,7 +67,7 @@ struct interval_mask {
 bool stride_interval(struct ptr_analysis *strides, struct node *mask,
                      struct interval_mask *interval);
 
-/* The stride that holds over the whole axis, with no cut; or NULL. */
+/* The stride that holds over the entire axis, with no breakpoint; or NULL. */
 struct node *stride_throughout(struct graph *graph, struct node *value, struct axis *axis);
 
 /* The stride of an address in bytes, in words for people. */

@@ -1,3 +1,4 @@
+/* Finds the affine form of a value, and substitutes in pure expressions. */
 #include "lowering/graph/affine.h"
 
 /* A shared subexpression is visited once for each path to it, so the walk needs a bound. */

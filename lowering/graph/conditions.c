@@ -1,4 +1,5 @@
-/* Compares, selects, minima and maxima that the facts decide, and boolean identities. */
+/* Folds the compares, selects, minima and maxima that value ranges decide, and boolean identities.
+ */
 #include "lowering/graph/fold.h"
 
 enum int_predicate predicate_mirrored(enum int_predicate predicate)
@@ -25,7 +26,7 @@ static bool is_negation(const struct node *node)
     return node->op == OP_XOR && node->type == TYPE_I1 && node_equals(operand(node, 1), 1);
 }
 
-/* Of a - b without wrapping. Addends that the two share cancel. */
+/* The range of a - b without wrapping. Affine terms that the two share cancel. */
 static struct range difference_range(struct graph *graph, struct node *a, struct node *b)
 {
     if (a == b)

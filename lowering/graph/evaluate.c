@@ -1,4 +1,4 @@
-/* Works out ops on constants. */
+/* Constant folding. */
 #include "lowering/graph/fold.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+/* Lists the nodes of a block or an expression, and follows values through control flow. */
 #include "lowering/graph/flow.h"
 
 enum { MOST_CONJUNCTS = 64 };

@@ -8,23 +8,23 @@
 #include "lowering/graph/affine.h"
 #include "lowering/support/ranges.h"
 
-/* evaluate.c: of an elementwise op whose operands are all constants. */
+/* evaluate.c: for an elementwise op whose operands are all constants. */
 struct node *fold_constants(struct graph *graph, const struct node *pattern);
 /* The value of a float constant of 16 bits or more, and the f32 or f64 constant nearest a value. */
 bool float_value(const struct node *node, double *value);
 struct node *float_constant(struct graph *graph, enum type type, double value);
 
-/* reals.c: of a float that is cast to an integer. Wider than any type if nothing is known. */
+/* reals.c: the range of a float once cast to an integer; wider than any type if it is unknown. */
 struct range truncated_range(const struct node *value);
 
-/* sums.c: of OP_ADD, OP_SUB, OP_MUL and OP_SHL. */
+/* sums.c: for OP_ADD, OP_SUB, OP_MUL and OP_SHL. */
 struct node *fold_sum(struct graph *graph, const struct node *pattern);
 struct node *affine_value(struct graph *graph, enum type type, struct affine form);
-/* Of the sum without wrapping. If that fits the type, it is the value's range. */
+/* The range of the sum without wrapping. If that fits the type, it is the value's range. */
 struct range affine_range(struct affine form);
 bool range_fits(struct range range, enum type type);
 
-/* quotients.c: of divisions, remainders, right shifts and OP_AND. */
+/* quotients.c: for divisions, remainders, right shifts and OP_AND. */
 struct node *fold_division(struct graph *graph, const struct node *pattern);
 /* The constant by which `node` is an unsigned quotient or remainder of its first operand, or 0.
  * Shifts and masks count, as that is how powers of two are written. */

@@ -1,4 +1,4 @@
-/* The tile graph: the form in which trihex analyses and rewrites linalg on tensors.
+/* The tile graph: the form in which trihex analyzes and rewrites linalg on tensors.
  *
  * A value is a function of named axes, so splats, broadcasts and transposes need no node, and an
  * elementwise node has the union of its operands' axes. Pointers are i32 byte addresses. Pure nodes
@@ -46,7 +46,7 @@ enum op {
     OP_MAX_BYTES, /* the unsigned maximum of each byte of two i32 */
     OP_COMPARE,   /* `value` is an enum int_predicate */
     OP_SELECT,
-    OP_FADD, /* if `value` is 1, here and in OP_FMUL, it may go wrong on operands from 2^45 up */
+    OP_FADD, /* if `value` is 1, here and in OP_FMUL, operands from 2^45 up may give garbage */
     OP_FSUB,
     OP_FMUL,
     OP_FDIV,
@@ -67,7 +67,7 @@ enum op {
     OP_F_TO_S,
     OP_F_TO_U,
     OP_BITCAST,
-    OP_ASSUME, /* its operand, of which the pattern's `range` are promised wherever it is used */
+    OP_ASSUME, /* its operand, promised to be in `range` wherever this node is used */
     OP_MATH,   /* the op that `text` names, such as "math.exp" */
     OP_EXTERN, /* the scalar function of kernels-rt or libm that `text` names */
 
@@ -99,7 +99,8 @@ enum op {
 
 enum branch_flags {
     BRANCH_IS_RARE = 1, /* the first body hardly ever runs, so it should be small */
-    /* In the second, a store meets another access only if their addresses are equal throughout. */
+    /* In the second body, a store aliases another access only if their addresses are always equal.
+     */
     BRANCH_ON_OVERLAP = 2,
 };
 enum print_flags { PRINT_HEX = 1, PRINT_SIGNED = 2, PRINT_POINTER = 4 };
@@ -116,11 +117,11 @@ struct axes {
     struct axis *const *at; /* by ascending id */
 };
 
-/* What is true of every element of an integer value. */
+/* The value range and the known low bits of every element of an integer value. */
 struct value_range {
     int64_t min, max;   /* read as signed; i1 is 0 or 1 */
     int trailing_zeros; /* so many low bits are zero */
-    bool is_nsw;        /* this op's result is the mathematical one */
+    bool is_nsw;        /* no signed wrap: this op's result is the mathematical one */
 };
 
 struct nodes {
@@ -132,16 +133,16 @@ struct node {
     enum op op;
     enum type type;
     int id; /* dense, and above the ids of the node's operands */
-    /* A statement's are all those it runs over; but a dot's leave out `axis`, and control flow has
-     * none. A reduction's results leave out `axis`. */
+    /* For a statement, all the axes that it runs over; but a dot's leave out `axis`, and control
+     * flow has none. A reduction's results leave out `axis`. */
     struct axes axes;
     struct nodes operands;
     int64_t value;
     const char *text;
     struct axis *axis;
     struct node *older; /* the node whose id is one less */
-    bool is_ieee;       /* whatever the math mode would allow */
-    bool is_tile_data;  /* it depends on a tile that is not worked out from iotas and scalars */
+    bool is_ieee;       /* it must round as IEEE does, whatever the math mode */
+    bool is_tile_data;  /* it depends on a tile that is not computed from iotas and scalars */
     struct value_range range;
     struct node *low_word; /* an i64's truncation to i32, once the folder has needed it */
     MlirLocation location;
@@ -173,7 +174,7 @@ struct grid_state {
      * so `fallback`, a copy of the body as the kernel wrote it, must run instead. */
     struct node *may_alias;
     const struct block *fallback;
-    bool tests_all_accesses; /* `may_alias` covers the whole grid loop, not only inner ones */
+    bool tests_all_accesses; /* `may_alias` covers the entire grid loop, not only inner ones */
 };
 
 struct graph {
@@ -195,8 +196,8 @@ enum op_traits {
     IS_STATEMENT = 2,
     IS_COMMUTATIVE = 4,
     IS_CAST = 8,
-    IS_INTEGER_BINARY = 16, /* two integers give one of their type */
-    IS_DIVISION = 32,       /* of integers; or a remainder */
+    IS_INTEGER_BINARY = 16, /* two integers give an integer of their type */
+    IS_DIVISION = 32,       /* an integer division or remainder */
     IS_FLOAT_OP = 64,       /* arithmetic, order or comparison */
     IS_FLOAT_MIN_MAX = 128,
     IS_TILE_OP = 256, /* MLIR has no such op, so linalg holds one of ours */
@@ -242,14 +243,14 @@ struct node *graph_compare(struct graph *graph, enum int_predicate predicate, st
 struct node *graph_select(struct graph *graph, struct node *condition, struct node *a,
                           struct node *b);
 
-/* facts.c: works out `node->facts` from its operands'. */
+/* value_ranges.c: sets `node->range` from its operands' ranges. */
 void compute_value_range(struct node *node);
 struct value_range unknown_range(enum type type);
 /* The bits of an integer as OP_CONSTANT holds them. */
 int64_t wrap_integer(enum type type, uint64_t bits);
 
 struct block *graph_block(struct graph *graph, struct block *parent);
-/* Adds a parameter, of which nothing is known until its facts are set. */
+/* Adds a parameter, whose value range is unknown until the caller sets it. */
 struct node *graph_parameter(struct graph *graph, struct block *block, enum type type,
                              struct axes axes);
 /* Appends a copy of `pattern`, whose bodies are complete, and makes its results: like the body's

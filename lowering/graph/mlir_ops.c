@@ -1,3 +1,4 @@
+/* Converts elementwise nodes to arith and math ops, and back. */
 #include "lowering/graph/mlir_ops.h"
 
 enum { ROUNDING_TOWARD_ZERO = 3 }; /* arith's number for it */

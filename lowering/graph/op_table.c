@@ -1,3 +1,4 @@
+/* Builds op_table from ops.def. */
 #include "lowering/graph/graph.h"
 
 enum {

@@ -1,5 +1,5 @@
-/* Quotients and remainders by constants: the merges and splits of an index.
- * A digit of x is always written x / a % b, unsigned, with shifts and masks for powers of two. */
+/* Folds quotients and remainders by constants, which linearize and delinearize an index. A
+ * subscript of x is always written x / a % b, unsigned, with shifts and masks for powers of two. */
 #include "lowering/graph/fold.h"
 
 static bool is_power_of_two(int64_t value)
@@ -54,7 +54,7 @@ struct dividend_parts {
     struct affine high, low;
 };
 
-/* Leaves in `low` the addends that are no multiple of `unit`, and the least constant that keeps it
+/* Leaves in `low` the terms that are no multiple of `unit`, and the least constant that keeps it
  * from being negative. */
 static struct dividend_parts separate(struct graph *graph, struct affine form, int64_t unit)
 {

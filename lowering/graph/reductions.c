@@ -1,3 +1,4 @@
+/* Recognizes and builds the combiners of reductions. */
 #include "lowering/graph/reductions.h"
 
 #include "lowering/graph/fold.h"

@@ -1,4 +1,4 @@
-/* What can be proved of a reduction's combiner. */
+/* What can be proved of a reduction's combiner, and how to build a simple one. */
 #ifndef TRIHEX_GRAPH_REDUCTIONS_H
 #define TRIHEX_GRAPH_REDUCTIONS_H
 

@@ -1,3 +1,4 @@
+/* The rewriter: copies statements with values and axes replaced, folding as it goes. */
 #include "lowering/graph/rewrite.h"
 
 #include "lowering/graph/affine.h"
@@ -227,7 +228,7 @@ static struct node *copy_for(struct rewriter *r, struct node *old, struct block 
     return finish(r, old, into, loop);
 }
 
-/* Whether working an arm's values out when they are not wanted costs little. */
+/* Whether an arm's values are cheap enough to compute speculatively, for a select. */
 static bool is_cheap_arm(const struct block *arm)
 {
     for (int i = 0; i < arm->yields.count; i++) {
@@ -259,7 +260,7 @@ static struct node *copy_if(struct rewriter *r, struct node *old, struct block *
     return NULL;
 }
 
-/* For a statement whose own axis has become none or several. */
+/* Copies a statement whose own axis was replaced by no axis, or by several. */
 static struct node *copy_across(struct rewriter *r, struct node *old, struct block *into,
                                 struct node *pattern, struct axes image)
 {
@@ -351,7 +352,7 @@ void apply_replacements(struct graph *graph, GHashTable *table)
     rewrite_in_place(&rewriter, graph->body);
 }
 
-/* The flags are for the last `count` of `values`. */
+/* Removes the flagged ones among the last `count` of `values`. */
 static struct nodes without(struct graph *graph, struct nodes values, const bool *is_dropped,
                             int count)
 {

@@ -7,10 +7,10 @@
 
 struct rewriter {
     struct graph *graph;
-    const struct block *scope; /* what is being copied; statements outside it stay as they are */
-    GHashTable *nodes, *images;
+    const struct block *scope;  /* what is being copied; statements outside it stay as they are */
+    GHashTable *nodes, *images; /* old node -> new; old axis -> the axes that replace it */
 
-    /* Optional. Each may do the work itself, or decline with false or NULL. */
+    /* Optional hooks. Each does the copy itself, or declines with false or NULL. */
     bool (*statement)(struct rewriter *rewriter, struct node *old, struct block *into);
     struct node *(*value)(struct rewriter *rewriter, struct node *old);
     void *context;

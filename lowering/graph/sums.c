@@ -91,7 +91,7 @@ static struct node *build(struct graph *graph, enum type type, struct affine for
     return sum ? sum : constant;
 }
 
-/* The value of which `high` and `low` are neighbouring digits, or NULL:
+/* The value of which `high` and `low` are neighbouring subscripts, or NULL:
  * x / k and x % k make x, and x / k % j and x % k make x % (k * j). */
 static struct node *joined_subscripts(struct graph *graph, struct affine_term high,
                                       struct affine_term low)

@@ -1,4 +1,4 @@
-/* The range and the low zero bits of each integer value. */
+/* Computes the value range, the trailing zeros and the nsw flag of each integer value. */
 #include "lowering/graph/fold.h"
 
 struct value_range unknown_range(enum type type)
@@ -183,7 +183,7 @@ void compute_value_range(struct node *node)
     node->range = unknown_range(node->type);
     if (node->type == TYPE_NONE || type_is_float(node->type))
         return;
-    /* Signed ops read an i1 as 0 or -1, which its facts do not. */
+    /* Signed ops read an i1 as 0 or -1, but its range is kept as 0 or 1. */
     if (node->type == TYPE_I1 && node->op != OP_CONSTANT)
         return;
     struct range range = exact_range(node);

@@ -20,7 +20,7 @@ static struct node *truncate_extension(struct graph *graph, struct node *extende
     return graph_cast(graph, narrows ? OP_TRUNCATE : extended->op, type, source);
 }
 
-/* The low 32 bits of these depend on no others. */
+/* Whether the low 32 bits of the result depend only on those of the operands. */
 static bool works_on_low_words(const struct node *node)
 {
     switch (node->op) {
@@ -95,7 +95,7 @@ static bool is_strictly_inside_word(const struct node *node)
     return node->range.min > -INT32_MAX && node->range.max < INT32_MAX;
 }
 
-/* To such a value, any larger bound or divisor is as good as the largest i32. */
+/* Against a value strictly inside the i32 range, any larger bound or divisor acts as INT32_MAX. */
 static struct node *clamp_to_word(struct graph *graph, struct node *value)
 {
     value = graph_binary(graph, OP_MIN_S, value, graph_constant(graph, TYPE_I64, INT32_MAX));

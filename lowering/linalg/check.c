@@ -1,3 +1,4 @@
+/* Checks the operands, types and bodies of a node that is being read from linalg. */
 #include "lowering/linalg/check.h"
 
 #include "lowering/graph/flow.h"

@@ -1,3 +1,4 @@
+/* The types and attributes by which linalg names axes. */
 #include "lowering/linalg/forms.h"
 
 #include <mlir-c/AffineExpr.h>

@@ -19,7 +19,7 @@ struct linalg_reader {
     const struct axes *loops; /* of the linalg.generic being read; else NULL */
 };
 
-/* What a type says of a value. */
+/* The element type and the axes that an MLIR type declares. */
 struct tile_type {
     enum type type;
     struct axes axes;

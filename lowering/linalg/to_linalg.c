@@ -93,7 +93,7 @@ static void find_live_nodes(struct linalg_writer *w)
     }
 }
 
-/* Axes, types and facts */
+/* Axes, types and value ranges */
 
 static void declare_axis(struct linalg_writer *w, const struct axis *axis)
 {
@@ -143,7 +143,7 @@ static MlirOperation write_range(struct builder *b, const char *name, MlirValue 
                      {"nsw", ir_flag_attribute(b, range.is_nsw)}));
 }
 
-/* States the facts that the reader would not work out by itself. */
+/* Writes a `tile.known` if the reader would not derive the same value range by itself. */
 static void write_known(struct builder *b, const struct node *node, MlirValue value)
 {
     struct node fresh = *node;

@@ -1,5 +1,22 @@
-/* Inductor keeps a partial result for each position of its block, and reduces those after the loop.
- * A reduction's combiner is associative and commutative, so each tile may be reduced at once. */
+/* Recognizes what a loop carries as reductions, so that its block size is free to change.
+ *
+ * Inductor keeps a partial result for each lane of its block, and reduces those after the loop. A
+ * reduction's combiner is associative and commutative, so the terms may be grouped in any way. An
+ * accumulator records the terms, which belong to one position, and how to combine them. Each new
+ * tile, of any size, is then reduced at once:
+ *
+ *     acc = zeros(128)                               total = 0
+ *     for i in [0, n) step 128:                      for each tile of [0, n):
+ *         x = load(i + iota, mask)            =>         total += sum(load(tile))
+ *         acc = mask ? acc + x : acc
+ *     total = sum(acc)
+ *
+ * Also matched are `total = combine(total, reduce(x))`, a dot that accumulates, and the two idioms
+ * of idioms.c. It requires that:
+ *   - every carried value belongs to an accumulator;
+ *   - each partial result is used only by its reduction, and is updated by that one's combiner;
+ *   - partial results start from constants c with combine(c, c) = c, since the number of lanes that
+ *     start from them changes. */
 #include "lowering/regrid/accumulators.h"
 
 enum { MOST_STEPS = 4096, MOST_VALUES = 8 };
@@ -21,7 +38,7 @@ static bool match_operands(struct tree_match *m, const struct node *pattern, str
     return true;
 }
 
-/* Newer Tritons fuse a product with the sum that takes it. */
+/* Matches `a * b + c` with a math.fma, which newer Tritons write for it. */
 static bool match_fused(struct tree_match *m, const struct node *sum, const struct node *fma)
 {
     int side = operand(sum, 1)->op == OP_FMUL;
@@ -130,7 +147,8 @@ static bool match_combiner(const struct block *combiner, struct nodes results, s
     return false;
 }
 
-/* Every position starts from the inits, so they must count the same however often they count. */
+/* `carried = combine(carried, value)` in each lane, with `reduction` after the loop. Every lane
+ * starts from the inits, so the combiner must be idempotent on them. */
 static bool match_partial_results(struct accumulators *found, struct node *reduction)
 {
     struct graph *graph = found->graph;
@@ -187,6 +205,7 @@ static bool match_running_total(struct accumulators *found, struct node *result)
     return false;
 }
 
+/* Whether every use of `value` ends, within `depth` pure ops, at a statement that is replaced. */
 static bool only_feeds_consumed(const struct accumulators *found, struct node *value, int depth)
 {
     const GPtrArray *users = g_hash_table_lookup(found->users, value);

@@ -1,4 +1,4 @@
-/* The ways in which a loop may accumulate that do not depend on the size of its block. */
+/* Accumulators: the carried values of a loop that do not depend on the size of its block. */
 #ifndef TRIHEX_REGRID_ACCUMULATORS_H
 #define TRIHEX_REGRID_ACCUMULATORS_H
 
@@ -18,15 +18,15 @@ struct accumulator {
     const struct block *combiner;
 };
 
-/* Of one loop, with `axis` as its block. */
+/* The accumulators of one loop, with `axis` as its block. */
 struct accumulators {
     struct graph *graph;
     struct node *loop;
     struct axis *axis;
     GHashTable *users;    /* node -> GPtrArray, for the whole graph */
     GArray *all;          /* struct accumulator */
-    GHashTable *consumed; /* the statements, in the loop and after it, that these stand for */
-    GHashTable *claimed;  /* the loop's results that these account for */
+    GHashTable *consumed; /* the statements, in the loop and after it, that they replace */
+    GHashTable *claimed;  /* the loop's results that they account for */
 };
 
 /* accumulators.c: false unless every carried value belongs to an accumulator. */
@@ -39,8 +39,10 @@ bool tree_matches(const struct node *pattern, struct node *actual, const struct 
  */
 bool masked_updates(const struct accumulators *found, struct nodes results, struct node **mask,
                     struct nodes updates);
+/* For a result of an OP_FOR: the body's parameter that carries it, and its initial value. */
 struct node *iter_arg_of(const struct node *result);
 struct node *iter_init_of(const struct node *result);
+/* Whether accumulating `terms` would change nothing. */
 bool terms_are_neutral(struct graph *graph, const struct accumulator *accumulator,
                        struct nodes terms);
 /* The carried values after a tile with `axes`. */
@@ -48,8 +50,8 @@ struct nodes accumulate_tile(struct graph *graph, const struct accumulator *accu
                              struct block *block, struct axes axes, struct nodes terms,
                              struct nodes carried);
 
-/* running.c: Welford's variance and the online softmax, which rescale their sums at each element.
- * A whole tile needs that only once. */
+/* idioms.c: Welford's variance and the online softmax. As written they rescale their sums at each
+ * element; a tile needs that only once. */
 bool match_moments(struct accumulators *found, struct node *reduction);
 bool match_softmax(struct accumulators *found, struct node *reduction);
 struct nodes accumulate_moments(struct graph *graph, const struct accumulator *accumulator,
@@ -59,7 +61,8 @@ struct nodes accumulate_softmax(struct graph *graph, const struct accumulator *a
                                 struct block *block, struct axes axes, struct nodes terms,
                                 struct nodes carried);
 
-/* Records an accumulator, which accounts for `results` of the loop and stands for `statements`. */
+/* Records an accumulator, which accounts for `results` of the loop and replaces `statements`. True.
+ */
 bool add_accumulator(struct accumulators *found, struct accumulator accumulator,
                      struct nodes results, struct nodes statements);
 

@@ -1,12 +1,26 @@
-/* Tests, once a call, whether the order of a span's positions can matter.
+/* Run-time alias checks: builds a test, run once a call, of whether the order of a coalesced loop's
+ * positions can matter. Where it holds, the kernel runs as it was written (fallback.c).
  *
- * Whatever an address depends on, be it the position, a counter or a checked index, becomes an axis
- * over the range that it has. The footprint over those axes then holds every byte of the call. */
+ * Whatever an address depends on, be it the position, an inner counter or a checked index, is
+ * replaced by an iota over its value range. The footprint (analysis/alias.h) of the result then
+ * covers every byte that the access touches in the call. Each store is tested against each other
+ * access. For f32:
+ *
+ *     for i in [0, n):                   footprints:  [x, x + 4n) and [y, y + 4n)
+ *         y[i] = x[i] + 1        =>      may_alias = the footprints overlap && x != y
+ *
+ * The second condition lets a kernel work in place: if two addresses are equal at every position,
+ * and no two positions share a byte, the order of positions cannot matter.
+ *
+ * It requires that each address is built by sums, products and constant quotients from the call's
+ * scalars, counters with such bounds, and i32 values whose range is below WIDEST_RANGE. If one is
+ * not, or with MOST_PAIRS pairs, the test is the constant 1, and the caller keeps blocks intact. */
 #include "lowering/analysis/alias.h"
 #include "lowering/regrid/regrid.h"
 
 enum { MOST_PAIRS = 64, WIDEST_RANGE = 1 << 24 };
 
+/* The bytes that an access may touch in the entire call. */
 struct access_range {
     struct node *access;
     struct footprint footprint;
@@ -52,7 +66,7 @@ static struct node *iota_between(struct graph *graph, struct node *lower, struct
     return graph_binary(graph, OP_ADD, lower, iota);
 }
 
-/* The range of `counter / divisor`. */
+/* An iota over the values of `counter / divisor`; NULL unless its bounds are call-invariant. */
 static struct node *over_loop(struct rewriter *r, const struct node *counter, int64_t divisor)
 {
     struct graph *graph = r->graph;
@@ -123,8 +137,8 @@ static int compare_factors(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-/* Whether no two positions share a byte: from the position's addend up, each must step over all
- * that the smaller ones can reach. */
+/* Whether no two positions share a byte. With the address's terms sorted by factor, the position's
+ * and each later one must step over all that the earlier ones cover. */
 static bool is_injective(struct graph *graph, const struct coalesced_loop *loop,
                          struct node *access)
 {

@@ -50,7 +50,8 @@ static bool learn_from_statement(struct rewriter *r, struct node *old, struct bl
     return true;
 }
 
-/* The set of values that follow from the counters, whose structure a promise would hide. */
+/* The set of values that are computed from counters and arguments alone. They are left as they are,
+ * since an OP_ASSUME would hide their affine form. */
 static GHashTable *counted_values(const GPtrArray *nodes)
 {
     GHashTable *counted = g_hash_table_new(NULL, NULL);

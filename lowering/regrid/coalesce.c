@@ -1,11 +1,29 @@
-/* The trip becomes position / block and the block's iota position % block. That is always right,
- * and the folder then joins the two wherever the kernel wrote `trip * block + iota`. */
+/* Loop coalescing: makes a loop and the block that each trip works on one loop over elements.
+ *
+ * With a block of B lanes, element `position` is lane position % B of trip position / B. The body
+ * is copied with those two in place of the block's iota and the trip. That is always correct, and
+ * wherever the kernel wrote `trip * B + iota`, the folder recombines them into `position`:
+ *
+ *     for trip in [0, 8):                          for position in [0, 1000):
+ *         i = trip * 128 + iota(128)       =>          y[position] = x[position]
+ *         y[i] = x[i]  if i < 1000
+ *
+ * A mask becomes the loop's upper bound if the body, folded with that mask off, stores and asserts
+ * nothing and yields only neutral terms. Above, that cuts 1024 positions to 1000.
+ *
+ * It requires that:
+ *   - the block's axis has a constant extent, and no remaining statement reduces or scans along it;
+ *   - carried values are used only through `terms`, which accumulators.c finds;
+ *   - no branch, loop bound or extent depends on the position, so that a tile runs in lockstep;
+ *   - positions fit an i32.
+ * Whether accesses may be reordered is left to the caller; see alias_checks.c. */
 #include "lowering/regrid/coalesce.h"
 
 /* Each trial copies the loop's body. */
 enum { MOST_TRIALS = 8 };
 
-/* Bounds are i64 until masks have had their say. */
+/* The coalesced loop being built. Its bounds are i64, as they may fit an i32 only once masks have
+ * lowered them. */
 struct coalescer {
     struct graph *graph;
     struct node *lower, *upper;
@@ -47,7 +65,7 @@ void find_block_axes(struct graph *graph, const struct blocked_loop *loop, GPtrA
     }
 }
 
-/* Merging */
+/* Coalescing */
 
 static struct block *open_body(struct coalescer *state, struct block *parent)
 {
@@ -122,7 +140,7 @@ static bool coalesce_body(struct coalescer *state, const struct blocked_loop *lo
 
 /* Masks */
 
-/* The body for the draft's present bounds, with `condition` fixed at `value`. */
+/* A copy of the body for the current bounds, with `condition` fixed at `value`. */
 static struct block *body_given(struct coalescer *state, struct node *condition, bool value)
 {
     struct block *body = open_body(state, state->body->parent);
@@ -145,7 +163,8 @@ static int64_t known_divisor(const struct node *value)
                                     : INT64_C(1) << MIN(value->range.trailing_zeros, 30);
 }
 
-/* Ends the loop where a comparison starts to turn the whole body off. */
+/* Finds a comparison that turns the entire body off from some position on, and ends the loop there.
+ */
 static bool bound_by_one_mask(struct coalescer *state, struct neutral_test neutral, int *trials)
 {
     struct graph *graph = state->graph;
@@ -165,7 +184,7 @@ static bool bound_by_one_mask(struct coalescer *state, struct neutral_test neutr
     return false;
 }
 
-/* Whether a tile can take many positions through the body at once. */
+/* Lockstep: whether all positions of a tile can take the same path through the body */
 
 static bool extents_vary(const struct node *node, GHashTable *dependents)
 {
@@ -175,7 +194,8 @@ static bool extents_vary(const struct node *node, GHashTable *dependents)
     return node->axis && g_hash_table_contains(dependents, node->axis->extent);
 }
 
-static bool must_not_vary(const struct node *node, GHashTable *dependents)
+/* Whether `node` needs something to be the same for all positions, and it is not. */
+static bool diverges(const struct node *node, GHashTable *dependents)
 {
     if (node->op == OP_WHILE)
         return g_hash_table_contains(dependents, node->bodies[0]->yields.at[0]);
@@ -197,7 +217,7 @@ static bool runs_in_lockstep(const struct block *body)
     g_autoptr(GPtrArray) nodes = block_nodes(body);
     g_autoptr(GHashTable) dependents = dependents_of(nodes, body->parameters.at[0]);
     EACH_NODE (node, nodes)
-        if (extents_vary(node, dependents) || must_not_vary(node, dependents))
+        if (extents_vary(node, dependents) || diverges(node, dependents))
             return false;
     return true;
 }

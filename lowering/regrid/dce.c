@@ -1,4 +1,4 @@
-/* Removes statements and carried values that no effect needs, and loads that repeat another. */
+/* Dead code elimination, by mark and sweep from the effects; and CSE of loads. */
 #include "lowering/regrid/regrid.h"
 
 /* How many loads back to look for an equal one. */
@@ -7,7 +7,7 @@ enum { LOAD_WINDOW = 64 };
 struct dce_state {
     GHashTable *live;
     GPtrArray *pending;
-    GPtrArray *loads; /* new ones, since memory last may have changed */
+    GPtrArray *loads; /* the copied ones, since the last store */
 };
 
 static void mark(struct dce_state *s, struct node *node)
@@ -22,7 +22,7 @@ static void mark_all(struct dce_state *s, struct nodes nodes)
         mark(s, nodes.at[i]);
 }
 
-/* Only a counted loop and a branch can lose single values. */
+/* An OP_FOR or OP_IF keeps only its live results; any other statement keeps all that it yields. */
 static void mark_inputs(struct dce_state *s, struct node *node)
 {
     struct node *sources[2];

@@ -1,9 +1,26 @@
-/* Covers a span with boxes, in ascending order. Each digit of the position becomes an axis, so that
- * quotients and remainders are iotas. A ragged start or end takes a few smaller boxes, which run
- * the same code with other extents. */
+/* Delinearization: tiles a coalesced loop so that its quotients and remainders become iotas.
+ *
+ * A kernel over a flat index recovers its subscripts by division, as in `position / 30 % 21`. The
+ * tiling (tiling.c) views the position as an index into an array with those sizes. Each dimension
+ * gets an axis, and each subscript becomes its value at the tile's start plus that axis's iota. So
+ * addresses are affine along every axis, and no vector is divided. For tiles of 64x30:
+ *
+ *     for position in [0, 30 * n):               for row in [0, n) step 64:
+ *         r = position / 30                =>        r = row + iota(min(n - row, 64))
+ *         c = position % 30                          c = iota(30)
+ *         y[position] = x[r * 32 + c]                y[r * 30 + c] = x[r * 32 + c]
+ *
+ * Each tile is a run of consecutive positions, and tiles come in ascending order. So a tile takes
+ * several steps of a dimension only if it holds all of each inner one. Where the bounds are not
+ * multiples of a row, the ragged start and end take a few smaller tiles, which run the same code
+ * with other extents; the loop is then a `while`.
+ *
+ * It requires that each dimension's unit divides the next one's, and that the body runs in lockstep
+ * (coalesce.c). */
 #include "lowering/regrid/coalesce.h"
 
-/* A span with no bound short of its type's is guessed to hold so many blocks. */
+/* A loop whose bound may exceed UNKNOWN_LENGTH is guessed, for costs, to hold USUAL_BLOCKS blocks.
+ */
 enum { UNKNOWN_LENGTH = 1 << 28, USUAL_BLOCKS = 16 };
 
 struct tiler {
@@ -11,16 +28,16 @@ struct tiler {
     const struct coalesced_loop *loop;
     const struct tiling *tiling;
     const struct tile_carry *carry;
-    int64_t unit;               /* of the first level that is not always full */
+    int64_t unit;               /* of the first dimension that is not always full */
     struct node *lower, *upper; /* in that unit */
 
-    struct node *start; /* of the box in hand, as a position */
+    struct node *start; /* of the current tile, as a position */
     struct node *iotas[MOST_TILE_DIMS];
 };
 
-/* Digits */
+/* Subscripts */
 
-/* What the levels from `first` up to `end` contribute, in the unit of the first. */
+/* The linearized index over dimensions [first, end), in the unit of the first. */
 static struct node *dims_value(const struct tiler *t, int first, int end)
 {
     struct graph *graph = t->graph;
@@ -54,9 +71,9 @@ static struct node *subscript_value(struct rewriter *r, struct node *old)
     return index.size && !ends_at_dim ? graph_remainder(r->graph, value, index.size) : value;
 }
 
-/* One box */
+/* One tile */
 
-/* Loops of the same length share an axis, so that what they both work out is one node. */
+/* Loops of the same constant length share an axis, so that a value common to them is one node. */
 static struct axis *axis_for(const struct tiler *t, int64_t capacity, struct node *extent,
                              struct axes taken)
 {
@@ -116,8 +133,8 @@ static struct nodes append_tile(struct tiler *t, struct block *into, struct node
                             : carried;
 }
 
-/* Sets the extents of the box that starts at `start`, and gives how many units it covers. A level
- * takes more than one step only if the levels below it are full. */
+/* Sets the extents of the tile at `start`, and gives how many units it covers. A dimension takes
+ * more than one step only if those inside it are full. */
 static struct node *measure_tile(const struct tiler *t, struct node *start, struct node **extents)
 {
     struct graph *graph = t->graph;
@@ -143,13 +160,13 @@ static struct node *measure_tile(const struct tiler *t, struct node *start, stru
         extents[i] = assume_range(graph, graph_select(graph, is_full, extent, one),
                                   (struct value_range){1, dim->capacity, 0, false});
         is_full = graph_compare(graph, I_EQ, extents[i], size);
-        /* A level of size 1 does not occur, so a full level implies full ones below it. */
+        /* No dimension has size 1, so a full one implies that those inside it are full. */
         covered = graph_binary(graph, OP_MUL, covered, extents[i]);
     }
     return covered;
 }
 
-/* Loops over boxes */
+/* Loops over tiles */
 
 static struct nodes add_carried(const struct tiler *t, struct block *body)
 {
@@ -216,7 +233,7 @@ static struct nodes append_even_tiles(struct tiler *t, struct block *into)
                        &(struct node){.op = OP_FOR, .operands = operands, .bodies = {body}});
 }
 
-/* Of every box's start. */
+/* The value range of every tile's start. */
 static struct value_range start_range(const struct tiler *t)
 {
     int trailing_zeros = t->lower->range.trailing_zeros;

@@ -1,3 +1,4 @@
+/* Builds the scalar arithmetic of bounds, and solves a mask for the position at which it flips. */
 #include "lowering/regrid/extents.h"
 
 struct node *binary_const(struct graph *graph, enum op op, struct node *value, int64_t constant)
@@ -44,12 +45,13 @@ static bool is_fixed(const struct node *node, int depth)
     return node->axes.count == 0 && node->block->depth <= depth;
 }
 
-/* Whether the sum that `value` is cannot wrap. */
+/* Whether the affine form of `value` cannot wrap. */
 static bool is_nsw_sum(struct graph *graph, struct node *value)
 {
     return range_fits(affine_range(affine_form(graph, value)), value->type);
 }
 
+/* The terms of `value` that are not scalars from blocks up to `depth`. */
 static struct node *moving_part(struct graph *graph, struct node *value, int depth)
 {
     struct affine form = affine_form(graph, value);

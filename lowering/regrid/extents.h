@@ -8,14 +8,16 @@ struct node *binary_const(struct graph *graph, enum op op, struct node *value, i
 /* Sign-extends or truncates. */
 struct node *resize_int(struct graph *graph, struct node *value, enum type type);
 struct node *clamp_int(struct graph *graph, struct node *value, int64_t min, int64_t max);
+/* `value`, with the promise that it lies in `range`. */
 struct node *assume_range(struct graph *graph, struct node *value, struct value_range range);
 /* How often a loop runs, unsigned and in the type of its bounds. */
 struct node *trip_count(struct graph *graph, struct node *lower, struct node *upper,
                         struct node *step);
 
-/* A comparison that has the value `inside` for every position below `limit`, and no other. */
+/* A comparison has the value `inside` at the positions below `limit`, and the opposite from there.
+ */
 struct mask_bound {
-    struct node *limit; /* an i32 that is not negative; NULL if there is no such thing */
+    struct node *limit; /* an i32 that is not negative; NULL if none was found */
     bool inside;
 };
 

@@ -1,5 +1,6 @@
-/* Merges the grid loop with its block, and later cuts it into tiles of many programs. In between,
- * the other passes see one element of the block at a time, without its mask. */
+/* The passes over the grid loop: `coalesce-grid` coalesces it with its block, and `tile-grid` tiles
+ * it again, many programs to a tile. The passes between them see one element at a time, unmasked.
+ */
 #include "lowering/regrid/regrid.h"
 
 #include <inttypes.h>
@@ -48,6 +49,7 @@ static bool coalesce_with(struct graph *graph, const struct node *grid, struct a
     return coalesce_loop(graph, &blocked, axis, (struct neutral_test){0}, loop);
 }
 
+/* Tries each axis that may be the block. Failing that, small programs are one position each. */
 static bool choose_block(struct graph *graph, const struct node *grid, struct coalesced_loop *loop)
 {
     struct blocked_loop blocked = {.body = grid->bodies[0],
@@ -107,7 +109,8 @@ void coalesce_grid(struct graph *graph)
     graph->grid.multiple = loop.multiple;
 }
 
-/* A program that is cut in two no longer acts as a whole, which only overlap can show. */
+/* A program that is split between two tiles may store before its last loads. That shows only if its
+ * accesses alias, so such a tiling needs a run-time alias check. */
 static struct tiling choose_tiling(struct graph *graph, const struct coalesced_loop *loop)
 {
     struct tile_estimate estimate = estimate_footprint(graph, loop);

@@ -1,5 +1,6 @@
-/* Running statistics. Each recurrence is recognized by building it, from the loop's own carried
- * values, and comparing. */
+/* Recognizes Welford's variance and the online softmax as Inductor writes them, and computes them a
+ * tile at a time. To match a recurrence, it builds the expected tree from the loop's own carried
+ * values and compares. Any other way to write one keeps its blocks, which --report says. */
 #include "lowering/regrid/accumulators.h"
 
 #include <math.h>
@@ -112,7 +113,7 @@ bool match_moments(struct accumulators *found, struct node *reduction)
     next[M2] = graph_binary(
         graph, OP_FADD, old[M2],
         graph_binary(graph, OP_FMUL, delta, graph_binary(graph, OP_FSUB, x, next[MEAN])));
-    /* The first trip may be written out. */
+    /* The kernel may treat the first trip as a special case. */
     struct node *first[MOMENTS] = {x, f32(graph, 0), f32(graph, 1)};
     struct node *is_first = graph_compare(graph, I_EQ, found->loop->bodies[0]->parameters.at[0],
                                           operand(found->loop, 0));

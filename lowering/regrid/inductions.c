@@ -1,8 +1,8 @@
-/* A carried pointer or offset that gains the same amount each trip becomes an expression of the
- * loop's counter, where stride analysis can see through it. */
+/* Induction-variable substitution: a carried pointer or offset that gains the same amount each trip
+ * becomes `init + trip * increment`, which PtrAnalysis and coalescing can see through. */
 #include "lowering/regrid/regrid.h"
 
-/* Solving an inner loop can uncover the increment of the loop around it. */
+/* Substituting in an inner loop can uncover the increment of the loop around it. */
 enum { MOST_ROUNDS = 4 };
 
 /* What `next` adds to `carried`, if the loop does not change that; else NULL. */

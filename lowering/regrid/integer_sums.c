@@ -1,16 +1,17 @@
 /* Makes sums of integer-valued floats exact.
  *
- * qfloat adds six times as fast as IEEE arithmetic on HVX, but is never exact. So a sum that the
- * analysis has marked runs in qfloat, and beside it keeps the maximum of each byte of its terms:
+ * qfloat adds six times as fast as IEEE arithmetic on HVX, but is never exact. So a sum that
+ * `fp-exactness` marked runs in qfloat, and also keeps the maximum of each byte of its terms:
  *
  *     s = sum(x * y)     =>     s0 = sum(x * y)                      in qfloat
  *                               w  = max_bytes(bits(x * y) << 1)
  *                               s  = any(needs_ieee(w)) ? sum(x * y), all IEEE : s0
  *
- * The top byte of w is the largest exponent, and each other byte is one of some term's fraction. In
- * every row of real data one of those has a bit worth less than 1; if a row has none, the tile is
- * summed again. So it is if the exponent is large, which spares the first sum any watch for
- * infinity and NaN. Terms that are cast from small integers are simply added as integers. */
+ * The top byte of w is the largest exponent, and each other byte comes from some term's fraction.
+ * With ordinary data, one of those has a bit worth less than 1. If a row has none, its terms may
+ * all be integers, and the tile is summed again. A large exponent also forces that, so the first
+ * sum needs no guard against infinity and NaN. Terms cast from small integers are added as
+ * integers. */
 #include "lowering/analysis/fp_exactness.h"
 #include "lowering/graph/fold.h"
 #include "lowering/regrid/regrid.h"
@@ -78,10 +79,12 @@ static struct node *follows_redone_sum(struct rewriter *r, struct node *value)
 
 struct sum_terms {
     struct node *values;
-    struct node *bits; /* to take the maxima of; NULL for deviations, exact only if their mean is */
+    struct node
+        *bits; /* to take the maxima of; NULL for x - mean, which is redone if the mean is */
 };
 
-/* A square is judged by its root, which then also shows that it cannot overflow. */
+/* Finds the bits to test. For a square they are its root's, which also show that it cannot
+ * overflow. */
 static struct sum_terms inspect(struct rewriter *r, struct node *term)
 {
     struct graph *graph = r->graph;

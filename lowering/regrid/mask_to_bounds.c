@@ -1,6 +1,6 @@
 /* Shortens an axis to where a mask such as `start + iota < n` ends, if nothing can observe the
- * positions past that. The proof is a trial: fold the code with the mask off, and see what is left.
- */
+ * positions past that. The proof is a trial: it folds a copy of the code with the mask off, and
+ * checks that no effect is left, and that reductions see only constants that they can ignore. */
 #include "lowering/regrid/regrid.h"
 
 #include <inttypes.h>
@@ -49,7 +49,7 @@ static bool try_statement(struct rewriter *r, struct node *old, struct block *in
     else
         is_unobserved = old->op != OP_PRINT && node_equals(operands.at[1], 0);
     r->has_failed |= !is_unobserved;
-    /* The statement's values stand for themselves. */
+    /* The trial does not copy the statement, so its users keep the old values. */
     replace_node(r, old, old);
     replace_nodes(r, old->results, old->results);
     return true;
@@ -83,9 +83,9 @@ static bool end_is_unobserved(struct graph *graph, struct axis_bounding *c,
     return !rewriter.has_failed;
 }
 
-/* The real thing */
+/* The rewrite */
 
-/* The dropped positions all held the same, so combining with it once stands for them. */
+/* The dropped positions all held `padding`, which is idempotent, so it is combined in just once. */
 static void restore_padding(struct rewriter *r, const struct node *old, struct nodes padding)
 {
     const struct axis_bounding *c = r->context;

@@ -1,5 +1,5 @@
-/* Merges each innermost loop with its block into one long axis, and sinks into it the reductions of
- * what it carries. */
+/* The pass `coalesce-loops`: coalesces each innermost loop with its block and tiles it again. The
+ * reductions of what it carries move into the loop; see accumulators.c. */
 #include "lowering/regrid/accumulators.h"
 #include "lowering/regrid/regrid.h"
 
@@ -22,7 +22,7 @@ struct loop_coalescing {
     GHashTable *totals;  /* old results -> new */
     GHashTable *removed; /* statements */
     GPtrArray *known_axes;
-    int unmatched; /* of the loop in hand: the fewest carried floats that no accumulator claimed */
+    int unmatched; /* carried floats of the current loop that match no accumulator */
 };
 
 static const struct accumulator *accumulator_at(const struct accumulators *found, guint index)
@@ -89,7 +89,8 @@ static int rows_wanted(const struct loop_coalescing *m, const struct coalesced_l
     return loop->upper->op == OP_CONSTANT ? ROWS_ALONG : ROWS_OF_UNKNOWN_LENGTH;
 }
 
-/* Merged trips load before the earlier ones have stored. False if nothing would be gained. */
+/* Trips that share a tile load before the earlier ones have stored, so a loop that stores needs an
+ * alias check, or keeps its block size. False if nothing would be gained. */
 static bool choose_tiling(struct loop_coalescing *m, const struct accumulators *found,
                           const struct coalesced_loop *loop, struct tiling *tiling)
 {

@@ -1,6 +1,6 @@
-/* Block sizes are only the GPU's habit. These passes coalesce loops with their blocks and tile them
- * again, so that the vectorizer gets large, affine tiles without masks. A pass that cannot prove
- * its step declines. */
+/* Regridding. A kernel's block sizes were chosen for a GPU. These passes coalesce each loop with
+ * its block and tile it again, so that the vectorizer gets large, affine tiles without masks. A
+ * pass that cannot prove a step correct leaves the loop as it is. */
 #ifndef TRIHEX_REGRID_REGRID_H
 #define TRIHEX_REGRID_REGRID_H
 
@@ -22,12 +22,13 @@ struct node *grid_loop(const struct graph *graph);
 /* The set of nodes that differ between the programs that are about to share a tile. */
 GHashTable *program_dependents(const struct graph *graph);
 
-/* alias_checks.c: an i1 of the arguments that holds if two positions of the span may touch the same
- * bytes, one of them to write. It is the constant 1 if there is no such test. */
+/* alias_checks.c: an i1 of the arguments that holds if two positions of the loop may touch the
+ * same bytes, one of them to write. It is the constant 1 if no test can be built. */
 struct node *loop_may_alias(struct graph *graph, const struct coalesced_loop *loop);
 
 /* fallback.c */
 
+/* Copies the kernel's body to `grid.fallback`, before regridding changes it. */
 void save_fallback(struct graph *graph);
 /* Makes the body `if (may_alias) fallback else body`, which is also how the state is printed. */
 void attach_fallback(struct graph *graph);

@@ -1,4 +1,4 @@
-/* Chooses the size and the shape of a span's tiles. */
+/* Chooses the size and the shape of the tiles of a coalesced loop. */
 #include "lowering/regrid/coalesce.h"
 
 #include <inttypes.h>
@@ -18,7 +18,8 @@ static int64_t tile_bytes(const struct node *value, struct axes axes)
     return axes_capacity(axes) * type_bytes(value->type);
 }
 
-/* A store may have to wait in scratch, and the others keep their operands or results there. */
+/* The scratch that a node is likely to take. A store may be staged there; the source of an extract,
+ * a dot's result and a carried value are materialized there. */
 static int64_t scratch_of(const struct node *node)
 {
     if (node->op == OP_STORE)
@@ -63,10 +64,11 @@ struct tile_estimate estimate_footprint(struct graph *graph, const struct coales
         reduces |= node->op == OP_REDUCE;
         stores |= node->op == OP_STORE && axes_capacity(node->axes) == estimate.elements;
     }
-    /* What both a reduction and a store need is usually kept. */
+    /* A value that both a reduction and a store use is usually materialized. */
     if (reduces && stores)
         estimate.bytes += estimate.elements * type_bytes(TYPE_F32);
-    /* In a long body, about one value in four is. Such a body also needs no large tile. */
+    /* A long body materializes about one f32 in four, which is a byte for each element of work. Its
+     * set-up cost is also too small to need a large tile. */
     estimate.bytes = MAX(estimate.bytes, work >= LONG_BODY * estimate.elements ? work : 0);
     return estimate;
 }
@@ -139,7 +141,7 @@ bool tiling_keeps_blocks(const struct coalesced_loop *loop, const struct tiling 
     return true;
 }
 
-/* A place where some digit of the position starts or ends. */
+/* A divisor of the position at which some subscript starts or ends. */
 struct dim_boundary {
     int64_t unit;
     bool is_in_address;
@@ -152,7 +154,7 @@ static int compare_boundaries(const void *left, const void *right)
                               : b->is_in_address - a->is_in_address;
 }
 
-/* True if there is a quotient among the digits. */
+/* Adds those of the subscripts in `nodes`. True if one of them has a quotient. */
 static bool add_boundaries(const struct coalesced_loop *loop, const GPtrArray *nodes,
                            bool is_in_address, GArray *boundaries)
 {
@@ -167,7 +169,7 @@ static bool add_boundaries(const struct coalesced_loop *loop, const GPtrArray *n
     return has_quotient;
 }
 
-/* Least first. */
+/* In ascending order. */
 static GArray *find_boundaries(const struct coalesced_loop *loop, bool *has_quotient)
 {
     GArray *boundaries = g_array_new(false, false, sizeof(struct dim_boundary));
@@ -183,8 +185,8 @@ static GArray *find_boundaries(const struct coalesced_loop *loop, bool *has_quot
     return boundaries;
 }
 
-/* Where the position is otherwise used whole, a row may hold several periods of a remainder, and
- * so fill its vectors. */
+/* The length of a row when the position has remainders but no quotient. A row may then hold several
+ * periods, so that it is a multiple of the vector length. */
 static int64_t repeated_period(const struct coalesced_loop *loop, int64_t period)
 {
     int64_t row = period * (WORD_LANES / greatest_common_divisor(period, WORD_LANES));
@@ -203,7 +205,7 @@ struct tiling tiling_nd(const struct coalesced_loop *loop, int64_t positions, bo
             continue;
         if (!has_quotient && !keeps_blocks)
             unit = repeated_period(loop, unit);
-        /* Arithmetic on a digit is cheaper than a row that does not fill a vector. */
+        /* Computing a subscript costs less than a row that does not fill a vector. */
         bool is_worthwhile = boundary.is_in_address || !has_quotient || unit >= WORD_LANES;
         if (!is_worthwhile || unit == last || unit % last != 0 || tiling.count == MOST_TILE_DIMS)
             continue;

@@ -261,7 +261,7 @@ static bool is_in_rare_branch(const struct block *block)
     return false;
 }
 
-/* Whether a sum is checked: it runs in qfloat and tests its terms (integer_sums.c), not in IEEE. */
+/* Whether a sum runs in qfloat and checks its terms (integer_sums.c), rather than in IEEE. */
 static bool is_checked_sum(const struct fp_analysis *a, const struct node *statement)
 {
     return !a->is_fast && is_float_sum(statement) && operand(statement, 0)->type == TYPE_F32 &&

@@ -77,8 +77,8 @@ static struct node *distance_to_wrap(struct ptr_analysis *s, struct node *value,
 {
     int64_t step = constant_step(s, value);
     uint64_t all = UINT64_MAX >> (64 - type_bits(value->type));
-    uint64_t span = (uint64_t)value->range.max - (uint64_t)value->range.min;
-    if ((is_signed || value->range.min >= 0) && (uint64_t)ABS(step) <= all - span)
+    uint64_t width = (uint64_t)value->range.max - (uint64_t)value->range.min;
+    if ((is_signed || value->range.min >= 0) && (uint64_t)ABS(step) <= all - width)
         return NULL;
     int64_t max = is_signed ? (int64_t)(all >> 1) : -1;
     struct node *limit = constant_like(s, value, step > 0 ? max : ~max);
@@ -107,9 +107,9 @@ static struct stride_info up_to(struct ptr_analysis *s, struct node *stride,
         return (struct stride_info){stride, NULL};
     if (!is_allowed(s, &point))
         return (struct stride_info){0};
-    struct stride_info info = {stride, NEW(s->graph->compilation, struct breakpoint, 1)};
-    *info.point = point;
-    return info;
+    struct breakpoint *kept = NEW(s->graph->compilation, struct breakpoint, 1);
+    *kept = point;
+    return (struct stride_info){stride, kept};
 }
 
 /* log2 of a power of two that divides both the divisor and the dividend at the axis's origin. */

@@ -20,8 +20,7 @@
  * into segments sees only plain strides, and masks that are all true or all false.
  *
  * A breakpoint requires that one operand has a constant stride and any other the stride 0; a stride
- * itself may be known only at run time. Other axes never enter the proof, whatever their strides.
- */
+ * itself may be known only at run time. Other axes never enter the proof. */
 #ifndef TRIHEX_ANALYSIS_PTR_ANALYSIS_H
 #define TRIHEX_ANALYSIS_PTR_ANALYSIS_H
 

@@ -1,5 +1,4 @@
-/* Folds the compares, selects, minima and maxima that value ranges decide, and boolean identities.
- */
+/* Folds boolean identities, and the compares, selects and extrema that value ranges decide. */
 #include "lowering/graph/fold.h"
 
 enum int_predicate predicate_mirrored(enum int_predicate predicate)

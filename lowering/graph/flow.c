@@ -3,8 +3,7 @@
 
 enum { MOST_CONJUNCTS = 64 };
 
-/* has_effect and the two switches below have no safe answer for a statement that they do not know.
- */
+/* has_effect and the two switches below have no safe answer for an unknown statement. */
 _Static_assert(OP_COUNT - OP_LOAD == 12, "give the new statement its effect and its value flow");
 
 bool has_effect(const struct node *statement)

@@ -79,8 +79,7 @@ enum op {
     OP_LOAD,  /* (address, mask, other); never of i1 */
     OP_STORE, /* (address, mask, value) */
     /* (address, mask, values...); its body maps (old, values...) to the new value. It has acquire
-     * and release order among all threads, unless `value` is 1: only this launch uses the memory.
-     */
+     * and release order among all threads, unless `value` is 1: no other thread uses it. */
     OP_ATOMIC,
     /* (a, b, addend): addend + the sum over `axis` of a * b, in the addend's type. If `value` is 1,
      * here and in a float sum, the result is exact where the terms are integers. */
@@ -99,8 +98,7 @@ enum op {
 
 enum branch_flags {
     BRANCH_IS_RARE = 1, /* the first body hardly ever runs, so it should be small */
-    /* In the second body, a store aliases another access only if their addresses are always equal.
-     */
+    /* In the second body, a store aliases another access only at identical addresses. */
     BRANCH_ON_OVERLAP = 2,
 };
 enum print_flags { PRINT_HEX = 1, PRINT_SIGNED = 2, PRINT_POINTER = 4 };

@@ -328,8 +328,7 @@ static void write_alone(struct linalg_writer *w, const struct node *node)
                ir_result(own_op(w, &b, node, TYPES(type_of(w, node)), (struct bodies){0}), 0));
 }
 
-/* Fills the body of a linalg.generic, which gains an argument for each of `inputs` that it finds.
- */
+/* Fills the body of a linalg.generic, which gains an argument for each input that it finds. */
 static void write_elements(struct linalg_writer *w, struct builder inside, const GPtrArray *members,
                            GPtrArray *inputs)
 {

@@ -35,8 +35,7 @@ bool find_accumulators(struct accumulators *found);
  * `open` match anything, the same each time; `bound` has an entry for each. */
 bool tree_matches(const struct node *pattern, struct node *actual, const struct block *open,
                   struct node **bound);
-/* Takes `where(mask, next, carried)` off the loop's yields for `results`. All must have one mask.
- */
+/* Takes `where(mask, next, carried)` off the yields for `results`, which must share one mask. */
 bool masked_updates(const struct accumulators *found, struct nodes results, struct node **mask,
                     struct nodes updates);
 /* For a result of an OP_FOR: the body's parameter that carries it, and its initial value. */
@@ -61,8 +60,7 @@ struct nodes accumulate_softmax(struct graph *graph, const struct accumulator *a
                                 struct block *block, struct axes axes, struct nodes terms,
                                 struct nodes carried);
 
-/* Records an accumulator, which accounts for `results` of the loop and replaces `statements`. True.
- */
+/* Records an accumulator, which accounts for `results` of the loop and replaces `statements`. */
 bool add_accumulator(struct accumulators *found, struct accumulator accumulator,
                      struct nodes results, struct nodes statements);
 

@@ -33,11 +33,6 @@ struct address_widening {
     struct node *mask;
 };
 
-static bool is_call_invariant(const struct node *node)
-{
-    return node->axes.count == 0 && node->block->depth == 0;
-}
-
 /* The range of `value` in the lanes that `mask` lets through. Without this, padding would seem to
  * reach into the next buffer. */
 static struct value_range range_under(struct graph *graph, struct node *value, struct node *mask)
@@ -79,7 +74,7 @@ static struct node *over_loop(struct rewriter *r, const struct node *counter, in
         return NULL;
     struct node *lower = is_counter ? operand(owner, 0) : loop->lower;
     struct node *upper = is_counter ? operand(owner, 1) : loop->upper;
-    if (!is_call_invariant(lower) || !is_call_invariant(upper) || lower->range.min < 0)
+    if (!is_invariant(lower, 0) || !is_invariant(upper, 0) || lower->range.min < 0)
         return NULL;
     if (divisor > 1)
         upper = binary_const(graph, OP_ADD, binary_const(graph, OP_MAX_S, upper, 0), divisor - 1);
@@ -91,7 +86,7 @@ static struct node *widen_value(struct rewriter *r, struct node *old)
 {
     struct graph *graph = r->graph;
     bool is_affine = old->op == OP_ADD || old->op == OP_SUB || old->op == OP_MUL;
-    if (is_call_invariant(old))
+    if (is_invariant(old, 0))
         return old;
     if (is_affine)
         return NULL;
@@ -121,9 +116,9 @@ static struct access_range access_range_of(struct graph *graph, const struct coa
     struct node *address = rewrite_value(&rewriter, operand(access, 0));
     if (rewriter.has_failed)
         return (struct access_range){.access = access};
-    struct access_range range = {access, footprint_of(graph, address, accessed_type(access)), false,
-                                 false};
-    double bytes = type_bytes(accessed_type(access));
+    enum type type = accessed_type(access);
+    struct access_range range = {access, .footprint = footprint_of(graph, address, type)};
+    double bytes = type_bytes(type);
     for (int i = 0; i < address->axes.count; i++)
         bytes *= (double)address->axes.at[i]->capacity;
     range.has_gaps = range.footprint.length && (double)range.footprint.length->range.min > bytes;
@@ -149,7 +144,7 @@ static bool is_injective(struct graph *graph, const struct coalesced_loop *loop,
     for (int i = 0; i < form.count; i++) {
         const struct node *atom = form.terms[i].atom;
         int64_t step = ABS(form.terms[i].factor);
-        if (atom->axes.count == 0 && atom->block->depth < loop->body->depth)
+        if (is_invariant(atom, loop->body->depth - 1))
             continue;
         is_past_position |= atom == loop_position(loop);
         if (is_past_position && step < covered)
@@ -169,7 +164,7 @@ static struct node *pair_may_alias(struct graph *graph, const struct coalesced_l
     struct node *overlaps = footprints_may_alias(graph, store->footprint, other->footprint);
     struct node *distance =
         graph_binary(graph, OP_SUB, operand(store->access, 0), operand(other->access, 0));
-    if (!is_call_invariant(distance) || other->is_group ||
+    if (!is_invariant(distance, 0) || other->is_group ||
         type_bytes(accessed_type(store->access)) != type_bytes(accessed_type(other->access)) ||
         !is_injective(graph, loop, store->access))
         return overlaps;

@@ -43,17 +43,13 @@ bool block_has_op(const struct block *block, enum op op)
     return false;
 }
 
-static bool is_sum(const struct node *node)
-{
-    return node->op == OP_ADD || node->op == OP_SUB;
-}
-
 void find_block_axes(struct graph *graph, const struct blocked_loop *loop, GPtrArray *axes)
 {
     g_autoptr(GPtrArray) nodes = block_nodes(loop->body);
     g_autoptr(GHashTable) dependents = dependents_of(nodes, loop->counter);
     EACH_NODE (node, nodes) {
-        if (!is_sum(node) || node->axes.count == 0 || !g_hash_table_contains(dependents, node))
+        bool is_sum = node->op == OP_ADD || node->op == OP_SUB;
+        if (!is_sum || node->axes.count == 0 || !g_hash_table_contains(dependents, node))
             continue;
         struct affine form = affine_form(graph, node);
         for (int i = 0; i < form.count; i++) {
@@ -163,8 +159,7 @@ static int64_t known_divisor(const struct node *value)
                                     : INT64_C(1) << MIN(value->range.trailing_zeros, 30);
 }
 
-/* Finds a comparison that turns the entire body off from some position on, and ends the loop there.
- */
+/* Ends the loop where some comparison turns the entire body off. False if none does. */
 static bool bound_by_one_mask(struct coalescer *state, struct neutral_test neutral, int *trials)
 {
     struct graph *graph = state->graph;
@@ -258,7 +253,8 @@ bool coalesce_loop(struct graph *graph, const struct blocked_loop *blocked, stru
         return false;
     if (state.lower->op == OP_CONSTANT && state.upper->op == OP_CONSTANT)
         state.multiple = greatest_common_divisor(state.lower->value, state.upper->value);
-    *loop = (struct coalesced_loop){resize_int(graph, state.lower, TYPE_I32),
+    struct node *lower = resize_int(graph, state.lower, TYPE_I32);
+    *loop = (struct coalesced_loop){lower,
                                     resize_int(graph, state.upper, TYPE_I32),
                                     state.body,
                                     block,

@@ -15,8 +15,8 @@
  * multiples of a row, the ragged start and end take a few smaller tiles, which run the same code
  * with other extents; the loop is then a `while`.
  *
- * It requires that each dimension's unit divides the next one's, and that the body runs in lockstep
- * (coalesce.c). */
+ * It requires that each dimension's unit divides the next one's, and a body that runs in lockstep.
+ */
 #include "lowering/regrid/coalesce.h"
 
 /* A loop whose bound may exceed UNKNOWN_LENGTH is guessed, for costs, to hold USUAL_BLOCKS blocks.
@@ -274,13 +274,9 @@ struct nodes append_tiles(struct graph *graph, struct block *into,
 {
     const struct tile_dim *first = &tiling->dims[tiling->full_count];
     graph->location = loop->location;
-    struct tiler t = {.graph = graph,
-                      .loop = loop,
-                      .tiling = tiling,
-                      .carry = carry,
-                      .unit = first->unit,
-                      .lower = graph_quotient(graph, loop->lower, first->unit),
-                      .upper = graph_quotient(graph, loop->upper, first->unit)};
+    struct tiler t = {graph, loop, tiling, carry, .unit = first->unit};
+    t.lower = graph_quotient(graph, loop->lower, first->unit);
+    t.upper = graph_quotient(graph, loop->upper, first->unit);
     if (first->size)
         return append_uneven_tiles(&t, into);
     return t.upper->range.max <= first->capacity ? append_only_tile(&t, into)

@@ -12,7 +12,7 @@ struct node *resize_int(struct graph *graph, struct node *value, enum type type)
     return graph_cast(graph, narrows ? OP_TRUNCATE : OP_EXTEND_S, type, value);
 }
 
-struct node *clamp_int(struct graph *graph, struct node *value, int64_t min, int64_t max)
+static struct node *clamp_int(struct graph *graph, struct node *value, int64_t min, int64_t max)
 {
     return binary_const(graph, OP_MIN_S, binary_const(graph, OP_MAX_S, value, min), max);
 }
@@ -40,7 +40,7 @@ struct node *trip_count(struct graph *graph, struct node *lower, struct node *up
                         graph_constant(graph, lower->type, 0));
 }
 
-static bool is_fixed(const struct node *node, int depth)
+bool is_invariant(const struct node *node, int depth)
 {
     return node->axes.count == 0 && node->block->depth <= depth;
 }
@@ -57,7 +57,7 @@ static struct node *moving_part(struct graph *graph, struct node *value, int dep
     struct affine form = affine_form(graph, value);
     struct node *sum = graph_constant(graph, value->type, 0);
     for (int i = 0; i < form.count; i++)
-        if (!is_fixed(form.terms[i].atom, depth))
+        if (!is_invariant(form.terms[i].atom, depth))
             sum = graph_binary(graph, OP_ADD, sum, affine_term_value(graph, form.terms[i]));
     return sum;
 }
@@ -65,7 +65,7 @@ static struct node *moving_part(struct graph *graph, struct node *value, int dep
 /* Turns `a < n - k` into `a + k < n`, where nothing wraps. */
 static bool gather_left(struct graph *graph, struct node **left, struct node **right, int depth)
 {
-    if (is_fixed(*right, depth))
+    if (is_invariant(*right, depth))
         return true;
     if ((*left)->type != TYPE_I32 || (*right)->type != TYPE_I32 || (*right)->is_tile_data ||
         !is_nsw_sum(graph, *left) || !is_nsw_sum(graph, *right))
@@ -100,7 +100,7 @@ static struct node *limit_of(struct graph *graph, struct node *left, struct node
     /* A multiple of the block size may itself have wrapped, but adding a position cannot. */
     bool fills_low_bits = moving->range.min >= 0 && is_nsw_sum(graph, moving) &&
                           moving->range.max >> start->range.trailing_zeros == 0;
-    if (!is_fixed(start, depth) || !is_fixed(right, depth) ||
+    if (!is_invariant(start, depth) || !is_invariant(right, depth) ||
         !(fills_low_bits || (is_nsw_sum(graph, left) && is_nsw_sum(graph, start))))
         return NULL;
     struct node *end =

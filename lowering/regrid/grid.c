@@ -1,6 +1,5 @@
 /* The passes over the grid loop: `coalesce-grid` coalesces it with its block, and `tile-grid` tiles
- * it again, many programs to a tile. The passes between them see one element at a time, unmasked.
- */
+ * it again, many programs to a tile. The passes between them see single, unmasked elements. */
 #include "lowering/regrid/regrid.h"
 
 #include <inttypes.h>
@@ -14,7 +13,8 @@ enum {
     LARGE_PROGRAM = 16384,
 };
 
-struct node *grid_loop(const struct graph *graph)
+/* The last statement of the kernel's body; NULL if it has nothing to do. */
+static struct node *grid_loop(const struct graph *graph)
 {
     struct node *last = graph->body->last;
     return last && last->op == OP_FOR ? last : NULL;
@@ -95,12 +95,11 @@ void coalesce_grid(struct graph *graph)
     remove_grid_loop(graph);
     graph->location = grid->location;
     struct node *limit = graph_constant(graph, TYPE_I32, most_programs(loop.block));
-    graph_append(
-        graph, graph->body,
-        &(struct node){.op = OP_ASSERT,
-                       .operands = NODES(graph_compare(graph, I_SLE, operand(grid, 1), limit)),
-                       .value = TRIHEX_GRID_TOO_LARGE,
-                       .text = "the grid is too large for a 32-bit index"});
+    struct node check = {.op = OP_ASSERT,
+                         .operands = NODES(graph_compare(graph, I_SLE, operand(grid, 1), limit)),
+                         .value = TRIHEX_GRID_TOO_LARGE,
+                         .text = "the grid is too large for a 32-bit index"};
+    graph_append(graph, graph->body, &check);
     graph_append(graph, graph->body,
                  &(struct node){.op = OP_FOR,
                                 .operands = NODES(loop.lower, loop.upper, operand(grid, 2)),

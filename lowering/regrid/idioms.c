@@ -19,9 +19,8 @@ static struct node *equals(struct graph *graph, struct node *a, struct node *b)
 
 static struct node *exponential(struct graph *graph, struct node *x)
 {
-    return graph_pure(
-        graph,
-        &(struct node){.op = OP_MATH, .type = x->type, .operands = NODES(x), .text = "math.exp"});
+    struct node power = {.op = OP_MATH, .type = x->type, .operands = NODES(x), .text = "math.exp"};
+    return graph_pure(graph, &power);
 }
 
 static bool same(const struct node *expected, struct node *actual)

@@ -26,8 +26,7 @@ static bool reduction_ignores(struct rewriter *r, struct node *reduction, struct
     struct nodes *kept = NEW(r->graph->compilation, struct nodes, 1);
     *kept = padding;
     g_hash_table_insert(c->padding, reduction, kept);
-    const struct node *combined = combiner->yields.at[0];
-    return c->extent->range.min > 0 || is_plain_combination(combined);
+    return c->extent->range.min > 0 || is_plain_combination(combiner->yields.at[0]);
 }
 
 static bool try_statement(struct rewriter *r, struct node *old, struct block *into)
@@ -115,8 +114,7 @@ static bool bound_statement(struct rewriter *r, struct node *old, struct block *
     if ((old->op != OP_LOAD && old->op != OP_STORE && old->op != OP_ASSERT) ||
         !axes_have(old->axes, c->axis) || c->extent->range.min > 0)
         return false;
-    /* A statement that had the axis only from its mask must still not run when the axis is empty.
-     */
+    /* A statement that had the axis only from its mask must not run when the axis is empty. */
     struct node guarded = *old;
     struct axes image = rewrite_axes(r, axes_of(graph, c->axis));
     if (axes_include(rewrite_value(r, operand(old, 0))->axes, image))

@@ -107,12 +107,10 @@ static bool choose_tiling(struct loop_coalescing *m, const struct accumulators *
     if (!block_has_op(loop->body, OP_STORE))
         return true;
     bool is_one_tile = loop->upper->range.max <= positions;
-    if (tiling->count == 1 && !is_one_tile && loop->block >= MIN(positions, LONG_BLOCK)) {
-        *tiling = tiling_1d(loop, loop->block);
-        return found->all->len > 0;
-    }
-    struct node *may_alias = loop_may_alias(m->graph, loop);
-    if (node_equals(may_alias, 1)) {
+    bool is_long_enough =
+        tiling->count == 1 && !is_one_tile && loop->block >= MIN(positions, LONG_BLOCK);
+    struct node *may_alias = is_long_enough ? NULL : loop_may_alias(m->graph, loop);
+    if (is_long_enough || node_equals(may_alias, 1)) {
         *tiling = tiling_1d(loop, loop->block);
         return found->all->len > 0;
     }

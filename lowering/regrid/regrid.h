@@ -17,8 +17,6 @@ void tile_grid(struct graph *graph);
 void add_fallback(struct graph *graph);
 void check_integer_sums(struct graph *graph);
 
-/* The grid loop is the last statement of the kernel's body; NULL if it has nothing to do. */
-struct node *grid_loop(const struct graph *graph);
 /* The set of nodes that differ between the programs that are about to share a tile. */
 GHashTable *program_dependents(const struct graph *graph);
 

@@ -16,7 +16,7 @@ trihex("check", "--no-hvx", write_case("case", TEXT, [x, {"name": "n", "value": 
 DAMAGE = [
     ("index = 1", "index = 2", 6, "past the end of 'trihex.arguments'"),
     ("index = 1", 'index = "n"', 6, "needs an i64 attribute 'index'"),
-    ("max = 100", "max = 4294967296", 7, "needs an i64 attribute 'most'"),
+    ("max = 100", "max = 4294967296", 7, "needs an i64 attribute 'max'"),
     ("capacity = 100", "capacity = 0", 8, "needs an i64 attribute 'capacity'"),
     ("name = 7", "name = 8", 13, "no 'tile.axis' has declared"),
     ('"tile.axis"(%n) {name = 7, capacity = 100} : (i32)', '"tile.axis"() {name = 7, capacity = 9} : ()',

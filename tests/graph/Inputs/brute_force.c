@@ -1,4 +1,4 @@
-/* Checks the folder, the facts, strides and bounds against brute force, on seeded random index
+/* Checks the folder, value ranges, strides and bounds against brute force, on seeded random index
  * expressions. Each is built twice: as written, and through graph_pure.
  *
  * usage: brute_force FIRST_SEED COUNT */
@@ -388,7 +388,7 @@ int main(int argc, char **argv)
             .seed = seed, .random = random, .graph = graph_create(compilation), .values = values});
     }
     compilation_destroy(compilation);
-    printf("values %" PRId64 "\nfolded %" PRId64 "\nstrides %" PRId64 "\nwithin cuts %" PRId64
+    printf("values %" PRId64 "\nfolded %" PRId64 "\nstrides %" PRId64 "\nwithin segments %" PRId64
            "\nbounds %" PRId64 "\n",
            checked.values, checked.folded, checked.strides, checked.cuts, checked.bounds);
     return 0;

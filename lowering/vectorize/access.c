@@ -1,7 +1,6 @@
 /* Loads and stores, in the form that the stride of their address and mask allows. */
 #include "lowering/graph/affine.h"
 #include "lowering/vectorize/emitter.h"
-#include "lowering/vectorize/plan/cost.h"
 
 enum { WIDEST_LOOKUP = 512 };
 
@@ -9,7 +8,7 @@ static enum access_kind access_kind(struct ptr_analysis *strides, struct node *a
                                     struct node *mask, enum type type)
 {
     struct node *stride = stride_of(strides, address);
-    bool is_contiguous = stride && node_equals(stride, type_bytes(type));
+    bool is_contiguous = is_unit_stride(stride, type);
     if (!stride_is_zero(strides, mask))
         return is_contiguous ? ACCESS_MASKED : ACCESS_SCATTERED;
     if (!stride)

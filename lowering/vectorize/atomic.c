@@ -119,9 +119,7 @@ static MlirValue update_element(struct emitter *e, const struct node *atomic, Ml
 
 struct state run_atomic(struct emitter *e, const struct node *atomic, struct nodes operands)
 {
-    struct state values = state_create(e, operands.count - 2);
-    for (int i = 0; i < values.count; i++)
-        values.at[i] = scalar(e, operands.at[2 + i]);
+    struct state values = step_values(e, operands.at + 2, operands.count - 2);
     MlirValue absent = scalar(e, graph_constant(e->graph, atomic->type, 0));
     struct branch branch = branch_open(e, scalar(e, operands.at[1]), FENCE_NONE);
     MlirValue pointer = place_pointer(e, operands.at[0]).value;
@@ -132,12 +130,9 @@ struct state run_atomic(struct emitter *e, const struct node *atomic, struct nod
 
 static struct axis *contiguous_axis(struct emitter *e, const struct node *atomic)
 {
-    for (int i = atomic->axes.count - 1; i >= 0; i--) {
-        struct axis *axis = atomic->axes.at[i];
-        struct node *stride = stride_of(plan_strides(e->plan, axis), operand(atomic, 0));
-        if (stride && node_equals(stride, type_bytes(atomic->type)))
-            return axis;
-    }
+    for (int i = atomic->axes.count - 1; i >= 0; i--)
+        if (plan_is_contiguous(e->plan, atomic, atomic->axes.at[i]))
+            return atomic->axes.at[i];
     return NULL;
 }
 
@@ -151,8 +146,7 @@ bool lower_atomic_rows(struct emitter *e, struct node *atomic)
     struct draft draft = draft_open(e, atomic, "atomic", atomic->axes, lanes);
     struct write write = {fuse(e, &draft, operand(atomic, 0)), fuse(e, &draft, operand(atomic, 1)),
                           .store = atomic};
-    struct node *stride = stride_of(plan_strides(e->plan, lanes), write.address);
-    if (!stride || !node_equals(stride, type_bytes(atomic->type))) {
+    if (!is_unit_stride(stride_of(plan_strides(e->plan, lanes), write.address), atomic->type)) {
         draft_release(e, &draft);
         return false;
     }
@@ -166,15 +160,13 @@ bool lower_atomic_rows(struct emitter *e, struct node *atomic)
         g_hash_table_insert(arguments, body->parameters.at[i],
                             i ? fuse(e, &draft, operand(atomic, 1 + i)) : old);
     write.value = graph_substitute(graph, body->yields.at[0], arguments);
-    g_array_append_val(draft.nest.writes, write);
+    draft_write(&draft, write);
     if (plan_usage(e->plan, atomic)->first.moment) {
         struct tile *tile = tile_create(e, atomic->type, atomic->axes, lanes, last_time(e, atomic));
-        struct write result = tile_write(e, tile, old);
-        g_array_append_val(draft.nest.writes, result);
+        draft_write(&draft, tile_write(e, tile, old));
         e->tiles[atomic->id] = tile;
     }
     draft.nest.is_ordered = true;
-    nest_decide(e, &draft.nest);
-    draft_close(e, &draft);
+    draft_finish(e, &draft);
     return true;
 }

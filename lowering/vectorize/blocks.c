@@ -213,20 +213,13 @@ static void lower_assert(struct emitter *e, const struct node *assertion)
     draft.nest.assertion = assertion;
     draft.nest.condition = fuse(e, &draft, operand(assertion, 0));
     draft.nest.effort = EFFORT_LEAST;
-    nest_decide(e, &draft.nest);
-    draft_close(e, &draft);
+    draft_finish(e, &draft);
 }
 
 static void lower_moment(struct emitter *e, struct nodes statements)
 {
     struct node *statement = statements.at[0];
     frame_builder(e->frame, statement);
-    if (statement->op == OP_ATOMIC && lower_atomic_rows(e, statement))
-        return;
-    if (is_serial(statement)) {
-        lower_serial(e, statement);
-        return;
-    }
     switch (statement->op) {
     case OP_LOAD:
         if (statement->axes.count == 0)
@@ -236,10 +229,19 @@ static void lower_moment(struct emitter *e, struct nodes statements)
         lower_stores(e, statements);
         break;
     case OP_REDUCE:
-        lower_reductions(e, statements);
-        break;
     case OP_SCAN:
-        lower_scan(e, statement);
+        if (is_serial(statement))
+            lower_serial(e, statement, SERIAL_COMBINER);
+        else
+            (statement->op == OP_SCAN ? lower_scan : lower_reductions)(e, statements);
+        break;
+    case OP_ATOMIC:
+        if (!lower_atomic_rows(e, statement))
+            lower_serial(e, statement, SERIAL_ATOMIC);
+        break;
+    case OP_MAP:
+    case OP_PRINT:
+        lower_serial(e, statement, statement->op == OP_MAP ? SERIAL_MAP : SERIAL_PRINT);
         break;
     case OP_DOT:
         lower_dot(e, statement);
@@ -253,8 +255,12 @@ static void lower_moment(struct emitter *e, struct nodes statements)
     case OP_IF:
         lower_if(e, statement);
         break;
-    default:
+    case OP_ASSERT:
         lower_assert(e, statement);
+        break;
+    case OP_CONSTANT ... OP_EXTRACT: /* pure, so in no block */
+    case OP_COUNT:
+        fail_internal(e->compilation, statement->location, "a block holds a pure op");
     }
 }
 

@@ -1,7 +1,6 @@
 /* Applies the combiner of a reduction or scan: to two values, and across lanes. */
 #include "lowering/graph/affine.h"
 #include "lowering/vectorize/nest.h"
-#include "lowering/vectorize/plan/cost.h"
 
 struct combiner combiner_allocate(struct emitter *e, int count)
 {

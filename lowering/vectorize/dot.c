@@ -1,6 +1,5 @@
 /* Dots: a register-blocked routine of the runtime where one fits, else a sum of products. */
 #include "kernels-rt/tile/tile.h"
-#include "lowering/vectorize/plan/cost.h"
 #include "lowering/vectorize/statements.h"
 
 /* An operand of a routine, and the caller's memory that it may be. */
@@ -44,10 +43,8 @@ static const struct tile *stage(struct emitter *e, struct node *value, enum type
         return tile_along(e, value, inner);
     struct tile *tile = tile_create(e, type, value->axes, inner, e->time);
     struct draft draft = draft_open(e, value, "widening for a dot", value->axes, inner);
-    struct write write = tile_write(e, tile, convert(e, fuse(e, &draft, value), type));
-    g_array_append_val(draft.nest.writes, write);
-    nest_decide(e, &draft.nest);
-    draft_close(e, &draft);
+    draft_write(&draft, tile_write(e, tile, convert(e, fuse(e, &draft, value), type)));
+    draft_finish(e, &draft);
     return tile;
 }
 
@@ -196,8 +193,7 @@ static void sum_products(struct emitter *e, struct node *dot, struct tile *out)
                                                     .inputs = &product,
                                                     .initial = &initial,
                                                     .results = &result};
-    nest_decide(e, &draft.nest);
-    draft_close(e, &draft);
+    draft_finish(e, &draft);
 }
 
 void lower_dot(struct emitter *e, struct node *dot)

@@ -106,7 +106,6 @@ struct state {
     MlirValue *at;
 };
 struct state state_create(struct emitter *e, int count);
-struct state state_copy(struct emitter *e, struct state state);
 struct state state_joined(struct emitter *e, struct values first, struct state rest);
 MlirBlock state_block(struct emitter *e, struct state like);
 struct state state_of_block(struct emitter *e, MlirBlock block, int first);
@@ -150,6 +149,7 @@ MlirValue scalar(struct emitter *e, struct node *node);
 int step_key(const struct emitter *e, const struct node *node);
 /* A vector or a scalar, as the current step has it. */
 MlirValue step_value(struct emitter *e, struct node *node);
+struct state step_values(struct emitter *e, struct node *const *nodes, int count);
 MlirType step_type(struct emitter *e, enum type type);
 /* `mask` with the step's dead lanes off. */
 struct placed live_mask(struct emitter *e, struct node *mask);

@@ -1,6 +1,5 @@
 /* Builds a nest's expressions: kept values become reads of scratch, and all else is taken in. */
 #include "lowering/graph/affine.h"
-#include "lowering/vectorize/plan/cost.h"
 #include "lowering/vectorize/statements.h"
 
 struct draft draft_open(struct emitter *e, const struct node *source, const char *purpose,
@@ -28,6 +27,12 @@ void draft_close(struct emitter *e, struct draft *draft)
 {
     nest_emit(e, &draft->nest);
     draft_release(e, draft);
+}
+
+void draft_finish(struct emitter *e, struct draft *draft)
+{
+    nest_decide(e, &draft->nest);
+    draft_close(e, draft);
 }
 
 int last_time(struct emitter *e, const struct node *value)
@@ -94,8 +99,7 @@ struct write tile_write(struct emitter *e, const struct tile *tile, struct node 
 
 void draft_keep(struct emitter *e, struct draft *draft, const struct tile *tile, struct node *value)
 {
-    struct write write = tile_write(e, tile, fuse(e, draft, value));
-    g_array_append_val(draft->nest.writes, write);
+    draft_write(draft, tile_write(e, tile, fuse(e, draft, value)));
 }
 
 void set_result(struct emitter *e, struct node *result, struct tile *tile)
@@ -209,8 +213,7 @@ void fill_tiles(struct emitter *e, struct tile *const *tiles, struct nodes value
                 draft_keep(e, &draft, tiles[j], values.at[j]);
                 is_done[j] = true;
             }
-        nest_decide(e, &draft.nest);
-        draft_close(e, &draft);
+        draft_finish(e, &draft);
     }
 }
 

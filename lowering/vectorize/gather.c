@@ -1,6 +1,5 @@
 /* A gather is scalar work. It runs between two nests, on a tile of addresses, so that neither nest
  * has a call in its loop and both can be pipelined. */
-#include "lowering/vectorize/plan/cost.h"
 #include "lowering/vectorize/statements.h"
 
 static void write_addresses(struct emitter *e, struct node *load, const struct tile *tile)
@@ -9,10 +8,8 @@ static void write_addresses(struct emitter *e, struct node *load, const struct t
     struct node *mask = fuse(e, &draft, operand(load, 1));
     struct node *address =
         graph_select(e->graph, mask, fuse(e, &draft, operand(load, 0)), e->scratch->base);
-    struct write write = tile_write(e, tile, address);
-    g_array_append_val(draft.nest.writes, write);
-    nest_decide(e, &draft.nest);
-    draft_close(e, &draft);
+    draft_write(&draft, tile_write(e, tile, address));
+    draft_finish(e, &draft);
 }
 
 static void gather_rows(struct emitter *e, const struct tile *tile, int size)

@@ -14,6 +14,8 @@ enum {
     HEAVY_BODY = 300,       /* and past which a loop for whole vectors is not worth its code */
     LEAST_TESTED_SIZE = 512 /* elements, for an aligned loop to be worth its code */
 };
+_Static_assert(LEAST_PERIOD <= (int)PLAN_MIN_PERIOD,
+               "a vector atomic must keep the plan's strides");
 
 static void gather_cuts(const struct nest *nest, const struct survey *survey,
                         struct ptr_analysis *strides, bool cuts_load_masks, GPtrArray *cuts)

@@ -3,7 +3,6 @@
 #include "lowering/vectorize/nest.h"
 
 #include "lowering/graph/affine.h"
-#include "lowering/vectorize/plan/cost.h"
 
 /* A row whose steps cost no more than this in all is written out with no loop. */
 enum { UNROLLED_COST = 200 };
@@ -227,14 +226,19 @@ static struct node *run_length(const struct walk *w)
     return length;
 }
 
+static struct state appended(struct emitter *e, struct state state, struct node *last)
+{
+    MlirValue value = scalar(e, last);
+    return state_joined(e, (struct values){state.count, state.at}, (struct state){1, &value});
+}
+
 static struct state walk_runs(const struct walk *w)
 {
     struct emitter *e = w->e;
     struct axis *axis = w->nest->lanes;
     struct state carried = to_carry(w, (struct state){0}, w->shape->narrow);
-    /* The start of the run goes after the accumulators, where a state has room for one more. */
-    struct state entry = state_copy(e, carried);
-    entry.at[entry.count++] = scalar(e, number(e, 0));
+    /* The loop carries the accumulators, and after them the start of the segment. */
+    struct state entry = appended(e, carried, number(e, 0));
     MlirBlock test = state_block(e, entry), body = state_block(e, entry);
 
     frame_open(e, test, FENCE_NONE);
@@ -249,9 +253,8 @@ static struct state walk_runs(const struct walk *w)
     frame_bind(e->frame, iota, 0, state.at[--state.count]);
     struct node *length = run_length(w);
     int trailing_zeros = MIN(w->shape->alignment_log, axis->extent->range.trailing_zeros);
-    state = state_copy(e, walk_run(w, length, trailing_zeros, state));
-    state.at[state.count++] = scalar(e, compute(e, OP_ADD, iota, length));
-    state_yield(e, "scf.yield", state);
+    state = walk_run(w, length, trailing_zeros, state);
+    state_yield(e, "scf.yield", appended(e, state, compute(e, OP_ADD, iota, length)));
 
     struct op_parts parts = {.operands = {entry.count, entry.at}, .bodies = BODIES(test, body)};
     state = state_op(e, "scf.while", parts, entry);

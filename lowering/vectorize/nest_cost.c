@@ -44,8 +44,7 @@ static bool is_watched(const struct node *node)
 {
     bool casts_half = (node->op == OP_FEXTEND && operand(node, 0)->type == TYPE_F16) ||
                       (node->op == OP_FTRUNCATE && node->type == TYPE_F16);
-    bool has_finite_form = node->type == TYPE_F32 &&
-                           (node->op == OP_FADD || node->op == OP_FSUB || node->op == OP_FMUL);
+    bool has_finite_form = node->type == TYPE_F32 && is_float_add_or_mul(node);
     return has_finite_form ? !node->value : casts_half || is_qfloat_arithmetic(node);
 }
 

@@ -2,7 +2,6 @@
  * one commutative op accumulates a vector for each row and folds those; any other combiner folds
  * the rows themselves, which keeps their order. */
 #include "lowering/graph/affine.h"
-#include "lowering/vectorize/plan/cost.h"
 #include "lowering/vectorize/statements.h"
 
 enum { FEW_ROWS = 4 }; /* up to which folding each by itself beats folding all together */
@@ -167,9 +166,10 @@ struct node *backward(struct emitter *e, struct node *expression, struct axis *a
     return graph_substitute(e->graph, expression, replacements);
 }
 
-void lower_scan(struct emitter *e, struct node *scan)
+void lower_scan(struct emitter *e, struct nodes statements)
 {
-    struct reduction r = begin(e, NODES(scan), "scan");
+    const struct node *scan = statements.at[0];
+    struct reduction r = begin(e, statements, "scan");
     struct accumulation *accumulation = &r.draft.nest.accumulation;
     direct_results(e, &r);
     for (int i = 0; i < r.results.count && scan->value; i++) {
@@ -177,7 +177,6 @@ void lower_scan(struct emitter *e, struct node *scan)
         accumulation->results[i].address =
             backward(e, accumulation->results[i].address, scan->axis);
     }
-    nest_decide(e, &r.draft.nest);
-    draft_close(e, &r.draft);
+    draft_finish(e, &r.draft);
     publish(e, &r);
 }

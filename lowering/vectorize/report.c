@@ -25,11 +25,11 @@ static const char *describe_access(struct emitter *e, struct ptr_analysis *strid
         if (stride->op != OP_CONSTANT)
             return "strided, by an amount known only at run time";
         return compilation_format(e->compilation, "strided, by %" PRId64 " bytes", stride->value);
-    default:
-        return compilation_format(e->compilation,
-                                  "%s, since its %s has no stride that is worth using", irregular,
-                                  stride ? "mask" : "address");
+    case ACCESS_SCATTERED:
+        break;
     }
+    return compilation_format(e->compilation, "%s, since its %s has no stride that is worth using",
+                              irregular, stride ? "mask" : "address");
 }
 
 static const char *describe_loop(struct emitter *e, const struct nest *nest,

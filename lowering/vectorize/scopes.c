@@ -93,14 +93,6 @@ struct state state_create(struct emitter *e, int count)
     return (struct state){count, NEW(e->compilation, MlirValue, count + 1)};
 }
 
-struct state state_copy(struct emitter *e, struct state state)
-{
-    struct state copy = state_create(e, state.count);
-    for (int i = 0; i < state.count; i++)
-        copy.at[i] = state.at[i];
-    return copy;
-}
-
 struct state state_joined(struct emitter *e, struct values first, struct state rest)
 {
     struct state joined = state_create(e, first.count + rest.count);

@@ -13,14 +13,6 @@ struct element {
     struct tile **tiles;
 };
 
-static struct state scalars(struct emitter *e, struct node *const *nodes, int count)
-{
-    struct state state = state_create(e, count);
-    for (int i = 0; i < count; i++)
-        state.at[i] = scalar(e, nodes[i]);
-    return state;
-}
-
 struct state run_body(struct emitter *e, const struct node *statement, struct state arguments)
 {
     const struct block *body = statement->bodies[0];
@@ -30,7 +22,7 @@ struct state run_body(struct emitter *e, const struct node *statement, struct st
     e->serial_depth++;
     lower_block(e, body, plan_usage(e->plan, statement)->body_ends[0]);
     e->serial_depth--;
-    struct state results = scalars(e, body->yields.at, body->yields.count);
+    struct state results = step_values(e, body->yields.at, body->yields.count);
     frame_close(e);
     return results;
 }
@@ -47,7 +39,7 @@ static struct state run_combiner(struct emitter *e, const struct element *elemen
 {
     const struct node *statement = element->statement;
     struct node *position = graph_iota(e->graph, statement->axis);
-    struct state inputs = scalars(e, element->operands.at, element->operands.count);
+    struct state inputs = step_values(e, element->operands.at, element->operands.count);
     struct branch branch =
         branch_open(e, scalar(e, graph_compare(e->graph, I_NE, position, number(e, 0))), FENCE_ALL);
     g_autoptr(GHashTable) previous = g_hash_table_new(NULL, NULL);
@@ -109,27 +101,28 @@ static void run_print(struct emitter *e, const struct element *element)
     struct node *const numbers[] = {program_id(e, print, 0), program_id(e, print, 1),
                                     program_id(e, print, 2), position,
                                     number(e, format),       bits};
-    struct state rest = scalars(e, numbers, G_N_ELEMENTS(numbers));
+    struct state rest = step_values(e, numbers, G_N_ELEMENTS(numbers));
     MlirValue prefix = constant_data(e->frame, print->text, strlen(print->text));
     MlirValue shape = print_shape(e, print);
     struct state all = state_joined(e, VALUES(launch_field(e, 0).value, prefix, shape), rest);
     call_routine(e, "trihex_print", (struct values){all.count, all.at});
 }
 
-static struct state run_element(struct emitter *e, const struct element *element)
+static struct state run_element(struct emitter *e, const struct element *element,
+                                enum serial_kind kind)
 {
-    switch (element->statement->op) {
-    case OP_ATOMIC:
+    switch (kind) {
+    case SERIAL_ATOMIC:
         return run_atomic(e, element->statement, element->operands);
-    case OP_MAP:
+    case SERIAL_MAP:
         return run_body(e, element->statement,
-                        scalars(e, element->operands.at, element->operands.count));
-    case OP_PRINT:
-        run_print(e, element);
-        return (struct state){0};
-    default:
+                        step_values(e, element->operands.at, element->operands.count));
+    case SERIAL_COMBINER:
         return run_combiner(e, element);
+    case SERIAL_PRINT:
+        run_print(e, element);
     }
+    return (struct state){0};
 }
 
 static void store_element_results(struct emitter *e, const struct element *element,
@@ -144,7 +137,7 @@ static void store_element_results(struct emitter *e, const struct element *eleme
     }
 }
 
-void lower_serial(struct emitter *e, struct node *statement)
+void lower_serial(struct emitter *e, struct node *statement, enum serial_kind kind)
 {
     bool is_wanted_atomic =
         statement->op == OP_ATOMIC && plan_usage(e->plan, statement)->first.moment;
@@ -167,7 +160,7 @@ void lower_serial(struct emitter *e, struct node *statement)
     frame_builder(e->frame, statement);
     fence_shared_atomic(e, statement);
     struct loop *loops = loops_open(e, statement->axes);
-    store_element_results(e, &element, run_element(e, &element));
+    store_element_results(e, &element, run_element(e, &element, kind));
     loops_close(e, statement->axes, loops);
     fence_shared_atomic(e, statement);
     frame_close(e);

@@ -109,8 +109,7 @@ static struct detour route(struct emitter *e, struct nest *nest, const struct no
         return detour;
     struct node *stride =
         nest->is_vector ? stride_of(plan_strides(e->plan, nest->lanes), write->address) : NULL;
-    if (detour.turned ||
-        (nest->is_vector && !(stride && node_equals(stride, type_bytes(write->value->type)))))
+    if (detour.turned || (nest->is_vector && !is_unit_stride(stride, write->value->type)))
         detour.when = graph_constant(e->graph, TYPE_I1, 1);
     detour.tile = tile_create(e, write->value->type, nest->axes, nest->lanes, e->time);
     if (node_equals(detour.when, 1))
@@ -127,10 +126,9 @@ static void copy_from(struct emitter *e, const struct node *store, const struct 
                                     store->axes, tile->inner);
     struct write write = {fuse(e, &draft, operand(store, 0)), fuse(e, &draft, operand(store, 1)),
                           tile_read(e, tile, operand(store, 2), NULL), .store = store};
-    g_array_append_val(draft.nest.writes, write);
+    draft_write(&draft, write);
     draft.nest.effort = effort;
-    nest_decide(e, &draft.nest);
-    draft_close(e, &draft);
+    draft_finish(e, &draft);
 }
 
 static void copy_out(struct emitter *e, const struct node *store, struct detour detour,

@@ -24,8 +24,14 @@ void draft_keep(struct emitter *e, struct draft *draft, const struct tile *tile,
                 struct node *value);
 /* Emits the nest, for which nest_decide has been called. */
 void draft_close(struct emitter *e, struct draft *draft);
+void draft_finish(struct emitter *e, struct draft *draft); /* decides, then emits */
 /* Forgets the nest's expressions, when it has been emitted some other way. */
 void draft_release(struct emitter *e, struct draft *draft);
+
+static inline void draft_write(struct draft *draft, struct write write)
+{
+    g_array_append_val(draft->nest.writes, write);
+}
 
 struct tile *tile_create(struct emitter *e, enum type type, struct axes axes, struct axis *inner,
                          int last_time);
@@ -77,7 +83,7 @@ struct node *turn_between_accesses(struct emitter *e, const struct node *store);
 
 void lower_stores(struct emitter *e, struct nodes stores);
 void lower_reductions(struct emitter *e, struct nodes reductions);
-void lower_scan(struct emitter *e, struct node *scan);
+void lower_scan(struct emitter *e, struct nodes statements);
 void lower_dot(struct emitter *e, struct node *dot);
 /* False, having emitted nothing, unless the atomic can work on whole vectors. */
 bool lower_atomic_rows(struct emitter *e, struct node *atomic);
@@ -85,7 +91,8 @@ bool lower_atomic_rows(struct emitter *e, struct node *atomic);
 struct state run_atomic(struct emitter *e, const struct node *atomic, struct nodes operands);
 /* Orders all earlier accesses before all later ones, if other threads may see this statement. */
 void fence_shared_atomic(struct emitter *e, const struct node *statement);
-void lower_serial(struct emitter *e, struct node *statement);
+enum serial_kind { SERIAL_ATOMIC, SERIAL_MAP, SERIAL_PRINT, SERIAL_COMBINER };
+void lower_serial(struct emitter *e, struct node *statement, enum serial_kind kind);
 /* Runs a serial statement's body once, and gives what it yields. */
 struct state run_body(struct emitter *e, const struct node *statement, struct state arguments);
 /* Replaces the position along the nest's accumulated axis by its distance from the end. */

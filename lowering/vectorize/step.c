@@ -9,19 +9,11 @@ bool accumulates_lanes(const struct walk *w)
     return w->nest->is_vector && w->nest->accumulation.along == w->nest->lanes;
 }
 
-static struct state values_of(struct emitter *e, struct node *const *nodes, int count)
-{
-    struct state state = state_create(e, count);
-    for (int i = 0; i < count; i++)
-        state.at[i] = step_value(e, nodes[i]);
-    return state;
-}
-
 struct state initial_state(struct emitter *e, const struct accumulation *accumulation)
 {
     const struct combiner *combiner = &accumulation->combiner;
     if (accumulation->initial)
-        return values_of(e, accumulation->initial, combiner->count);
+        return step_values(e, accumulation->initial, combiner->count);
     struct state state = state_create(e, combiner->count);
     for (int i = 0; i < state.count; i++)
         state.at[i] = step_value(e, graph_constant(e->graph, combiner->result[i]->type, 0));
@@ -68,7 +60,7 @@ static struct state work(const struct walk *w)
     const struct nest *nest = w->nest;
     const struct write *writes = (const struct write *)(void *)nest->writes->data;
     struct state inputs =
-        values_of(e, nest->accumulation.inputs, nest->accumulation.combiner.count);
+        step_values(e, nest->accumulation.inputs, nest->accumulation.combiner.count);
     struct state values = state_create(e, (int)nest->writes->len);
     for (int i = 0; i < values.count; i++) {
         values.at[i] = step_value(e, writes[i].value);

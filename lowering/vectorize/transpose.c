@@ -37,8 +37,7 @@ static const struct tile *loaded_along(struct emitter *e, struct node *load, str
     struct draft draft = draft_open(e, load, "staging of a load", load->axes, from);
     draft.owner = load;
     draft_keep(e, &draft, staged, load);
-    nest_decide(e, &draft.nest);
-    draft_close(e, &draft);
+    draft_finish(e, &draft);
     branch_close(e, &branch, (struct state){0});
     return view_or(e, &view, staged);
 }

@@ -1,7 +1,6 @@
 /* Reduces rows that lie in scratch. Each stage combines neighbours, so it halves many rows at once
  * with no lane idle, and keeps their order. */
 #include "lowering/vectorize/nest.h"
-#include "lowering/vectorize/plan/cost.h"
 
 enum { BLOCK_ROWS = 8 };
 

@@ -64,12 +64,16 @@ static struct placed place_leaf(struct emitter *e, const struct node *node)
         return (struct placed){
             ir_value(builder, "arith.maxui", type, VALUES(count, ir_i32(builder, 1))), floor};
     }
-    default:
-        if (!e->compilation->internal_error)
-            fail_internal(e->compilation, node->location, "'%s' is needed before it is worked out",
-                          op_table[node->op].name);
-        return (struct placed){ir_constant(builder, type, 0), floor};
+    case OP_IOTA: /* this and the rest are bound by the code that defines them */
+    case OP_PARAMETER:
+    case OP_RESULT:
+    case OP_ADD ... OP_COUNT:
+        break;
     }
+    if (!e->compilation->internal_error)
+        fail_internal(e->compilation, node->location, "'%s' is needed before it is computed",
+                      op_table[node->op].name);
+    return (struct placed){ir_constant(builder, type, 0), floor};
 }
 
 static struct placed place_elementwise(struct emitter *e, struct node *node, int lanes)
@@ -167,6 +171,14 @@ MlirValue scalar(struct emitter *e, struct node *node)
 MlirValue step_value(struct emitter *e, struct node *node)
 {
     return e->lanes.step.lanes ? place_vector(e, node).value : scalar(e, node);
+}
+
+struct state step_values(struct emitter *e, struct node *const *nodes, int count)
+{
+    struct state state = state_create(e, count);
+    for (int i = 0; i < count; i++)
+        state.at[i] = step_value(e, nodes[i]);
+    return state;
 }
 
 MlirType step_type(struct emitter *e, enum type type)

@@ -56,11 +56,10 @@ static struct node *one_run(struct emitter *e, struct view *view, struct node *v
 struct view view_of(struct emitter *e, const struct node *access, struct axis *inner)
 {
     struct view view = {.holds = truth(e, false)};
-    bool is_store = access->op == OP_STORE;
-    if (!is_store && (access->op != OP_LOAD || e->tiles[access->id]))
+    if (access->op != OP_STORE && (access->op != OP_LOAD || e->tiles[access->id]))
         return view;
     struct node *address = operand(access, 0), *mask = operand(access, 1);
-    enum type type = is_store ? operand(access, 2)->type : access->type;
+    enum type type = accessed_type(access);
     view = (struct view){tile_layout(e->graph, type, access->axes, inner, inner->capacity),
                          truth(e, true)};
     for (int i = 0; i < access->axes.count && !node_equals(view.holds, 0); i++) {

@@ -1,5 +1,7 @@
 #include "lowering/vectorize/plan/cost.h"
 
+#include "lowering/vectorize/plan/legality.h"
+
 struct cost {
     int scalar, vector; /* a vector cost of 0 means a lane at a time */
 };
@@ -24,18 +26,11 @@ static struct cost op_cost(const struct node *node)
     if (node_is(node, IS_DIVISION) && operand(node, 1)->op == OP_CONSTANT)
         return (struct cost){4, 6};
     struct cost cost = costs[node->op];
-    if ((node->op == OP_FADD || node->op == OP_FSUB || node->op == OP_FMUL) && node->value)
+    if (is_float_add_or_mul(node) && node->value)
         cost.vector /= 2; /* it needs no guard against infinity */
     if (node->op == OP_FDIV && !axes_equal(operand(node, 1)->axes, node->axes))
         cost.vector = costs[OP_FMUL].vector; /* the reciprocal is hoisted */
     return cost;
-}
-
-bool is_shuffled(const struct node *stride, enum type type)
-{
-    int64_t size = type_bytes(type);
-    return stride && stride->op == OP_CONSTANT && stride->value > 0 && stride->value % size == 0 &&
-           stride->value <= LARGEST_SHUFFLED_STRIDE * size;
 }
 
 int access_cost(const struct node *stride, enum type type, int64_t length, bool is_store)
@@ -46,7 +41,7 @@ int access_cost(const struct node *stride, enum type type, int64_t length, bool 
         return COST_ACCESS;
     if (is_constant && stride->value == -size)
         return 3 * COST_ACCESS;
-    if (is_constant && !is_store && ABS(stride->value) <= LARGEST_SHUFFLED_STRIDE * size)
+    if (is_constant && !is_store && ABS(stride->value) <= MAX_SHUFFLED_STRIDE * size)
         return COST_ACCESS + 5 * (int)divide_up(lanes * ABS(stride->value), VECTOR_BYTES);
     return stride ? COST_LANE_CALL + 2 * (int)lanes : COST_GATHER;
 }
@@ -61,21 +56,11 @@ int scalar_cost(const struct node *node)
     return op_cost(node).scalar * (touches(node, TYPE_F64) ? 3 : 1);
 }
 
-bool is_qfloat_arithmetic(const struct node *node)
-{
-    if (node->type != TYPE_F32 || node->is_ieee)
-        return false;
-    if (node->op == OP_MATH)
-        return math_function_named(node->text)->kind == MATH_IN_QFLOAT ||
-               math_function_named(node->text)->kind == MATH_ROUNDS;
-    return node->op == OP_FADD || node->op == OP_FSUB || node->op == OP_FMUL || node->op == OP_FDIV;
-}
-
 /* Of an f32 op that must give IEEE's or libm's result; 0 if only the scalar unit can. */
 static int ieee_cost(const struct options *options, const struct node *node, int otherwise)
 {
     bool is_strict = options->math == MATH_STRICT;
-    if (node->op == OP_FADD || node->op == OP_FSUB || node->op == OP_FMUL)
+    if (is_float_add_or_mul(node))
         return is_strict || (!features_of(options->arch)->has_conversions && node->op != OP_FMUL)
                    ? COST_COMPLETE_IEEE
                    : COST_IEEE;
@@ -91,7 +76,7 @@ int vector_cost(const struct options *options, const struct node *node)
     struct cost cost = op_cost(node);
     if (cost.scalar == 0)
         return 0;
-    bool is_arithmetic = node->type == TYPE_F32 && cost.vector >= 4;
+    bool is_arithmetic = is_f32_arithmetic(node) && !(is_float_add_or_mul(node) && node->value);
     bool is_long_division = node_is(node, IS_DIVISION) && node->type == TYPE_I64 &&
                             !(operand(node, 1)->op == OP_CONSTANT && operand(node, 1)->value >= 2);
     if (is_arithmetic && (node->is_ieee || options->math == MATH_STRICT))

@@ -7,12 +7,8 @@
 
 /* Of a vector of a row that has `length` elements; `stride` is NULL if there is none. */
 int access_cost(const struct node *stride, enum type type, int64_t length, bool is_store);
-bool is_shuffled(const struct node *stride, enum type type); /* small, constant and forward */
 
 int scalar_cost(const struct node *node);                                /* for an element */
 int vector_cost(const struct options *options, const struct node *node); /* for 32 */
-
-/* Whether HVX works a float op out in qfloat, which has no infinity or NaN. */
-bool is_qfloat_arithmetic(const struct node *node);
 
 #endif

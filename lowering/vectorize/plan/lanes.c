@@ -4,7 +4,7 @@
 #include "lowering/vectorize/plan/cost.h"
 #include "lowering/vectorize/plan/plan.h"
 
-enum { LEAST_USEFUL_PERIOD = 8, LIKELY_TRIPS = 4, SHORTEST_GATHER = 16 };
+enum { LIKELY_TRIPS = 4, SHORTEST_GATHER = 16 };
 
 struct lane_choice {
     struct axes axes;
@@ -19,7 +19,7 @@ struct ptr_analysis *plan_strides(struct plan *plan, struct axis *axis)
         g_ptr_array_set_size(all, axis->id + 1);
     if (!all->pdata[axis->id])
         all->pdata[axis->id] = ptr_analysis_create(
-            plan->graph, axis, (struct breakpoint_policy){.min_period = LEAST_USEFUL_PERIOD});
+            plan->graph, axis, (struct breakpoint_policy){.min_period = PLAN_MIN_PERIOD});
     return all->pdata[axis->id];
 }
 
@@ -28,15 +28,10 @@ static double vectors_in(struct axes axes, const struct axis *lanes)
     return axes_usual(axes) / (double)lanes->usual * (double)divide_up(lanes->usual, WORD_LANES);
 }
 
-static enum type access_type(const struct node *access)
+bool plan_is_contiguous(struct plan *plan, const struct node *access, struct axis *axis)
 {
-    return access->op == OP_STORE ? operand(access, 2)->type : access->type;
-}
-
-static bool is_contiguous(struct plan *plan, const struct node *access, struct axis *axis)
-{
-    struct node *stride = stride_of(plan_strides(plan, axis), operand(access, 0));
-    return stride && node_equals(stride, type_bytes(access_type(access)));
+    return is_unit_stride(stride_of(plan_strides(plan, axis), operand(access, 0)),
+                          accessed_type(access));
 }
 
 static double runs_in_row(struct plan *plan, struct node *value, struct axis *axis)
@@ -54,7 +49,7 @@ static double runs_in_row(struct plan *plan, struct node *value, struct axis *ax
 static double direct_cost(struct plan *plan, const struct node *access, struct axis *lanes)
 {
     struct node *stride = stride_of(plan_strides(plan, lanes), operand(access, 0));
-    enum type type = access_type(access);
+    enum type type = accessed_type(access);
     double rows = axes_usual(access->axes) / (double)lanes->usual;
     double vectors = (double)divide_up(lanes->usual, WORD_LANES);
     double masking = runs_in_row(plan, operand(access, 1), lanes) * COST_RUN;
@@ -83,9 +78,9 @@ static double cheapest_access(struct plan *plan, const struct node *access, stru
 {
     double best = direct_cost(plan, access, lanes);
     *turned = NULL;
-    for (int i = 0; i < access->axes.count && type_bytes(access_type(access)) <= 4; i++) {
+    for (int i = 0; i < access->axes.count && type_bytes(accessed_type(access)) <= 4; i++) {
         struct axis *axis = access->axes.at[i];
-        if (axis == lanes || !is_contiguous(plan, access, axis))
+        if (axis == lanes || !plan_is_contiguous(plan, access, axis))
             continue;
         double planes = axes_usual(access->axes) / (double)axis->usual / (double)lanes->usual;
         double cost = direct_cost(plan, access, axis) + planes * turning_cost(axis, lanes);

@@ -1,5 +1,6 @@
 #include "lowering/vectorize/plan/plan.h"
 
+#include "lowering/graph/flow.h"
 #include "lowering/vectorize/plan/cost.h"
 
 /* From these costs on, reading a value back from scratch beats working it out again. */
@@ -31,35 +32,16 @@ bool is_serial(const struct node *statement)
 
 /* Live nodes */
 
-static void enlist(struct plan *plan, struct node *node);
-
-static void enlist_all(struct plan *plan, struct nodes nodes)
+/* Takes and frees `found`. A tile that only a loop carries still needs its axes' extents. */
+static void mark_live(struct plan *plan, GPtrArray *found)
 {
-    for (int i = 0; i < nodes.count; i++)
-        enlist(plan, nodes.at[i]);
-}
-
-static void enlist_block(struct plan *plan, const struct block *block)
-{
-    enlist_all(plan, block->parameters);
-    EACH_STATEMENT (statement, block)
-        enlist(plan, statement);
-    enlist_all(plan, block->yields);
-}
-
-static void enlist(struct plan *plan, struct node *node)
-{
-    if (plan->nodes[node->id])
-        return;
-    plan->nodes[node->id] = node;
-    enlist_all(plan, node->operands);
-    for (int i = 0; i < node->axes.count; i++)
-        enlist(plan, node->axes.at[i]->extent);
-    if (node->axis)
-        enlist(plan, node->axis->extent);
-    for (int i = 0; i < 2 && node->bodies[i]; i++)
-        enlist_block(plan, node->bodies[i]);
-    enlist_all(plan, node->results);
+    EACH_NODE (node, found) {
+        plan->nodes[node->id] = node;
+        for (int i = 0; i < node->axes.count; i++)
+            if (!plan->nodes[node->axes.at[i]->extent->id])
+                mark_live(plan, expression_nodes(NODES(node->axes.at[i]->extent)));
+    }
+    g_ptr_array_unref(found);
 }
 
 /* Statements get their ids in program order, so an id can stand for a time here. */
@@ -432,7 +414,7 @@ struct plan *plan_create(struct graph *graph)
                           .nodes = NEW(graph->compilation, struct node *, graph->node_count),
                           .usages = NEW(graph->compilation, struct usage, graph->node_count),
                           .axis_strides = g_ptr_array_new_with_free_func(destroy_strides)};
-    enlist_block(plan, graph->body);
+    mark_live(plan, block_nodes(graph->body));
     for (int id = 0; id < plan->node_count; id++)
         if (plan->nodes[id])
             weigh(plan, plan->nodes[id]);
@@ -442,7 +424,7 @@ struct plan *plan_create(struct graph *graph)
     plan->body_end = time_block(&planner, graph->body, NULL);
     for (int id = 0; id < plan->node_count; id++) {
         struct node *node = plan->nodes[id];
-        if (node && (node->op == OP_FOR || node->op == OP_WHILE || node->op == OP_IF))
+        if (node && is_control_flow(node))
             use_control_flow(plan, node);
         else if (node && node_is(node, IS_STATEMENT) && node->op != OP_LOAD)
             use_operands(plan, node);

@@ -6,6 +6,7 @@
 
 #include "lowering/analysis/ptr_analysis.h"
 #include "lowering/graph/reductions.h"
+#include "lowering/vectorize/plan/legality.h"
 
 /* A point of the program at which nests run: a statement, several statements that share a nest, or
  * the end of a block. */
@@ -68,7 +69,10 @@ bool is_serial(const struct node *statement);
 
 /* The axis that tiles over `axes` have innermost, and nests have on the lanes. */
 struct axis *plan_lanes(struct plan *plan, struct axes axes);
+enum { PLAN_MIN_PERIOD = 8 };
+/* PtrAnalysis along `axis`, with every breakpoint that recurs no more often than that period. */
 struct ptr_analysis *plan_strides(struct plan *plan, struct axis *axis);
+bool plan_is_contiguous(struct plan *plan, const struct node *access, struct axis *axis);
 /* The axis along which to move a tile that is then turned to have `lanes` innermost, if that beats
  * accessing it along `lanes`; else NULL. */
 struct axis *plan_turned_axis(struct plan *plan, const struct node *access, struct axis *lanes);

@@ -1,7 +1,5 @@
 #include "lowering/vectorize/plan/scratch.h"
 
-#include "lowering/vectorize/plan/cost.h"
-
 struct lease {
     int64_t offset, bytes;
     int last_time;

@@ -1,5 +1,4 @@
 /* Loads and stores, in the form that the stride of their address and mask allows. */
-#include "lowering/graph/affine.h"
 #include "lowering/vectorize/emitter.h"
 
 enum { WIDEST_LOOKUP = 512 };
@@ -21,14 +20,14 @@ static enum access_kind access_kind(struct ptr_analysis *strides, struct node *a
 enum access_kind load_kind(struct ptr_analysis *strides, const struct node *load)
 {
     struct node *address = operand(load, 0), *mask = operand(load, 1);
-    struct interval_mask stretch;
+    struct interval_mask interval;
     if (!stride_is_zero(strides, mask) && is_shuffled(stride_of(strides, address), load->type) &&
-        stride_interval(strides, mask, &stretch))
+        stride_interval(strides, mask, &interval))
         return ACCESS_BOUNDED;
     return access_kind(strides, address, mask, load->type);
 }
 
-enum access_kind write_kind(struct ptr_analysis *strides, const struct write *write)
+enum access_kind write_kind(struct ptr_analysis *strides, const struct nest_write *write)
 {
     return access_kind(strides, write->address, write->mask, write->value->type);
 }
@@ -45,42 +44,42 @@ MlirValue offset_pointer(struct builder *builder, MlirValue pointer, MlirValue b
         0);
 }
 
-static struct placed advance(struct placed pointer, struct placed bytes)
+static struct scoped advance_pointer(struct scoped pointer, struct scoped bytes)
 {
-    struct frame *frame = pointer.frame ? frame_deeper(pointer.frame, bytes.frame) : bytes.frame;
-    struct builder *builder = &frame->builder;
-    if (pointer.frame)
-        return (struct placed){offset_pointer(builder, pointer.value, bytes.value), frame};
-    return (struct placed){
-        ir_value(builder, "llvm.inttoptr", ir_pointer_type(builder), VALUES(bytes.value)), frame};
+    struct scope *scope = pointer.scope ? scope_deeper(pointer.scope, bytes.scope) : bytes.scope;
+    struct builder *builder = &scope->builder;
+    if (pointer.scope)
+        return (struct scoped){offset_pointer(builder, pointer.value, bytes.value), scope};
+    return (struct scoped){
+        ir_value(builder, "llvm.inttoptr", ir_pointer_type(builder), VALUES(bytes.value)), scope};
 }
 
 static int by_depth(const void *a, const void *b)
 {
-    return ((const struct placed *)a)->frame->depth - ((const struct placed *)b)->frame->depth;
+    return ((const struct scoped *)a)->scope->depth - ((const struct scoped *)b)->scope->depth;
 }
 
 /* Each loop adds its own terms to the pointer of the loop around it, which is the form that LLVM
  * turns into post-increments. */
-struct placed place_pointer(struct emitter *e, struct node *address)
+struct scoped place_pointer(struct emitter *e, struct node *address)
 {
     struct affine form = affine_form(e->graph, address);
-    g_autoptr(GArray) terms = g_array_new(false, false, sizeof(struct placed));
+    g_autoptr(GArray) terms = g_array_new(false, false, sizeof(struct scoped));
     for (int i = 0; i < form.count; i++) {
-        struct placed term = place_scalar(e, affine_term_value(e->graph, form.terms[i]));
+        struct scoped term = place_scalar(e, affine_term_value(e->graph, form.terms[i]));
         g_array_append_val(terms, term);
     }
     g_array_sort(terms, by_depth);
-    struct placed pointer = {0};
+    struct scoped pointer = {0};
     for (guint i = 0; i < terms->len;) {
-        struct placed sum = g_array_index(terms, struct placed, i++);
-        for (; i < terms->len && g_array_index(terms, struct placed, i).frame == sum.frame; i++)
-            sum.value = ir_value(&sum.frame->builder, "arith.addi", mlirValueGetType(sum.value),
-                                 VALUES(sum.value, g_array_index(terms, struct placed, i).value));
-        pointer = advance(pointer, sum);
+        struct scoped sum = g_array_index(terms, struct scoped, i++);
+        for (; i < terms->len && g_array_index(terms, struct scoped, i).scope == sum.scope; i++)
+            sum.value = ir_value(&sum.scope->builder, "arith.addi", mlirValueGetType(sum.value),
+                                 VALUES(sum.value, g_array_index(terms, struct scoped, i).value));
+        pointer = advance_pointer(pointer, sum);
     }
     return form.constant || !form.count
-               ? advance(pointer, place_scalar(e, number(e, form.constant)))
+               ? advance_pointer(pointer, place_scalar(e, i32_node(e, form.constant)))
                : pointer;
 }
 
@@ -110,35 +109,35 @@ static void store_element(struct builder *builder, MlirValue pointer, MlirValue 
     IR_OP(builder, "llvm.store", .operands = VALUES(value, pointer));
 }
 
-static struct placed choose(struct placed condition, struct placed yes, struct placed no)
+static struct scoped select_scoped(struct scoped condition, struct scoped yes, struct scoped no)
 {
-    struct frame *frame = frame_deeper(condition.frame, frame_deeper(yes.frame, no.frame));
-    return (struct placed){ir_value(&frame->builder, "arith.select", mlirValueGetType(yes.value),
+    struct scope *scope = scope_deeper(condition.scope, scope_deeper(yes.scope, no.scope));
+    return (struct scoped){ir_value(&scope->builder, "arith.select", mlirValueGetType(yes.value),
                                     VALUES(condition.value, yes.value, no.value)),
-                           frame};
+                           scope};
 }
 
 /* A masked-off load reads scratch instead, which keeps branches out of the loop. */
-static struct placed harmless_unless(struct emitter *e, struct node *mask, struct placed pointer,
-                                     int64_t bytes)
+static struct scoped scratch_unless(struct emitter *e, struct node *mask, struct scoped pointer,
+                                    int64_t bytes)
 {
     if (node_equals(mask, 1))
         return pointer;
-    e->least_scratch = MAX(e->least_scratch, round_up(bytes, VECTOR_BYTES));
-    return choose(place_scalar(e, mask), pointer, place_pointer(e, e->scratch->base));
+    e->min_scratch = MAX(e->min_scratch, round_up(bytes, VECTOR_BYTES));
+    return select_scoped(place_scalar(e, mask), pointer, place_pointer(e, e->scratch->base));
 }
 
-struct placed scalar_load(struct emitter *e, struct node *load)
+struct scoped scalar_load(struct emitter *e, struct node *load)
 {
     struct node *mask = operand(load, 1);
-    struct placed pointer =
-        harmless_unless(e, mask, place_pointer(e, operand(load, 0)), type_bytes(load->type));
-    struct frame *frame = frame_deeper(pointer.frame, e->frame->memory_floor);
-    struct placed value = {load_element(frame_builder(frame, load), pointer.value, load->type),
-                           frame};
+    struct scoped pointer =
+        scratch_unless(e, mask, place_pointer(e, operand(load, 0)), type_bytes(load->type));
+    struct scope *scope = scope_deeper(pointer.scope, e->scope->memory_limit);
+    struct scoped value = {load_element(scope_builder(scope, load), pointer.value, load->type),
+                           scope};
     if (node_equals(mask, 1))
         return value;
-    return choose(place_scalar(e, mask), value, place_scalar(e, operand(load, 2)));
+    return select_scoped(place_scalar(e, mask), value, place_scalar(e, operand(load, 2)));
 }
 
 static bool is_lane_iota(const struct emitter *e, const struct node *node)
@@ -149,11 +148,11 @@ static bool is_lane_iota(const struct emitter *e, const struct node *node)
 struct node *misalignment(struct emitter *e, struct node *address, int bytes, struct axis *inner)
 {
     struct affine form = affine_form(e->graph, address);
-    struct node *sum = number(e, form.constant & (bytes - 1)), *strides = number(e, 0);
+    struct node *sum = i32_node(e, form.constant & (bytes - 1)), *strides = i32_node(e, 0);
     for (int i = 0; i < form.count; i++) {
         struct affine_term addend = form.terms[i];
         int trailing_zeros = !is_lane_iota(e, addend.atom) ? addend.atom->range.trailing_zeros
-                             : e->lanes.has_runs           ? e->lanes.alignment_log
+                             : e->lanes.is_segmented       ? e->lanes.alignment_log
                                                            : 32;
         if (trailing_zeros + __builtin_ctzll((uint64_t)addend.factor) >=
             __builtin_ctz((unsigned)bytes))
@@ -163,57 +162,57 @@ struct node *misalignment(struct emitter *e, struct node *address, int bytes, st
             struct node *stride = stride_throughout(e->graph, term, inner);
             if (!stride || stride->op == OP_CONSTANT || axes_have(stride->axes, inner))
                 return NULL;
-            strides = compute(e, OP_OR, strides, stride);
+            strides = op_node(e, OP_OR, strides, stride);
             term = value_at_origin(e->graph, term, inner);
         }
-        sum = compute(e, OP_ADD, sum, term);
+        sum = op_node(e, OP_ADD, sum, term);
     }
-    return compute(e, OP_OR, sum, strides);
+    return op_node(e, OP_OR, sum, strides);
 }
 
-/* A step's access by its first address and its stride. */
-struct stream {
-    struct placed pointer;
-    struct state operands; /* pointer, stride and perhaps count, after room for a stored value */
+/* One step's access, as its first address and its stride. */
+struct strided_access {
+    struct scoped pointer;
+    struct tuple operands; /* pointer, stride and perhaps count, after room for a stored value */
     bool is_aligned;
 };
 
-static struct placed step_pointer(struct emitter *e, struct node *address)
+static struct scoped step_pointer(struct emitter *e, struct node *address)
 {
     struct node *stride = stride_of(e->lanes.strides, address);
-    struct placed pointer = place_pointer(e, address);
+    struct scoped pointer = place_pointer(e, address);
     if (!node_equals(e->lanes.step.offset, 0))
-        pointer =
-            advance(pointer, place_scalar(e, compute(e, OP_MUL, e->lanes.step.offset, stride)));
-    pointer.frame = frame_deeper(pointer.frame, e->lanes.step.frame);
+        pointer = advance_pointer(
+            pointer, place_scalar(e, op_node(e, OP_MUL, e->lanes.step.offset, stride)));
+    pointer.scope = scope_deeper(pointer.scope, e->lanes.step.scope);
     return pointer;
 }
 
-static struct stream open_stream(struct emitter *e, struct node *address, enum type type,
-                                 int64_t row_length)
+static struct strided_access open_access(struct emitter *e, struct node *address, enum type type,
+                                         int64_t row_length)
 {
-    const struct step *step = &e->lanes.step;
+    const struct vector_step *step = &e->lanes.step;
     struct node *stride = stride_of(e->lanes.strides, address);
     bool is_contiguous = node_equals(stride, type_bytes(type));
-    bool has_room = is_contiguous && !e->lanes.has_runs &&
+    bool has_room = is_contiguous && !e->lanes.is_segmented &&
                     round_up(e->lanes.axis->capacity, step->lanes) <= row_length;
-    struct stream stream = {step_pointer(e, address),
-                            state_create(e, step->count && !has_room ? 4 : 3), false};
-    struct placed bytes = place_scalar(e, stride);
-    stream.pointer.frame = frame_deeper(stream.pointer.frame, bytes.frame);
-    stream.operands.at[1] = stream.pointer.value;
-    stream.operands.at[2] = bytes.value;
-    if (stream.operands.count == 4)
-        stream.operands.at[3] = scalar(e, step->count);
+    struct strided_access access = {step_pointer(e, address),
+                                    tuple_create(e, step->count && !has_room ? 4 : 3), false};
+    struct scoped bytes = place_scalar(e, stride);
+    access.pointer.scope = scope_deeper(access.pointer.scope, bytes.scope);
+    access.operands.at[1] = access.pointer.value;
+    access.operands.at[2] = bytes.value;
+    if (access.operands.count == 4)
+        access.operands.at[3] = emit_scalar(e, step->count);
     int alignment = MIN(step->lanes * type_bytes(type), VECTOR_BYTES);
-    stream.is_aligned = is_contiguous && !step->repeated &&
+    access.is_aligned = is_contiguous && !step->repeated &&
                         ((step->aligned && g_hash_table_contains(step->aligned, address)) ||
                          node_equals(misalignment(e, address, alignment, NULL), 0));
-    return stream;
+    return access;
 }
 
-/* Tells selection of a row that is shorter than a step. */
-static struct attribute most_lanes(struct emitter *e, const struct builder *builder)
+/* The attribute that tells instruction selection of a row that is shorter than a step. */
+static struct attribute max_lanes(struct emitter *e, const struct builder *builder)
 {
     int64_t max = e->lanes.step.count ? e->lanes.axis->capacity : e->lanes.step.lanes;
     if (e->lanes.step.count && e->lanes.step.offset->op == OP_CONSTANT)
@@ -223,14 +222,14 @@ static struct attribute most_lanes(struct emitter *e, const struct builder *buil
                                           : mlirAttributeGetNull()};
 }
 
-static MlirValue read_stream(struct emitter *e, struct builder *builder, struct stream stream,
-                             enum type type)
+static MlirValue emit_load(struct emitter *e, struct builder *builder, struct strided_access access,
+                           enum type type)
 {
-    MlirAttribute aligned = ir_flag_attribute(builder, stream.is_aligned);
+    MlirAttribute aligned = ir_flag_attribute(builder, access.is_aligned);
     return ir_result(IR_OP(builder, "hvx.load",
-                           .operands = {stream.operands.count - 1, stream.operands.at + 1},
+                           .operands = {access.operands.count - 1, access.operands.at + 1},
                            .results = TYPES(step_type(e, type)),
-                           .attributes = ATTRIBUTES({"aligned", aligned}, most_lanes(e, builder))),
+                           .attributes = ATTRIBUTES({"aligned", aligned}, max_lanes(e, builder))),
                      0);
 }
 
@@ -239,102 +238,104 @@ int64_t row_length_of(const struct emitter *e, const struct node *load)
     return (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(e->tile_rows, load));
 }
 
-static struct placed regular_load(struct emitter *e, struct node *load, enum access_kind kind)
+static struct scoped regular_load(struct emitter *e, struct node *load, enum access_kind kind)
 {
     struct node *mask = operand(load, 1), *other = operand(load, 2);
-    /* What lies past a row's end could set off the watch on special values. */
+    /* The padding past a row's end could hold a NaN, and fail the speculation's guard. */
     int64_t row_length =
         e->lanes.is_speculative && type_is_float(load->type) ? 0 : row_length_of(e, load);
-    struct stream stream = open_stream(e, operand(load, 0), load->type, row_length);
+    struct strided_access access = open_access(e, operand(load, 0), load->type, row_length);
     if (kind != ACCESS_CONTIGUOUS && !node_equals(mask, 1)) {
         MlirValue absent = place_vector(e, other).value;
-        struct branch branch = branch_open(e, scalar(e, mask), FENCE_ALL);
-        MlirValue loaded = read_stream(e, frame_builder(e->frame, load), stream, load->type);
-        branch_otherwise(e, &branch, (struct state){1, &loaded});
-        return (struct placed){branch_close(e, &branch, (struct state){1, &absent}).at[0],
-                               e->frame};
+        struct if_branch branch = branch_open(e, emit_scalar(e, mask), BARRIER_ALL);
+        MlirValue loaded = emit_load(e, scope_builder(e->scope, load), access, load->type);
+        branch_otherwise(e, &branch, (struct tuple){1, &loaded});
+        return (struct scoped){branch_close(e, &branch, (struct tuple){1, &absent}).at[0],
+                               e->scope};
     }
-    stream.pointer = harmless_unless(e, mask, stream.pointer,
-                                     (int64_t)e->lanes.step.lanes * type_bytes(load->type));
-    stream.operands.at[1] = stream.pointer.value;
-    struct frame *frame = stream.pointer.frame;
-    struct placed value = {read_stream(e, frame_builder(frame, load), stream, load->type), frame};
-    return node_equals(mask, 1) ? value
-                                : choose(place_scalar(e, mask), value, place_vector(e, other));
+    access.pointer = scratch_unless(e, mask, access.pointer,
+                                    (int64_t)e->lanes.step.lanes * type_bytes(load->type));
+    access.operands.at[1] = access.pointer.value;
+    struct scope *scope = access.pointer.scope;
+    struct scoped value = {emit_load(e, scope_builder(scope, load), access, load->type), scope};
+    return node_equals(mask, 1)
+               ? value
+               : select_scoped(place_scalar(e, mask), value, place_vector(e, other));
 }
 
-static struct placed make_load(struct emitter *e, const struct node *load, const char *name,
-                               const struct placed operands[3], struct attributes attributes)
+static struct scoped make_load(struct emitter *e, const struct node *load, const char *name,
+                               const struct scoped operands[3], struct attributes attributes)
 {
-    struct frame *frame = e->lanes.step.frame;
+    struct scope *scope = e->lanes.step.scope;
     for (int i = 0; i < 3; i++)
-        frame = frame_deeper(frame, operands[i].frame);
+        scope = scope_deeper(scope, operands[i].scope);
     MlirOperation op =
-        IR_OP(frame_builder(frame, load), name,
+        IR_OP(scope_builder(scope, load), name,
               .operands = VALUES(operands[0].value, operands[1].value, operands[2].value),
               .results = TYPES(step_type(e, load->type)), .attributes = attributes);
-    return (struct placed){ir_result(op, 0), frame};
+    return (struct scoped){ir_result(op, 0), scope};
 }
 
 /* A permutation of a few registers, for lanes that all read one small part of a tile in scratch. */
-static struct placed lookup_load(struct emitter *e, struct node *load)
+static struct scoped lookup_load(struct emitter *e, struct node *load)
 {
     struct affine form = affine_form(e->graph, operand(load, 0));
-    struct node *base = number(e, form.constant), *offset = number(e, 0);
+    struct node *base = i32_node(e, form.constant), *offset = i32_node(e, 0);
     for (int i = 0; i < form.count; i++) {
         struct node **part = stride_is_zero(e->lanes.strides, form.terms[i].atom) ? &base : &offset;
-        *part = compute(e, OP_ADD, *part, affine_term_value(e->graph, form.terms[i]));
+        *part = op_node(e, OP_ADD, *part, affine_term_value(e->graph, form.terms[i]));
     }
     int64_t window = offset->range.max - offset->range.min + type_bytes(load->type);
     if (window > WIDEST_LOOKUP || !g_hash_table_contains(e->tile_rows, load))
-        return (struct placed){0};
+        return (struct scoped){0};
     e->scratch_overhang = WIDEST_LOOKUP;
-    struct node *min = number(e, offset->range.min);
+    struct node *min = i32_node(e, offset->range.min);
     if (offset->range.min < 0)
-        return (struct placed){0};
-    struct placed operands[] = {place_pointer(e, compute(e, OP_ADD, base, min)),
-                                place_scalar(e, number(e, window)),
-                                place_vector(e, compute(e, OP_SUB, offset, min))};
+        return (struct scoped){0};
+    struct scoped operands[] = {place_pointer(e, op_node(e, OP_ADD, base, min)),
+                                place_scalar(e, i32_node(e, window)),
+                                place_vector(e, op_node(e, OP_SUB, offset, min))};
     return make_load(e, load, "hvx.lookup", operands,
-                     ATTRIBUTES({"window", ir_int_attribute(here(e), TYPE_I32, window)}));
+                     ATTRIBUTES({"window", ir_int_attribute(cursor(e), TYPE_I32, window)}));
 }
 
-/* Reads only the lines from the first live element of the run to its last. */
-static struct placed bounded_load(struct emitter *e, struct node *load)
+/* Reads only the 128-byte lines from the segment's first live element to its last. */
+static struct scoped bounded_load(struct emitter *e, struct node *load)
 {
     struct graph *graph = e->graph;
     struct node *address = operand(load, 0), *stride = stride_of(e->lanes.strides, address);
-    struct interval_mask stretch;
-    stride_interval(e->lanes.strides, operand(load, 1), &stretch);
-    struct node *end = compute(e, OP_MIN_S, stretch.end, e->lanes.length);
+    struct interval_mask interval;
+    stride_interval(e->lanes.strides, operand(load, 1), &interval);
+    struct node *end = op_node(e, OP_MIN_S, interval.end, e->lanes.length);
     struct node *is_live =
-        compute(e, OP_AND, stretch.uniform, graph_compare(graph, I_SLT, stretch.first, end));
-    struct node *ends[] = {compute(e, OP_MUL, stretch.first, stride),
-                           compute(e, OP_ADD, compute(e, OP_MUL, end, stride),
-                                   number(e, type_bytes(load->type) - 1 - stride->value))};
-    e->least_scratch = MAX(e->least_scratch, VECTOR_BYTES);
-    struct placed pointer = step_pointer(e, address), bounds[2];
-    struct frame *frame = pointer.frame;
+        op_node(e, OP_AND, interval.uniform, graph_compare(graph, I_SLT, interval.first, end));
+    struct node *ends[] = {op_node(e, OP_MUL, interval.first, stride),
+                           op_node(e, OP_ADD, op_node(e, OP_MUL, end, stride),
+                                   i32_node(e, type_bytes(load->type) - 1 - stride->value))};
+    e->min_scratch = MAX(e->min_scratch, VECTOR_BYTES);
+    struct scoped pointer = step_pointer(e, address), bounds[2];
+    struct scope *scope = pointer.scope;
     for (int i = 0; i < 2; i++) {
         bounds[i] =
-            place_scalar(e, graph_select(graph, is_live, compute(e, OP_ADD, address, ends[i]),
+            place_scalar(e, graph_select(graph, is_live, op_node(e, OP_ADD, address, ends[i]),
                                          e->scratch->base));
-        frame = frame_deeper(frame, bounds[i].frame);
+        scope = scope_deeper(scope, bounds[i].scope);
     }
-    struct builder *builder = frame_builder(frame, load);
+    struct builder *builder = scope_builder(scope, load);
     MlirOperation op = IR_OP(builder, "hvx.load_within",
                              .operands = VALUES(pointer.value, ir_i32(builder, stride->value),
                                                 bounds[0].value, bounds[1].value),
                              .results = TYPES(step_type(e, load->type)),
-                             .attributes = ATTRIBUTES(most_lanes(e, builder)));
-    struct placed other = place_vector(e, operand(load, 2));
-    struct placed value =
-        choose(live_mask(e, stretch.varying), (struct placed){ir_result(op, 0), frame}, other);
-    return node_equals(stretch.uniform, 1) ? value
-                                           : choose(place_scalar(e, stretch.uniform), value, other);
+                             .attributes = ATTRIBUTES(max_lanes(e, builder)));
+    struct scoped other = place_vector(e, operand(load, 2));
+    struct scoped value = select_scoped(live_mask(e, interval.varying),
+                                        (struct scoped){ir_result(op, 0), scope}, other);
+    return node_equals(interval.uniform, 1)
+               ? value
+               : select_scoped(place_scalar(e, interval.uniform), value, other);
 }
 
-struct placed vector_load(struct emitter *e, struct node *load)
+struct scoped vector_load(struct emitter *e, struct node *load)
 {
     struct node *address = operand(load, 0), *mask = operand(load, 1);
     enum access_kind kind = load_kind(e->lanes.strides, load);
@@ -342,24 +343,24 @@ struct placed vector_load(struct emitter *e, struct node *load)
         return bounded_load(e, load);
     if (kind != ACCESS_MASKED && kind != ACCESS_SCATTERED)
         return regular_load(e, load, kind);
-    struct placed looked_up = kind == ACCESS_SCATTERED ? lookup_load(e, load) : (struct placed){0};
-    if (looked_up.frame)
+    struct scoped looked_up = kind == ACCESS_SCATTERED ? lookup_load(e, load) : (struct scoped){0};
+    if (looked_up.scope)
         return looked_up;
-    struct placed operands[] = {kind == ACCESS_MASKED ? step_pointer(e, address)
+    struct scoped operands[] = {kind == ACCESS_MASKED ? step_pointer(e, address)
                                                       : place_vector(e, address),
                                 live_mask(e, mask), place_vector(e, operand(load, 2))};
     return make_load(e, load, kind == ACCESS_MASKED ? "hvx.load_masked" : "hvx.gather", operands,
                      (struct attributes){0});
 }
 
-static enum access_kind step_write_kind(struct emitter *e, const struct write *write)
+static enum access_kind step_write_kind(struct emitter *e, const struct nest_write *write)
 {
     if (!e->lanes.step.lanes)
         return ACCESS_UNIFORM;
     return write_kind(e->lanes.strides, write);
 }
 
-void prepare_store(struct emitter *e, const struct write *write)
+void prepare_store(struct emitter *e, const struct nest_write *write)
 {
     enum access_kind kind = step_write_kind(e, write);
     if (kind == ACCESS_SCATTERED)
@@ -372,56 +373,56 @@ void prepare_store(struct emitter *e, const struct write *write)
         place_scalar(e, write->mask);
 }
 
-static void regular_store(struct emitter *e, const struct write *write, MlirValue value)
+static void regular_store(struct emitter *e, const struct nest_write *write, MlirValue value)
 {
     enum type type = write->value->type;
     if (!e->lanes.step.lanes) {
-        store_element(here(e), place_pointer(e, write->address).value, value, type);
+        store_element(cursor(e), place_pointer(e, write->address).value, value, type);
         return;
     }
-    struct stream stream = open_stream(e, write->address, type, write->row_length);
-    stream.operands.at[0] = value;
-    IR_OP(here(e), "hvx.store", .operands = {stream.operands.count, stream.operands.at},
-          .attributes = ATTRIBUTES({"aligned", ir_flag_attribute(here(e), stream.is_aligned)},
-                                   most_lanes(e, here(e))));
+    struct strided_access access = open_access(e, write->address, type, write->row_length);
+    access.operands.at[0] = value;
+    IR_OP(cursor(e), "hvx.store", .operands = {access.operands.count, access.operands.at},
+          .attributes = ATTRIBUTES({"aligned", ir_flag_attribute(cursor(e), access.is_aligned)},
+                                   max_lanes(e, cursor(e))));
 }
 
-void step_store(struct emitter *e, const struct write *write, MlirValue value)
+void step_store(struct emitter *e, const struct nest_write *write, MlirValue value)
 {
     enum access_kind kind = step_write_kind(e, write);
     if (kind == ACCESS_MASKED || kind == ACCESS_SCATTERED) {
         MlirValue mask = live_mask(e, write->mask).value;
         MlirValue place = kind == ACCESS_MASKED ? step_pointer(e, write->address).value
                                                 : place_vector(e, write->address).value;
-        IR_OP(here(e), kind == ACCESS_MASKED ? "hvx.store_masked" : "hvx.scatter",
+        IR_OP(cursor(e), kind == ACCESS_MASKED ? "hvx.store_masked" : "hvx.scatter",
               .operands = VALUES(value, place, mask));
     } else if (node_equals(write->mask, 1)) {
         regular_store(e, write, value);
     } else {
-        struct branch branch = branch_open(e, scalar(e, write->mask), FENCE_NONE);
+        struct if_branch branch = branch_open(e, emit_scalar(e, write->mask), BARRIER_NONE);
         regular_store(e, write, value);
-        branch_close(e, &branch, (struct state){0});
+        branch_close(e, &branch, NO_VALUES);
     }
 }
 
-MlirOperation store_whole_vector(struct emitter *e, struct node *address, MlirValue vector,
-                                 bool is_aligned)
+MlirOperation store_full_vector(struct emitter *e, struct node *address, MlirValue vector,
+                                bool is_aligned)
 {
     MlirType given = mlirValueGetType(vector);
     enum type type = tile_type(type_from_mlir(given));
-    MlirType stored = ir_vector_type(here(e), type, (int)mlirShapedTypeGetDimSize(given, 0));
+    MlirType stored = ir_vector_type(cursor(e), type, (int)mlirShapedTypeGetDimSize(given, 0));
     if (!mlirTypeEqual(stored, given))
-        vector = ir_value(here(e), "arith.extui", stored, VALUES(vector));
+        vector = ir_value(cursor(e), "arith.extui", stored, VALUES(vector));
     MlirValue pointer = place_pointer(e, address).value;
-    return IR_OP(here(e), "hvx.store",
-                 .operands = VALUES(vector, pointer, ir_i32(here(e), type_bytes(type))),
-                 .attributes = ATTRIBUTES({"aligned", ir_flag_attribute(here(e), is_aligned)}));
+    return IR_OP(cursor(e), "hvx.store",
+                 .operands = VALUES(vector, pointer, ir_i32(cursor(e), type_bytes(type))),
+                 .attributes = ATTRIBUTES({"aligned", ir_flag_attribute(cursor(e), is_aligned)}));
 }
 
-MlirValue load_whole_vector(struct emitter *e, struct node *address, enum type type)
+MlirValue load_full_vector(struct emitter *e, struct node *address, enum type type)
 {
-    struct stream stream = {place_pointer(e, address), state_create(e, 3), true};
-    stream.operands.at[1] = stream.pointer.value;
-    stream.operands.at[2] = ir_i32(here(e), type_bytes(type));
-    return read_stream(e, here(e), stream, type);
+    struct strided_access access = {place_pointer(e, address), tuple_create(e, 3), true};
+    access.operands.at[1] = access.pointer.value;
+    access.operands.at[2] = ir_i32(cursor(e), type_bytes(type));
+    return emit_load(e, cursor(e), access, type);
 }

@@ -1,7 +1,6 @@
 /* Atomics. One that other threads may see updates an element at a time by compare-and-swap, with a
  * fence before the first and after the last. One that is private to the launch needs neither, as a
- * kernel with atomics runs on one thread: on rows it loads, updates and stores whole vectors. */
-#include "lowering/graph/affine.h"
+ * kernel with atomics runs on one thread: if contiguous, it loads, updates and stores vectors. */
 #include "lowering/graph/flow.h"
 #include "lowering/vectorize/statements.h"
 
@@ -16,13 +15,13 @@ static bool is_shared(const struct node *statement)
 
 static struct attribute ordering(struct emitter *e, const char *name, int order)
 {
-    return (struct attribute){name, ir_int_attribute(here(e), TYPE_I64, order)};
+    return (struct attribute){name, ir_int_attribute(cursor(e), TYPE_I64, order)};
 }
 
 void fence_shared_atomic(struct emitter *e, const struct node *statement)
 {
     if (is_shared(statement))
-        IR_OP(here(e), "llvm.fence",
+        IR_OP(cursor(e), "llvm.fence",
               .attributes = ATTRIBUTES(ordering(e, "ordering", ORDERING_ACQUIRE_RELEASE)));
 }
 
@@ -30,22 +29,22 @@ static MlirValue reinterpret(struct emitter *e, MlirValue value, enum type type)
 {
     if (type_from_mlir(mlirValueGetType(value)) == type)
         return value;
-    return ir_value(here(e), "arith.bitcast", ir_scalar_type(here(e), type), VALUES(value));
+    return ir_value(cursor(e), "arith.bitcast", ir_scalar_type(cursor(e), type), VALUES(value));
 }
 
 /* An aligned load or store of up to 8 bytes is indivisible, and is valid in VTCM too. */
 static MlirOperation access_once(struct emitter *e, const char *name, struct values operands,
                                  struct types results)
 {
-    return IR_OP(here(e), name, .operands = operands, .results = results,
-                 .attributes = ATTRIBUTES({"volatile_", ir_flag_attribute(here(e), true)}));
+    return IR_OP(cursor(e), name, .operands = operands, .results = results,
+                 .attributes = ATTRIBUTES({"volatile_", ir_flag_attribute(cursor(e), true)}));
 }
 
 static MlirValue updated_bits(struct emitter *e, const struct node *atomic, MlirValue old_bits,
-                              struct state values)
+                              struct tuple values)
 {
     MlirValue old = reinterpret(e, old_bits, atomic->type);
-    return reinterpret(e, run_body(e, atomic, state_joined(e, VALUES(old), values)).at[0],
+    return reinterpret(e, run_body(e, atomic, tuple_joined(e, VALUES(old), values)).at[0],
                        type_integer(type_bits(atomic->type)));
 }
 
@@ -53,7 +52,7 @@ static MlirValue updated_bits(struct emitter *e, const struct node *atomic, Mlir
 static MlirValue compare_and_swap(struct emitter *e, MlirValue pointer, MlirValue expected,
                                   MlirValue desired)
 {
-    struct builder *b = here(e);
+    struct builder *b = cursor(e);
     MlirType bits = mlirValueGetType(expected);
     MlirType fields[] = {bits, ir_scalar_type(b, TYPE_I1)};
     MlirOperation swap =
@@ -69,23 +68,23 @@ static MlirValue compare_and_swap(struct emitter *e, MlirValue pointer, MlirValu
 
 /* Tries until no other thread has come between the read and the write. Gives the old bits. */
 static MlirValue update_shared(struct emitter *e, const struct node *atomic, MlirValue pointer,
-                               MlirValue guess, struct state values)
+                               MlirValue guess, struct tuple values)
 {
-    struct state like = {1, &guess};
-    MlirBlock attempt = state_block(e, like), retry = state_block(e, like);
-    frame_open(e, attempt, FENCE_NONE);
+    struct tuple like = {1, &guess};
+    MlirBlock attempt = tuple_block(e, like), retry = tuple_block(e, like);
+    scope_open(e, attempt, BARRIER_NONE);
     MlirValue expected = mlirBlockGetArgument(attempt, 0);
     MlirValue found =
         compare_and_swap(e, pointer, expected, updated_bits(e, atomic, expected, values));
     MlirOperation differs =
-        IR_OP(here(e), "arith.cmpi", .operands = VALUES(found, expected),
-              .results = TYPES(ir_scalar_type(here(e), TYPE_I1)),
-              .attributes = ATTRIBUTES({"predicate", ir_int_attribute(here(e), TYPE_I64, I_NE)}));
-    state_yield(e, "scf.condition", (struct state){2, (MlirValue[]){ir_result(differs, 0), found}});
-    frame_open(e, retry, FENCE_NONE);
-    state_yield(e, "scf.yield", state_of_block(e, retry, 0));
+        IR_OP(cursor(e), "arith.cmpi", .operands = VALUES(found, expected),
+              .results = TYPES(ir_scalar_type(cursor(e), TYPE_I1)),
+              .attributes = ATTRIBUTES({"predicate", ir_int_attribute(cursor(e), TYPE_I64, I_NE)}));
+    tuple_yield(e, "scf.condition", (struct tuple){2, (MlirValue[]){ir_result(differs, 0), found}});
+    scope_open(e, retry, BARRIER_NONE);
+    tuple_yield(e, "scf.yield", tuple_of_block(e, retry, 0));
     struct op_parts parts = {.operands = VALUES(guess), .bodies = BODIES(attempt, retry)};
-    return state_op(e, "scf.while", parts, like).at[0];
+    return tuple_op(e, "scf.while", parts, like).at[0];
 }
 
 static bool only_reads(const struct node *atomic)
@@ -97,16 +96,16 @@ static bool only_reads(const struct node *atomic)
 static bool only_writes(struct emitter *e, const struct node *atomic)
 {
     const struct block *body = atomic->bodies[0];
-    return !body->first && !plan_usage(e->plan, atomic)->first.moment &&
+    return !body->first && !plan_info(e->plan, atomic)->first.point &&
            !expression_uses(body->yields.at[0], body->parameters.at[0]);
 }
 
 static MlirValue update_element(struct emitter *e, const struct node *atomic, MlirValue pointer,
-                                struct state values)
+                                struct tuple values)
 {
-    MlirType bits = ir_scalar_type(here(e), type_integer(type_bits(atomic->type)));
+    MlirType bits = ir_scalar_type(cursor(e), type_integer(type_bits(atomic->type)));
     MlirValue old = only_writes(e, atomic)
-                        ? ir_constant(here(e), bits, 0)
+                        ? ir_constant(cursor(e), bits, 0)
                         : ir_result(access_once(e, "llvm.load", VALUES(pointer), TYPES(bits)), 0);
     if (only_reads(atomic))
         return old;
@@ -117,15 +116,15 @@ static MlirValue update_element(struct emitter *e, const struct node *atomic, Ml
     return old;
 }
 
-struct state run_atomic(struct emitter *e, const struct node *atomic, struct nodes operands)
+struct tuple run_atomic(struct emitter *e, const struct node *atomic, struct nodes operands)
 {
-    struct state values = step_values(e, operands.at + 2, operands.count - 2);
-    MlirValue absent = scalar(e, graph_constant(e->graph, atomic->type, 0));
-    struct branch branch = branch_open(e, scalar(e, operands.at[1]), FENCE_NONE);
+    struct tuple values = step_values(e, operands.at + 2, operands.count - 2);
+    MlirValue absent = emit_scalar(e, graph_constant(e->graph, atomic->type, 0));
+    struct if_branch branch = branch_open(e, emit_scalar(e, operands.at[1]), BARRIER_NONE);
     MlirValue pointer = place_pointer(e, operands.at[0]).value;
     MlirValue old = reinterpret(e, update_element(e, atomic, pointer, values), atomic->type);
-    branch_otherwise(e, &branch, (struct state){1, &old});
-    return branch_close(e, &branch, (struct state){1, &absent});
+    branch_otherwise(e, &branch, (struct tuple){1, &old});
+    return branch_close(e, &branch, (struct tuple){1, &absent});
 }
 
 static struct axis *contiguous_axis(struct emitter *e, const struct node *atomic)
@@ -143,11 +142,11 @@ bool lower_atomic_rows(struct emitter *e, struct node *atomic)
     struct axis *lanes = contiguous_axis(e, atomic);
     if (is_shared(atomic) || !lanes || body->first || !plans_for_hvx(&e->compilation->options))
         return false;
-    struct draft draft = draft_open(e, atomic, "atomic", atomic->axes, lanes);
-    struct write write = {fuse(e, &draft, operand(atomic, 0)), fuse(e, &draft, operand(atomic, 1)),
-                          .store = atomic};
+    struct nest_builder nb = nest_open(e, atomic, "atomic", atomic->axes, lanes);
+    struct nest_write write = {fuse_value(e, &nb, operand(atomic, 0)),
+                               fuse_value(e, &nb, operand(atomic, 1)), .store = atomic};
     if (!is_unit_stride(stride_of(plan_strides(e->plan, lanes), write.address), atomic->type)) {
-        draft_release(e, &draft);
+        nest_release(e, &nb);
         return false;
     }
     struct node *absent = graph_constant(graph, atomic->type, 0);
@@ -158,15 +157,16 @@ bool lower_atomic_rows(struct emitter *e, struct node *atomic)
     g_autoptr(GHashTable) arguments = g_hash_table_new(NULL, NULL);
     for (int i = 0; i < body->parameters.count; i++)
         g_hash_table_insert(arguments, body->parameters.at[i],
-                            i ? fuse(e, &draft, operand(atomic, 1 + i)) : old);
+                            i ? fuse_value(e, &nb, operand(atomic, 1 + i)) : old);
     write.value = graph_substitute(graph, body->yields.at[0], arguments);
-    draft_write(&draft, write);
-    if (plan_usage(e->plan, atomic)->first.moment) {
-        struct tile *tile = tile_create(e, atomic->type, atomic->axes, lanes, last_time(e, atomic));
-        draft_write(&draft, tile_write(e, tile, old));
+    nest_add_write(&nb, write);
+    if (plan_info(e->plan, atomic)->first.point) {
+        struct tile *tile =
+            tile_create(e, atomic->type, atomic->axes, lanes, live_until(e, atomic));
+        nest_add_write(&nb, tile_write(e, tile, old));
         e->tiles[atomic->id] = tile;
     }
-    draft.nest.is_ordered = true;
-    draft_finish(e, &draft);
+    nb.nest.is_ordered = true;
+    nest_finish(e, &nb);
     return true;
 }

@@ -1,44 +1,38 @@
-/* Walks the statements of a block. Control flow carries scalars as they are, and tiles in scratch.
- */
-#include "lowering/graph/affine.h"
+/* Lowers a block's statements. Control flow carries scalars as SSA values, and tiles in scratch. */
 #include "lowering/vectorize/statements.h"
 
-/* Works out a scalar that reads memory, here and now. */
+/* Emits a scalar that reads memory at this point, so that no store can come before it. */
 static void read_scalar(struct emitter *e, struct node *value)
 {
-    struct draft draft = draft_open(e, value, NULL, value->axes, NULL);
-    draft.owner = value;
-    struct node *expression = fuse(e, &draft, value);
-    draft_release(e, &draft);
-    frame_open_here(e, FENCE_MEMORY);
-    MlirValue result = scalar(e, expression);
-    frame_close(e);
-    frame_bind(e->frame, value, 0, result);
+    struct nest_builder nb = nest_open(e, value, NULL, value->axes, NULL);
+    nb.owner = value;
+    struct node *expression = fuse_value(e, &nb, value);
+    nest_release(e, &nb);
+    scope_open_inline(e, BARRIER_MEMORY);
+    MlirValue result = emit_scalar(e, expression);
+    scope_close(e);
+    scope_bind(e->scope, value, 0, result);
 }
 
-static void keep(struct emitter *e, struct node *value)
+static void materialize(struct emitter *e, struct node *value)
 {
-    if (value->axes.count == 0) {
-        read_scalar(e, value);
-        return;
-    }
-    struct axis *lanes = plan_usage(e->plan, value)->lanes;
+    struct axis *lanes = plan_info(e->plan, value)->lanes;
     struct tile *tile =
         tile_create(e, value->type, value->axes, lanes ? lanes : plan_lanes(e->plan, value->axes),
-                    last_time(e, value));
-    fill_tiles(e, &tile, NODES(value), "tile kept in scratch");
+                    live_until(e, value));
+    fill_tiles(e, &tile, NODES(value), "tile materialized in scratch");
     e->tiles[value->id] = tile;
 }
 
-static void begin_moment(struct emitter *e, const struct moment *moment)
+static void begin_point(struct emitter *e, const struct program_point *point)
 {
     if (e->serial_depth == 0) {
-        e->time = moment->time;
-        scratch_expire(e->scratch, e->time);
+        e->time = point->time;
+        scratch_free_dead(e->scratch, e->time);
     }
-    for (struct node *value = moment->first_due; value;
-         value = plan_usage(e->plan, value)->next_due)
-        keep(e, value);
+    for (struct node *value = point->first_inserted; value;
+         value = plan_info(e->plan, value)->next_inserted)
+        (value->axes.count ? materialize : read_scalar)(e, value);
 }
 
 /* A tile for each of `values` that has axes, which lasts through `statement` and while the value
@@ -46,12 +40,12 @@ static void begin_moment(struct emitter *e, const struct moment *moment)
 static struct tile **tiles_for(struct emitter *e, const struct node *statement, struct nodes values)
 {
     struct tile **tiles = NEW(e->compilation, struct tile *, values.count + 1);
-    int end_time = plan_usage(e->plan, statement)->moment->end_time;
+    int end_time = plan_info(e->plan, statement)->point->end_time;
     for (int i = 0; i < values.count; i++) {
         const struct node *value = values.at[i];
         if (value->axes.count)
             tiles[i] = tile_create(e, value->type, value->axes, plan_lanes(e->plan, value->axes),
-                                   MAX(last_time(e, value), end_time));
+                                   MAX(live_until(e, value), end_time));
     }
     return tiles;
 }
@@ -62,28 +56,27 @@ static struct nodes last_nodes(struct nodes nodes, int count)
 }
 
 /* Writes the values that have tiles, and returns the others. */
-static struct state pass_values(struct emitter *e, struct nodes values, struct tile *const *tiles)
+static struct tuple pass_values(struct emitter *e, struct nodes values, struct tile *const *tiles)
 {
     fill_tiles(e, tiles, values, "carried tile");
-    struct state state = state_create(e, 3 * values.count);
+    struct tuple state = tuple_create(e, 3 * values.count);
     state.count = 0;
     for (int i = 0; i < values.count; i++)
         if (!tiles[i])
-            state.at[state.count++] = scalar(e, values.at[i]);
+            state.at[state.count++] = emit_scalar(e, values.at[i]);
     return state;
 }
 
-/* The reverse. Returns how many values of the state it took. */
-static int receive_values(struct emitter *e, struct nodes values, struct tile *const *tiles,
-                          struct state state)
+/* Binds each of `values` to its tile, or else to the next scalar of `state`. */
+static void receive_values(struct emitter *e, struct nodes values, struct tile *const *tiles,
+                           struct tuple state)
 {
     int taken = 0;
     for (int i = 0; i < values.count; i++)
         if (tiles[i])
             e->tiles[values.at[i]->id] = tiles[i];
         else
-            frame_bind(e->frame, values.at[i], 0, state.at[taken++]);
-    return taken;
+            scope_bind(e->scope, values.at[i], 0, state.at[taken++]);
 }
 
 static void lower_body(struct emitter *e, const struct node *statement, int index,
@@ -96,16 +89,16 @@ static void lower_body(struct emitter *e, const struct node *statement, int inde
         if (yields.at[i]->op == OP_DOT && yields.at[i]->block == body && targets[i] &&
             axes_equal(targets[i]->axes, yields.at[i]->axes))
             e->targets[yields.at[i]->id] = targets[i];
-    lower_block(e, body, plan_usage(e->plan, statement)->body_ends[index]);
+    lower_block(e, body, plan_info(e->plan, statement)->body_ends[index]);
 }
 
-/* Appends the tiles' addresses to a state that has room for them. */
-static void carry_addresses(struct emitter *e, struct state *state, struct tile *const *tiles,
+/* Appends the tiles' addresses to a tuple that has room for them. */
+static void carry_addresses(struct emitter *e, struct tuple *state, struct tile *const *tiles,
                             int count)
 {
     for (int i = 0; i < count; i++)
         if (tiles[i])
-            state->at[state->count++] = scalar(e, tiles[i]->base);
+            state->at[state->count++] = emit_scalar(e, tiles[i]->base);
 }
 
 /* Tiles like `like`, at the addresses that `*addresses` points to, which it moves past them. */
@@ -130,7 +123,7 @@ static int count_scalars(struct tile *const *tiles, int count)
     return scalars;
 }
 
-/* Each carried tile has two places, which swap on every trip, so that the old value stays whole
+/* Each carried tile has two buffers, which swap on every trip, so that the old value stays intact
  * while the new one is written. */
 static void lower_for(struct emitter *e, const struct node *statement)
 {
@@ -138,13 +131,13 @@ static void lower_for(struct emitter *e, const struct node *statement)
     int count = statement->results.count;
     struct tile **first = tiles_for(e, statement, statement->results);
     struct tile **second = tiles_for(e, statement, statement->results);
-    struct state state = pass_values(e, last_nodes(statement->operands, count), first);
+    struct tuple state = pass_values(e, last_nodes(statement->operands, count), first);
     carry_addresses(e, &state, first, count);
     carry_addresses(e, &state, second, count);
 
-    struct loop loop =
+    struct for_loop loop =
         loop_open(e, operand(statement, 0), operand(statement, 1), operand(statement, 2), state);
-    frame_bind(e->frame, body->parameters.at[0], 0, loop.counter);
+    scope_bind(e->scope, body->parameters.at[0], 0, loop.counter);
     const MlirValue *addresses = loop.carried.at + count_scalars(first, count);
     struct tile **old = tiles_at(e, first, count, &addresses);
     struct tile **next = tiles_at(e, first, count, &addresses);
@@ -164,31 +157,31 @@ static void lower_while(struct emitter *e, const struct node *statement)
     const struct block *before = statement->bodies[0], *after = statement->bodies[1];
     struct tile **entering = tiles_for(e, statement, before->parameters);
     struct tile **leaving = tiles_for(e, statement, statement->results);
-    struct state initial = pass_values(e, statement->operands, entering);
+    struct tuple initial = pass_values(e, statement->operands, entering);
 
-    MlirBlock test = state_block(e, initial);
-    frame_open(e, test, FENCE_NONE);
-    receive_values(e, before->parameters, entering, state_of_block(e, test, 0));
+    MlirBlock test = tuple_block(e, initial);
+    scope_open(e, test, BARRIER_NONE);
+    receive_values(e, before->parameters, entering, tuple_of_block(e, test, 0));
     lower_body(e, statement, 0, leaving);
-    struct state passed =
+    struct tuple passed =
         pass_values(e, last_nodes(before->yields, statement->results.count), leaving);
-    state_yield(e, "scf.condition",
-                state_joined(e, VALUES(scalar(e, before->yields.at[0])), passed));
+    tuple_yield(e, "scf.condition",
+                tuple_joined(e, VALUES(emit_scalar(e, before->yields.at[0])), passed));
 
-    MlirBlock body = state_block(e, passed);
-    frame_open(e, body, FENCE_NONE);
-    receive_values(e, after->parameters, leaving, state_of_block(e, body, 0));
+    MlirBlock body = tuple_block(e, passed);
+    scope_open(e, body, BARRIER_NONE);
+    receive_values(e, after->parameters, leaving, tuple_of_block(e, body, 0));
     lower_body(e, statement, 1, entering);
-    state_yield(e, "scf.yield", pass_values(e, after->yields, entering));
+    tuple_yield(e, "scf.yield", pass_values(e, after->yields, entering));
 
     struct op_parts parts = {.operands = {initial.count, initial.at}, .bodies = BODIES(test, body)};
-    receive_values(e, statement->results, leaving, state_op(e, "scf.while", parts, passed));
+    receive_values(e, statement->results, leaving, tuple_op(e, "scf.while", parts, passed));
 }
 
 static void lower_if(struct emitter *e, const struct node *statement)
 {
     struct tile **tiles = tiles_for(e, statement, statement->results);
-    struct branch branch = branch_open(e, scalar(e, operand(statement, 0)), FENCE_ALL);
+    struct if_branch branch = branch_open(e, emit_scalar(e, operand(statement, 0)), BARRIER_ALL);
     bool was_rare = e->is_rare;
     gsize reported = e->compilation->report->len;
     e->is_rare |= statement->value & BRANCH_IS_RARE;
@@ -197,29 +190,29 @@ static void lower_if(struct emitter *e, const struct node *statement)
     if (e->is_rare)
         g_string_truncate(e->compilation->report, reported);
     e->is_rare = was_rare;
-    bool was_apart = e->is_apart;
-    e->is_apart |= statement->value & BRANCH_ON_OVERLAP;
+    bool was_no_alias = e->is_no_alias;
+    e->is_no_alias |= statement->value & BRANCH_ON_OVERLAP;
     lower_body(e, statement, 1, tiles);
-    e->is_apart = was_apart;
-    struct state results =
+    e->is_no_alias = was_no_alias;
+    struct tuple results =
         branch_close(e, &branch, pass_values(e, statement->bodies[1]->yields, tiles));
     receive_values(e, statement->results, tiles, results);
 }
 
 static void lower_assert(struct emitter *e, const struct node *assertion)
 {
-    struct draft draft =
-        draft_open(e, assertion, "assert", assertion->axes, plan_lanes(e->plan, assertion->axes));
-    draft.nest.assertion = assertion;
-    draft.nest.condition = fuse(e, &draft, operand(assertion, 0));
-    draft.nest.effort = EFFORT_LEAST;
-    draft_finish(e, &draft);
+    struct nest_builder nb =
+        nest_open(e, assertion, "assert", assertion->axes, plan_lanes(e->plan, assertion->axes));
+    nb.nest.assertion = assertion;
+    nb.nest.condition = fuse_value(e, &nb, operand(assertion, 0));
+    nb.nest.effort = EFFORT_LEAST;
+    nest_finish(e, &nb);
 }
 
-static void lower_moment(struct emitter *e, struct nodes statements)
+static void lower_statements(struct emitter *e, struct nodes statements)
 {
     struct node *statement = statements.at[0];
-    frame_builder(e->frame, statement);
+    scope_builder(e->scope, statement);
     switch (statement->op) {
     case OP_LOAD:
         if (statement->axes.count == 0)
@@ -230,7 +223,7 @@ static void lower_moment(struct emitter *e, struct nodes statements)
         break;
     case OP_REDUCE:
     case OP_SCAN:
-        if (is_serial(statement))
+        if (is_serial_op(statement))
             lower_serial(e, statement, SERIAL_COMBINER);
         else
             (statement->op == OP_SCAN ? lower_scan : lower_reductions)(e, statements);
@@ -264,14 +257,14 @@ static void lower_moment(struct emitter *e, struct nodes statements)
     }
 }
 
-void lower_block(struct emitter *e, const struct block *block, const struct moment *end)
+void lower_block(struct emitter *e, const struct block *block, const struct program_point *end)
 {
     EACH_STATEMENT (statement, block) {
-        const struct moment *moment = plan_usage(e->plan, statement)->moment;
-        if (statement != moment->statements.at[moment->statements.count - 1])
+        const struct program_point *point = plan_info(e->plan, statement)->point;
+        if (statement != point->statements.at[point->statements.count - 1])
             continue;
-        begin_moment(e, moment);
-        lower_moment(e, moment->statements);
+        begin_point(e, point);
+        lower_statements(e, point->statements);
     }
-    begin_moment(e, end);
+    begin_point(e, end);
 }

@@ -1,5 +1,4 @@
 /* Applies the combiner of a reduction or scan: to two values, and across lanes. */
-#include "lowering/graph/affine.h"
 #include "lowering/vectorize/nest.h"
 
 struct combiner combiner_allocate(struct emitter *e, int count)
@@ -30,44 +29,44 @@ struct combiner combiner_create(struct emitter *e, struct nodes statements, stru
     return combiner;
 }
 
-struct state combine(struct emitter *e, const struct combiner *combiner, struct state left,
-                     struct state right)
+struct tuple apply_combiner(struct emitter *e, const struct combiner *combiner, struct tuple left,
+                            struct tuple right)
 {
-    struct state result = state_create(e, combiner->count);
-    frame_open_here(e, FENCE_NONE);
+    struct tuple result = tuple_create(e, combiner->count);
+    scope_open_inline(e, BARRIER_NONE);
     for (int i = 0; i < combiner->count; i++) {
-        frame_bind(e->frame, combiner->left[i], step_key(e, combiner->left[i]), left.at[i]);
-        frame_bind(e->frame, combiner->right[i], step_key(e, combiner->right[i]), right.at[i]);
+        scope_bind(e->scope, combiner->left[i], step_key(e, combiner->left[i]), left.at[i]);
+        scope_bind(e->scope, combiner->right[i], step_key(e, combiner->right[i]), right.at[i]);
     }
     for (int i = 0; i < combiner->count; i++)
         result.at[i] = step_value(e, combiner->result[i]);
-    frame_close(e);
+    scope_close(e);
     return result;
 }
 
-struct state select_state(struct emitter *e, MlirValue condition, struct state yes, struct state no)
+struct tuple select_tuple(struct emitter *e, MlirValue condition, struct tuple yes, struct tuple no)
 {
-    struct state chosen = state_create(e, yes.count);
+    struct tuple chosen = tuple_create(e, yes.count);
     for (int i = 0; i < yes.count; i++)
-        chosen.at[i] = ir_value(here(e), "arith.select", mlirValueGetType(yes.at[i]),
+        chosen.at[i] = ir_value(cursor(e), "arith.select", mlirValueGetType(yes.at[i]),
                                 VALUES(condition, yes.at[i], no.at[i]));
     return chosen;
 }
 
-struct state narrow_state(struct emitter *e, const struct combiner *combiner, struct state state,
-                          int lanes)
+struct tuple reduce_halves(struct emitter *e, const struct combiner *combiner, struct tuple state,
+                           int lanes)
 {
     while (e->lanes.step.lanes > lanes && state.count) {
         e->lanes.step.lanes /= 2;
-        struct state low = state_create(e, state.count), high = state_create(e, state.count);
+        struct tuple low = tuple_create(e, state.count), high = tuple_create(e, state.count);
         for (int i = 0; i < state.count; i++) {
             MlirType half = step_type(e, combiner->result[i]->type);
-            MlirOperation op = IR_OP(here(e), "hvx.halves", .operands = VALUES(state.at[i]),
+            MlirOperation op = IR_OP(cursor(e), "hvx.halves", .operands = VALUES(state.at[i]),
                                      .results = TYPES(half, half));
             low.at[i] = ir_result(op, 0);
             high.at[i] = ir_result(op, 1);
         }
-        state = combine(e, combiner, low, high);
+        state = apply_combiner(e, combiner, low, high);
     }
     return state;
 }
@@ -78,37 +77,37 @@ MlirValue move_lanes(struct emitter *e, const char *name, const char *attribute,
     MlirType type = mlirValueGetType(vector);
     bool is_mask = type_from_mlir(type) == TYPE_I1;
     if (is_mask)
-        vector = ir_value(here(e), "arith.extui", step_type(e, TYPE_I32), VALUES(vector));
-    MlirAttribute value = ir_int_attribute(here(e), TYPE_I32, amount);
-    vector = ir_result(IR_OP(here(e), name, .operands = VALUES(vector),
+        vector = ir_value(cursor(e), "arith.extui", step_type(e, TYPE_I32), VALUES(vector));
+    MlirAttribute value = ir_int_attribute(cursor(e), TYPE_I32, amount);
+    vector = ir_result(IR_OP(cursor(e), name, .operands = VALUES(vector),
                              .results = TYPES(mlirValueGetType(vector)),
                              .attributes = ATTRIBUTES({attribute, value})),
                        0);
-    return is_mask ? ir_value(here(e), "arith.trunci", type, VALUES(vector)) : vector;
+    return is_mask ? ir_value(cursor(e), "arith.trunci", type, VALUES(vector)) : vector;
 }
 
-struct state fold_lanes(struct emitter *e, const struct combiner *combiner, struct state state)
+struct tuple reduce_lanes(struct emitter *e, const struct combiner *combiner, struct tuple state)
 {
     for (int distance = 1; distance < MIN(WORD_LANES, e->lanes.axis->capacity); distance *= 2) {
-        struct state later = state_create(e, state.count);
+        struct tuple later = tuple_create(e, state.count);
         for (int i = 0; i < state.count; i++)
             later.at[i] = move_lanes(e, "hvx.rotate", "by", distance, state.at[i]);
-        state = combine(e, combiner, state, later);
+        state = apply_combiner(e, combiner, state, later);
     }
     return state;
 }
 
-struct state scan_lanes(struct emitter *e, const struct combiner *combiner, struct state state)
+struct tuple scan_lanes(struct emitter *e, const struct combiner *combiner, struct tuple state)
 {
     int lanes = e->lanes.step.lanes;
-    struct builder *outside = &e->frame->memory_floor->builder;
+    struct builder *outside = &e->scope->memory_limit->builder;
     for (int distance = 1; distance < MIN(lanes, e->lanes.axis->capacity); distance *= 2) {
-        struct state earlier = state_create(e, state.count);
+        struct tuple earlier = tuple_create(e, state.count);
         for (int i = 0; i < state.count; i++)
             earlier.at[i] = move_lanes(e, "hvx.rotate", "by", lanes - distance, state.at[i]);
         MlirValue has_none = ir_value(outside, "hvx.first_lanes", step_type(e, TYPE_I1),
                                       VALUES(ir_i32(outside, distance)));
-        state = select_state(e, has_none, state, combine(e, combiner, earlier, state));
+        state = select_tuple(e, has_none, state, apply_combiner(e, combiner, earlier, state));
     }
     return state;
 }

@@ -1,11 +1,12 @@
-/* Dots: a register-blocked routine of the runtime where one fits, else a sum of products. */
+/* Dots: a register-blocked dot kernel of the runtime where one fits, else a nest that sums
+ * products. */
 #include "kernels-rt/tile/tile.h"
 #include "lowering/vectorize/statements.h"
 
-/* An operand of a routine, and the caller's memory that it may be. */
-struct matrix {
+/* Where a dot kernel reads an operand, and the view under which that is the caller's memory. */
+struct dot_operand {
     const struct tile *tile;
-    struct view view;
+    struct tile_view view;
 };
 
 static struct tile *result_tile(struct emitter *e, struct node *dot, struct axis *columns)
@@ -13,7 +14,7 @@ static struct tile *result_tile(struct emitter *e, struct node *dot, struct axis
     struct tile *target = e->targets[dot->id];
     return target && target->inner == columns
                ? target
-               : tile_create(e, dot->type, dot->axes, columns, last_time(e, dot));
+               : tile_create(e, dot->type, dot->axes, columns, live_until(e, dot));
 }
 
 static struct node *convert(struct emitter *e, struct node *value, enum type type)
@@ -26,7 +27,7 @@ static struct node *convert(struct emitter *e, struct node *value, enum type typ
     return graph_cast(e->graph, op, type, value);
 }
 
-static void require_alignment(struct emitter *e, struct view *view, int of_base, int of_rows)
+static void require_alignment(struct emitter *e, struct tile_view *view, int of_base, int of_rows)
 {
     if (node_equals(view->holds, 0))
         return;
@@ -42,29 +43,30 @@ static const struct tile *stage(struct emitter *e, struct node *value, enum type
     if (value->type == type)
         return tile_along(e, value, inner);
     struct tile *tile = tile_create(e, type, value->axes, inner, e->time);
-    struct draft draft = draft_open(e, value, "widening for a dot", value->axes, inner);
-    draft_write(&draft, tile_write(e, tile, convert(e, fuse(e, &draft, value), type)));
-    draft_finish(e, &draft);
+    struct nest_builder nb = nest_open(e, value, "widening for a dot", value->axes, inner);
+    nest_add_write(&nb, tile_write(e, tile, convert(e, fuse_value(e, &nb, value), type)));
+    nest_finish(e, &nb);
     return tile;
 }
 
 /* Read in place if its base and its rows have these alignments, else copied to scratch. */
-static struct matrix matrix_of(struct emitter *e, struct node *value, enum type type,
-                               struct axis *inner, int of_base, int of_rows)
+static struct dot_operand matrix_of(struct emitter *e, struct node *value, enum type type,
+                                    struct axis *inner, int of_base, int of_rows)
 {
-    struct view view = view_of(e, value, inner);
-    view_require(e, &view, graph_constant(e->graph, TYPE_I1, value->type == type));
+    struct tile_view view = view_of(e, value, inner);
+    view_require(e, &view, i1_node(e, value->type == type));
     require_alignment(e, &view, of_base, of_rows);
     if (node_equals(view.holds, 0))
-        return (struct matrix){stage(e, value, type, inner), view};
+        return (struct dot_operand){stage(e, value, type, inner), view};
     report(e->compilation, value->location, "load: a dot reads it in place%s",
-           node_equals(view.holds, 1) ? "" : ", if a test at run time finds it whole and aligned");
+           node_equals(view.holds, 1) ? ""
+                                      : ", if a test at run time finds it unmasked and aligned");
     if (node_equals(view.holds, 1))
-        return (struct matrix){view_or(e, &view, NULL), view};
-    struct branch branch = unless_open(e, view.holds);
+        return (struct dot_operand){view_or(e, &view, NULL), view};
+    struct if_branch branch = unless_open(e, view.holds);
     const struct tile *staged = stage(e, value, type, inner);
-    branch_close(e, &branch, (struct state){0});
-    return (struct matrix){view_or(e, &view, staged), view};
+    branch_close(e, &branch, NO_VALUES);
+    return (struct dot_operand){view_or(e, &view, staged), view};
 }
 
 /* Where the addend is, laid out like `out`; NULL if it is zero. */
@@ -85,31 +87,31 @@ static const struct node *only_store(struct emitter *e, const struct node *dot)
 {
     const struct node *store = dot->next;
     if (!store || store->op != OP_STORE || operand(store, 2) != dot ||
-        !axes_equal(store->axes, dot->axes) || plan_usage(e->plan, dot)->is_shared)
+        !axes_equal(store->axes, dot->axes) || plan_info(e->plan, dot)->is_shared)
         return NULL;
-    const struct moment *moment = plan_usage(e->plan, store)->moment;
-    return moment->statements.count == 1 && !moment->first_due ? store : NULL;
+    const struct program_point *point = plan_info(e->plan, store)->point;
+    return point->statements.count == 1 && !point->first_inserted ? store : NULL;
 }
 
-/* Where the routine is to write: to the place of that store if it can, else to `out`. */
+/* Where the dot kernel writes: to the memory of the dot's only store if it can, else to `out`. */
 static const struct tile *destination(struct emitter *e, const struct node *dot,
-                                      const struct tile *out, const struct matrix operands[2])
+                                      const struct tile *out, const struct dot_operand operands[2])
 {
     const struct node *store = only_store(e, dot);
     if (!store)
         return out;
-    struct view view = view_of(e, store, out->inner);
+    struct tile_view view = view_of(e, store, out->inner);
     require_alignment(e, &view, VECTOR_BYTES, VECTOR_BYTES);
     view_require_multiple(e, &view, out->inner->extent, WORD_LANES);
     for (int i = 0; i < 2; i++)
         if (!node_equals(operands[i].view.holds, 0))
-            view_require_apart(e, &view, &operands[i].view.tile);
-    e->anticipated.store = store;
-    e->anticipated.is_done = view.holds;
+            view_require_no_alias(e, &view, &operands[i].view.tile);
+    e->dot_store.store = store;
+    e->dot_store.is_done = view.holds;
     return view_or(e, &view, out);
 }
 
-static int64_t work_bytes(const struct node *dot, struct product product)
+static int64_t work_bytes(const struct node *dot, struct dot_plan product)
 {
     if (product.kernel->type == TYPE_I8)
         return TRIHEX_DOT_I8_WORK_BYTES(product.rows ? product.rows->capacity : 1,
@@ -121,12 +123,12 @@ static int64_t work_bytes(const struct node *dot, struct product product)
                : TRIHEX_DOT_WORK_BYTES(product.columns->capacity, dot->axis->capacity);
 }
 
-static void call_product(struct emitter *e, struct node *dot, struct product product,
+static void call_product(struct emitter *e, struct node *dot, struct dot_plan product,
                          struct tile *result)
 {
     struct graph *graph = e->graph;
     const struct dot_kernel *kernel = product.kernel;
-    struct matrix operands[2];
+    struct dot_operand operands[2];
     operands[0] = matrix_of(e, product.left, kernel->type, dot->axis, kernel->left_alignment,
                             kernel->left_row_alignment);
     operands[1] = matrix_of(e, product.right, kernel->type, product.columns,
@@ -134,32 +136,32 @@ static void call_product(struct emitter *e, struct node *dot, struct product pro
     const struct tile *left = operands[0].tile, *right = operands[1].tile;
     const struct tile *addend = addend_tile(e, operand(dot, 2), result);
     const struct tile *out = addend ? result : destination(e, dot, result, operands);
-    struct node *work = scratch_lease(e->scratch, work_bytes(dot, product), e->time);
+    struct node *work = scratch_allocate(e->scratch, work_bytes(dot, product), e->time);
     report(e->compilation, dot->location, "dot: on HVX, by %s", kernel->routine);
 
-    struct branch branch = nonempty_open(e, dot->axes);
+    struct if_branch branch = nonempty_open(e, dot->axes);
     struct axes batch =
         axes_without(graph, axes_without(graph, dot->axes, product.columns), product.rows);
-    struct loop *loops = loops_open(e, batch);
-    struct state arguments = state_create(e, 11);
+    struct for_loop *loops = loops_open(e, batch);
+    struct tuple arguments = tuple_create(e, 11);
     arguments.at[0] = tile_corner(e, out, product.rows);
     arguments.at[1] =
-        addend ? tile_corner(e, addend, product.rows) : place_pointer(e, number(e, 0)).value;
+        addend ? tile_corner(e, addend, product.rows) : place_pointer(e, i32_node(e, 0)).value;
     arguments.at[2] = tile_corner(e, left, product.rows);
     arguments.at[3] = tile_corner(e, right, dot->axis);
-    struct node *const sizes[] = {product.rows ? product.rows->extent : number(e, 1),
+    struct node *const sizes[] = {product.rows ? product.rows->extent : i32_node(e, 1),
                                   product.columns->extent,
                                   dot->axis->extent,
                                   tile_stride(graph, out, product.rows),
                                   tile_stride(graph, left, product.rows),
                                   tile_stride(graph, right, dot->axis)};
     for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
-        arguments.at[4 + i] = scalar(e, sizes[i]);
+        arguments.at[4 + i] = emit_scalar(e, sizes[i]);
     arguments.at[10] = place_pointer(e, work).value;
-    frame_builder(e->frame, dot);
+    scope_builder(e->scope, dot);
     call_routine(e, kernel->routine, (struct values){arguments.count, arguments.at});
     loops_close(e, batch, loops);
-    branch_close(e, &branch, (struct state){0});
+    branch_close(e, &branch, NO_VALUES);
 }
 
 static struct node *arithmetic(struct emitter *e, const struct node *dot, enum op op,
@@ -173,13 +175,13 @@ static struct node *arithmetic(struct emitter *e, const struct node *dot, enum o
 static void sum_products(struct emitter *e, struct node *dot, struct tile *out)
 {
     struct axes axes = axes_union(e->graph, dot->axes, axes_of(e->graph, dot->axis));
-    struct draft draft = draft_open(e, dot, "dot", axes, out->inner);
+    struct nest_builder nb = nest_open(e, dot, "dot", axes, out->inner);
     bool is_float = type_is_float(dot->type);
     enum type wide = is_float && dot->type != TYPE_F64 ? TYPE_F32 : dot->type;
     struct node *product = arithmetic(e, dot, is_float ? OP_FMUL : OP_MUL,
-                                      convert(e, fuse(e, &draft, operand(dot, 0)), wide),
-                                      convert(e, fuse(e, &draft, operand(dot, 1)), wide));
-    struct node *initial = fuse(e, &draft, operand(dot, 2));
+                                      convert(e, fuse_value(e, &nb, operand(dot, 0)), wide),
+                                      convert(e, fuse_value(e, &nb, operand(dot, 1)), wide));
+    struct node *initial = fuse_value(e, &nb, operand(dot, 2));
     struct combiner combiner = combiner_allocate(e, 1);
     combiner.left[0] = new_leaf(e, dot->type, dot->axes);
     combiner.right[0] = new_leaf(e, wide, dot->axes);
@@ -187,18 +189,18 @@ static void sum_products(struct emitter *e, struct node *dot, struct tile *out)
                                  arithmetic(e, dot, is_float ? OP_FADD : OP_ADD,
                                             convert(e, combiner.left[0], wide), combiner.right[0]),
                                  dot->type);
-    struct write result = tile_write(e, out, combiner.result[0]);
-    draft.nest.accumulation = (struct accumulation){.along = dot->axis,
-                                                    .combiner = combiner,
-                                                    .inputs = &product,
-                                                    .initial = &initial,
-                                                    .results = &result};
-    draft_finish(e, &draft);
+    struct nest_write result = tile_write(e, out, combiner.result[0]);
+    nb.nest.accumulation = (struct nest_accumulation){.along = dot->axis,
+                                                      .combiner = combiner,
+                                                      .inputs = &product,
+                                                      .initial = &initial,
+                                                      .results = &result};
+    nest_finish(e, &nb);
 }
 
 void lower_dot(struct emitter *e, struct node *dot)
 {
-    struct product product = plan_product(e->plan, dot);
+    struct dot_plan product = plan_dot(e->plan, dot);
     struct tile *out = result_tile(e, dot, product.columns);
     if (product.kernel)
         call_product(e, dot, product, out);

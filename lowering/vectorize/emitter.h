@@ -1,8 +1,10 @@
-/* Makes MLIR for graph nodes on demand. Each value goes in the outermost open block that has what
- * it needs, and is made once there. */
+/* Makes MLIR for graph nodes on demand. The open blocks form a stack of scopes. A value goes in the
+ * outermost scope that has its operands and that no barrier forbids, and is made once there, so
+ * loop-invariant code is hoisted and shared as it is emitted. */
 #ifndef TRIHEX_VECTORIZE_EMITTER_H
 #define TRIHEX_VECTORIZE_EMITTER_H
 
+#include "lowering/graph/affine.h"
 #include "lowering/support/ir.h"
 #include "lowering/vectorize/plan/plan.h"
 #include "lowering/vectorize/plan/scratch.h"
@@ -12,63 +14,65 @@ enum { LAUNCH_GRID = 4, LAUNCH_SCRATCH = 16, LAUNCH_MESSAGE = 28 };
 enum { LINE_ZERO_BITS = 7 };
 enum row_parameter { ROW_ARGUMENTS, ROW_LAUNCH, ROW_BEGIN, ROW_END, ROW_Y, ROW_Z };
 
-/* What may not be moved out of a frame. */
-enum fence {
-    FENCE_NONE,
-    FENCE_MEMORY, /* loads, which stores may precede; and vectors, to keep their registers free */
-    FENCE_ALL,    /* the code may not run at all */
+/* What may not be hoisted out of a scope. */
+enum hoist_barrier {
+    BARRIER_NONE,
+    BARRIER_MEMORY, /* loads, which stores may precede; and vectors, to keep their registers free */
+    BARRIER_ALL,    /* everything, as the scope may not run at all */
 };
 
 /* A block being filled. The op that owns it is made after it, so what is hoisted lands before. */
-struct frame {
-    struct frame *outer;
+struct scope {
+    struct scope *outer;
     int depth;
     struct builder builder;
     GHashTable *values;
-    struct frame *scalar_floor, *memory_floor;
+    struct scope *scalar_limit, *memory_limit; /* how far out scalars, and loads, may be hoisted */
 };
 
-struct placed {
+/* A value, and the scope that it was made in. */
+struct scoped {
     MlirValue value;
-    struct frame *frame;
+    struct scope *scope;
 };
 
-/* The vectors being made: `lanes` positions from `offset` into the current run. */
-struct step {
+/* One iteration of a vector loop: `lanes` positions, from `offset` into the current segment. */
+struct vector_step {
     int lanes; /* 0 in scalar code */
     struct node *offset;
     struct node *count; /* how many are live; NULL for all */
-    /* How many an earlier step has covered, if the offset was moved back to keep them all live. */
+    /* In an overlapping tail, how many leading lanes an earlier step has covered; else NULL. */
     struct node *repeated;
-    int index; /* among the steps that share the frame; below 32 */
-    struct frame *frame;
+    int index; /* among the steps that share the scope; below 32 */
+    struct scope *scope;
     GHashTable *aligned; /* addresses that a run-time test has shown to be aligned; may be NULL */
 };
 
-/* The lane axis of the nest being made. In scalar values, its iota is the start of the run. */
-struct lanes {
+/* The lane axis of the nest being made. In a scalar value, the axis's iota stands for the start of
+ * the current affine segment. */
+struct lane_context {
     struct axis *axis;
     struct ptr_analysis *strides;
-    bool has_runs;
-    int alignment_log;   /* runs start at multiples of this power of two */
-    struct node *length; /* of the current run */
+    bool is_segmented;
+    int alignment_log;   /* segments start at multiples of this power of two */
+    struct node *length; /* of the current segment */
     bool is_speculative;
-    struct step step;
+    struct vector_step step;
 };
 
 struct emitter {
     struct compilation *compilation;
     struct graph *graph;
-    struct plan *plan;
+    struct nest_plan *plan;
     struct scratch *scratch;
     MlirModule module;
-    struct frame *frame, *function;
+    struct scope *scope, *function;
     struct block *leaves; /* owns the nodes that stand for loop counters and the like */
-    struct lanes lanes;
+    struct lane_context lanes;
     int time;
     bool is_rare; /* the code hardly ever runs, so it should be small */
     int nest_count;
-    bool is_apart;         /* as in the second body of a BRANCH_ON_OVERLAP */
+    bool is_no_alias;      /* in the second body of a BRANCH_ON_OVERLAP */
     int serial_depth;      /* how many bodies that run once an element are open */
     struct tile **tiles;   /* by id: where each value that is in scratch lies */
     struct tile **targets; /* by id: where a result had best be put */
@@ -77,89 +81,93 @@ struct emitter {
     struct {
         const struct node *store;
         struct node *is_done;
-    } anticipated;            /* the last store that a dot may have done itself */
-    int64_t least_scratch;    /* what masked-off loads read instead */
+    } dot_store;              /* the last store that a dot kernel may have done itself */
+    int64_t min_scratch;      /* bytes that masked-off loads read instead */
     int64_t scratch_overhang; /* how far lookups may read past a tile */
 };
 
-/* frames.c */
+/* scopes.c */
 
-void frame_open(struct emitter *e, MlirBlock block, enum fence fence);
-void frame_open_here(struct emitter *e, enum fence fence); /* on the current block */
-void frame_close(struct emitter *e);
-struct frame *frame_deeper(struct frame *a, struct frame *b);
-/* The builder of `frame`, at the location of `node` if that is not NULL. */
-struct builder *frame_builder(struct frame *frame, const struct node *node);
-struct builder *here(struct emitter *e);
-void frame_bind(struct frame *frame, const struct node *node, int lanes, MlirValue value);
-struct placed frame_find(struct emitter *e, const struct node *node, int lanes);
+void scope_open(struct emitter *e, MlirBlock block, enum hoist_barrier barrier);
+void scope_open_inline(struct emitter *e, enum hoist_barrier barrier); /* on the current block */
+void scope_close(struct emitter *e);
+struct scope *scope_deeper(struct scope *a, struct scope *b);
+/* The builder of `scope`, at the location of `node` if that is not NULL. */
+struct builder *scope_builder(struct scope *scope, const struct node *node);
+struct builder *cursor(struct emitter *e); /* the builder of the innermost scope */
+void scope_bind(struct scope *scope, const struct node *node, int lanes, MlirValue value);
+struct scoped scope_find(struct emitter *e, const struct node *node, int lanes);
 
+/* A leaf is a placeholder node, to which `scope_bind` gives a value. */
 struct node *new_leaf(struct emitter *e, enum type type, struct axes axes);
-/* A leaf that stands for `value` in the current frame. */
+/* A leaf that stands for `value` in the current scope. */
 struct node *bound_leaf(struct emitter *e, MlirValue value, int trailing_zeros);
-struct node *number(struct emitter *e, int64_t value);
-struct node *compute(struct emitter *e, enum op op, struct node *a, struct node *b);
+struct node *i32_node(struct emitter *e, int64_t value);
+struct node *i1_node(struct emitter *e, bool value);
+struct node *op_node(struct emitter *e, enum op op, struct node *a, struct node *b);
 
-/* Values that loops carry and branches yield. */
-struct state {
+/* MLIR values that go together: what a loop carries, a branch yields or a combiner takes. */
+struct tuple {
     int count;
     MlirValue *at;
 };
-struct state state_create(struct emitter *e, int count);
-struct state state_joined(struct emitter *e, struct values first, struct state rest);
-MlirBlock state_block(struct emitter *e, struct state like);
-struct state state_of_block(struct emitter *e, MlirBlock block, int first);
+#define NO_VALUES ((struct tuple){0})
+struct tuple tuple_create(struct emitter *e, int count);
+struct tuple tuple_joined(struct emitter *e, struct values first, struct tuple rest);
+MlirBlock tuple_block(struct emitter *e, struct tuple like);
+struct tuple tuple_of_block(struct emitter *e, MlirBlock block, int first);
 /* Makes an op that has results like `like`, and returns them. */
-struct state state_op(struct emitter *e, const char *name, struct op_parts parts,
-                      struct state like);
-void state_yield(struct emitter *e, const char *name, struct state state);
+struct tuple tuple_op(struct emitter *e, const char *name, struct op_parts parts,
+                      struct tuple like);
+void tuple_yield(struct emitter *e, const char *name, struct tuple state);
 
-struct loop {
+struct for_loop {
     MlirValue counter;
-    struct state operands, carried;
+    struct tuple operands, carried;
     MlirBlock body;
 };
-struct loop loop_open(struct emitter *e, struct node *lower, struct node *upper, struct node *step,
-                      struct state initial);
-struct loop axis_loop_open(struct emitter *e, struct axis *axis, struct state initial);
+struct for_loop loop_open(struct emitter *e, struct node *lower, struct node *upper,
+                          struct node *step, struct tuple initial);
+struct for_loop axis_loop_open(struct emitter *e, struct axis *axis, struct tuple initial);
 /* `is_parallel` makes the promise of hvx.parallel. */
-struct state loop_close(struct emitter *e, const struct loop *loop, struct state next,
+struct tuple loop_close(struct emitter *e, const struct for_loop *loop, struct tuple next,
                         bool is_parallel);
 /* Loops over all of `axes`, the first outermost. */
-struct loop *loops_open(struct emitter *e, struct axes axes);
-void loops_close(struct emitter *e, struct axes axes, const struct loop *loops);
+struct for_loop *loops_open(struct emitter *e, struct axes axes);
+void loops_close(struct emitter *e, struct axes axes, const struct for_loop *loops);
 
-struct branch {
+struct if_branch {
     MlirValue condition;
     MlirBlock arms[2];
-    enum fence fence;
+    enum hoist_barrier barrier;
 };
-struct branch branch_open(struct emitter *e, MlirValue condition, enum fence fence);
-void branch_otherwise(struct emitter *e, struct branch *branch, struct state yielded);
-struct state branch_close(struct emitter *e, struct branch *branch, struct state yielded);
+struct if_branch branch_open(struct emitter *e, MlirValue condition, enum hoist_barrier barrier);
+void branch_otherwise(struct emitter *e, struct if_branch *branch, struct tuple yielded);
+struct tuple branch_close(struct emitter *e, struct if_branch *branch, struct tuple yielded);
 
 void call_routine(struct emitter *e, const char *name, struct values arguments);
 
 /* values.c */
 
-struct placed place_scalar(struct emitter *e, struct node *node);
-struct placed place_vector(struct emitter *e, struct node *node);
-MlirValue scalar(struct emitter *e, struct node *node);
-/* What tells a node's value in the current step from its others, in a frame. */
+/* These find a node's value in the open scopes, or emit it as far out as it may go. */
+struct scoped place_scalar(struct emitter *e, struct node *node);
+struct scoped place_vector(struct emitter *e, struct node *node);
+MlirValue emit_scalar(struct emitter *e, struct node *node);
+/* The `lanes` key under which a scope holds the node's vector for the current step. */
 int step_key(const struct emitter *e, const struct node *node);
 /* A vector or a scalar, as the current step has it. */
 MlirValue step_value(struct emitter *e, struct node *node);
-struct state step_values(struct emitter *e, struct node *const *nodes, int count);
+struct tuple step_values(struct emitter *e, struct node *const *nodes, int count);
 MlirType step_type(struct emitter *e, enum type type);
 /* `mask` with the step's dead lanes off. */
-struct placed live_mask(struct emitter *e, struct node *mask);
-struct placed launch_field(struct emitter *e, int offset);
-MlirValue first_lanes(struct emitter *e, struct node *count);
-MlirValue constant_data(struct frame *frame, const char *bytes, size_t length);
+struct scoped live_mask(struct emitter *e, struct node *mask);
+struct scoped launch_field(struct emitter *e, int offset);
+MlirValue first_lanes_mask(struct emitter *e, struct node *count);
+MlirValue constant_data(struct scope *scope, const char *bytes, size_t length);
 
 /* access.c */
 
-struct write {
+struct nest_write {
     struct node *address, *mask, *value;
     int64_t row_length;       /* of a tile in scratch; 0 in the caller's memory */
     const struct node *store; /* the statement, for the report */
@@ -169,27 +177,27 @@ enum access_kind {
     ACCESS_UNIFORM,
     ACCESS_CONTIGUOUS,
     ACCESS_STRIDED,
-    ACCESS_MASKED,  /* contiguous, under a mask that varies within a run */
-    ACCESS_BOUNDED, /* a load of a small stride, whose mask is on over one stretch of a run */
+    ACCESS_MASKED,  /* contiguous, under a mask that varies within a segment */
+    ACCESS_BOUNDED, /* a load of a small stride, whose mask is on over one interval */
     ACCESS_SCATTERED,
 };
 enum access_kind load_kind(struct ptr_analysis *strides, const struct node *load);
-enum access_kind write_kind(struct ptr_analysis *strides, const struct write *write);
+enum access_kind write_kind(struct ptr_analysis *strides, const struct nest_write *write);
 
-int64_t row_length_of(const struct emitter *e, const struct node *load); /* as in a write */
+int64_t row_length_of(const struct emitter *e, const struct node *load); /* 0 if not in scratch */
 
 MlirValue offset_pointer(struct builder *builder, MlirValue pointer, MlirValue bytes);
-struct placed place_pointer(struct emitter *e, struct node *address);
+struct scoped place_pointer(struct emitter *e, struct node *address);
 MlirValue load_element(struct builder *builder, MlirValue pointer, enum type type);
-struct placed scalar_load(struct emitter *e, struct node *load);
-struct placed vector_load(struct emitter *e, struct node *load);
+struct scoped scalar_load(struct emitter *e, struct node *load);
+struct scoped vector_load(struct emitter *e, struct node *load);
 /* Makes all that `step_store` needs but the store, so that every load can come before it. */
-void prepare_store(struct emitter *e, const struct write *write);
-void step_store(struct emitter *e, const struct write *write, MlirValue value);
-/* Contiguous, in scratch; a mask as words. */
-MlirOperation store_whole_vector(struct emitter *e, struct node *address, MlirValue vector,
-                                 bool is_aligned);
-MlirValue load_whole_vector(struct emitter *e, struct node *address, enum type type);
+void prepare_store(struct emitter *e, const struct nest_write *write);
+void step_store(struct emitter *e, const struct nest_write *write, MlirValue value);
+/* Contiguous accesses to scratch with every lane live. A mask is stored as words. */
+MlirOperation store_full_vector(struct emitter *e, struct node *address, MlirValue vector,
+                                bool is_aligned);
+MlirValue load_full_vector(struct emitter *e, struct node *address, enum type type);
 /* The part of an address that may break its alignment: zero if none can, and NULL if that depends
  * on the position along `inner`. */
 struct node *misalignment(struct emitter *e, struct node *address, int bytes, struct axis *inner);

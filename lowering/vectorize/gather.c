@@ -4,30 +4,30 @@
 
 static void write_addresses(struct emitter *e, struct node *load, const struct tile *tile)
 {
-    struct draft draft = draft_open(e, load, "addresses of a gather", load->axes, tile->inner);
-    struct node *mask = fuse(e, &draft, operand(load, 1));
+    struct nest_builder nb = nest_open(e, load, "addresses of a gather", load->axes, tile->inner);
+    struct node *mask = fuse_value(e, &nb, operand(load, 1));
     struct node *address =
-        graph_select(e->graph, mask, fuse(e, &draft, operand(load, 0)), e->scratch->base);
-    draft_write(&draft, tile_write(e, tile, address));
-    draft_finish(e, &draft);
+        graph_select(e->graph, mask, fuse_value(e, &nb, operand(load, 0)), e->scratch->base);
+    nest_add_write(&nb, tile_write(e, tile, address));
+    nest_finish(e, &nb);
 }
 
 static void gather_rows(struct emitter *e, const struct tile *tile, int size)
 {
     struct axes rows = axes_without(e->graph, tile->axes, tile->inner);
-    frame_open_here(e, FENCE_MEMORY);
-    struct loop *loops = loops_open(e, rows);
+    scope_open_inline(e, BARRIER_MEMORY);
+    struct for_loop *loops = loops_open(e, rows);
     MlirValue row = tile_corner(e, tile, NULL);
     call_routine(e, compilation_format(e->compilation, "trihex_gather_%d", size),
-                 VALUES(row, scalar(e, tile->inner->extent)));
+                 VALUES(row, emit_scalar(e, tile->inner->extent)));
     loops_close(e, rows, loops);
-    frame_close(e);
+    scope_close(e);
 }
 
-struct node *gather_apart(struct emitter *e, struct draft *draft, struct node *load)
+struct node *split_gather(struct emitter *e, struct nest_builder *nb, struct node *load)
 {
     struct graph *graph = e->graph;
-    struct tile *tile = tile_create(e, TYPE_I32, load->axes, draft->nest.lanes, e->time);
+    struct tile *tile = tile_create(e, TYPE_I32, load->axes, nb->nest.lanes, e->time);
     e->scratch_overhang = MAX(e->scratch_overhang, VECTOR_BYTES);
     write_addresses(e, load, tile);
     gather_rows(e, tile, type_bytes(load->type));
@@ -37,6 +37,6 @@ struct node *gather_apart(struct emitter *e, struct draft *draft, struct node *l
     struct node *value = graph_cast(graph, OP_TRUNCATE, type_integer(type_bits(load->type)), words);
     if (type_is_float(load->type))
         value = graph_cast(graph, OP_BITCAST, load->type, value);
-    return graph_select(graph, fuse(e, draft, operand(load, 1)), value,
-                        fuse(e, draft, operand(load, 2)));
+    return graph_select(graph, fuse_value(e, nb, operand(load, 1)), value,
+                        fuse_value(e, nb, operand(load, 2)));
 }

@@ -1,273 +1,272 @@
-/* Arranges a vector nest: where its runs are cut, which loop is innermost, how wide its steps are.
- */
+/* Schedules a vector nest by cost: its breakpoints, its innermost loop, its VF and its tail. */
 #include "lowering/vectorize/nest.h"
 #include "lowering/vectorize/plan/cost.h"
 
 enum {
-    LEAST_PERIOD = 4,
-    SHORT_ROW = 128,        /* lanes; such rows are better walked down their columns */
-    LANES_FOR_A_ROW = 16,   /* and so are longer ones, if there is a row for so many lanes */
-    WIDEST_STEP = 512,      /* bytes, and lanes */
-    LIGHT_BODY = 24,        /* costs up to which four registers, or two, are worked at a time */
-    MEDIUM_BODY = 110,      /* ... */
-    LONE_SUM_BODY = 8,      /* a load and an add */
-    HEAVY_BODY = 300,       /* and past which a loop for whole vectors is not worth its code */
-    LEAST_TESTED_SIZE = 512 /* elements, for an aligned loop to be worth its code */
+    MIN_PERIOD = 4,
+    SHORT_ROW = 128,      /* lanes; such rows are better walked down their columns */
+    LANES_FOR_A_ROW = 16, /* and so are longer ones, if there is a row for so many lanes */
+    WIDEST_STEP = 512,    /* bytes, and lanes */
+    LIGHT_BODY = 24,      /* costs up to which four registers, or two, are worked at a time */
+    MEDIUM_BODY = 110,    /* ... */
+    LONE_SUM_BODY = 8,    /* a load and an add */
+    HEAVY_BODY = 300,     /* cost past which an unmasked main loop is not worth its code */
+    MIN_TESTED_SIZE = 512 /* elements, for an aligned loop to be worth its code */
 };
-_Static_assert(LEAST_PERIOD <= (int)PLAN_MIN_PERIOD,
-               "a vector atomic must keep the plan's strides");
+_Static_assert(MIN_PERIOD <= (int)PLAN_MIN_PERIOD, "a vector atomic must keep the plan's strides");
 
-static void gather_cuts(const struct nest *nest, const struct survey *survey,
-                        struct ptr_analysis *strides, bool cuts_load_masks, GPtrArray *cuts)
+static void collect_breakpoints(const struct nest *nest, const struct nest_cost *summary,
+                                struct ptr_analysis *strides, bool splits_masks,
+                                GPtrArray *breakpoints)
 {
-    for (guint i = 0; i < survey->loads->len; i++) {
-        const struct node *load = survey->loads->pdata[i];
+    for (guint i = 0; i < summary->loads->len; i++) {
+        const struct node *load = summary->loads->pdata[i];
         if (!stride_of(strides, operand(load, 0)))
             continue;
-        stride_breakpoints(strides, operand(load, 0), cuts);
-        if (cuts_load_masks)
-            stride_breakpoints(strides, operand(load, 1), cuts);
+        stride_breakpoints(strides, operand(load, 0), breakpoints);
+        if (splits_masks)
+            stride_breakpoints(strides, operand(load, 1), breakpoints);
     }
     for (guint i = 0; i < nest->writes->len; i++) {
-        const struct write *write = &g_array_index(nest->writes, struct write, i);
+        const struct nest_write *write = &g_array_index(nest->writes, struct nest_write, i);
         if (!stride_of(strides, write->address))
             continue;
-        stride_breakpoints(strides, write->address, cuts);
-        stride_breakpoints(strides, write->mask, cuts);
+        stride_breakpoints(strides, write->address, breakpoints);
+        stride_breakpoints(strides, write->mask, breakpoints);
     }
 }
 
-struct trial {
-    GPtrArray *cuts;
-    int64_t shortest; /* period; 0 if no cut recurs */
+struct segmentation {
+    GPtrArray *breakpoints;
+    int64_t shortest; /* period; 0 if no breakpoint recurs */
     double cost;      /* of one row */
 };
 
-static struct trial weigh_cuts(struct emitter *e, const struct nest *nest, GPtrArray *cuts,
-                               const struct axis *inner)
+static struct segmentation weigh_segments(struct emitter *e, const struct nest *nest,
+                                          GPtrArray *breakpoints, const struct axis *inner)
 {
     struct ptr_analysis *strides =
-        ptr_analysis_create(e->graph, nest->lanes, (struct breakpoint_policy){.only = cuts});
-    struct survey survey = survey_nest(e, nest, strides);
-    struct trial trial = {cuts, 0, 0};
+        ptr_analysis_create(e->graph, nest->lanes, (struct breakpoint_policy){.only = breakpoints});
+    g_auto(NestCost) summary = nest_cost_of(e, nest, strides);
+    struct segmentation trial = {breakpoints, 0, 0};
     int flips = 0;
-    for (guint i = 0; i < cuts->len; i++) {
-        const struct breakpoint *cut = cuts->pdata[i];
-        if (cut->period && (!trial.shortest || cut->period < trial.shortest))
-            trial.shortest = cut->period;
-        flips += cut->node->op == OP_COMPARE;
+    for (guint i = 0; i < breakpoints->len; i++) {
+        const struct breakpoint *breakpoint = breakpoints->pdata[i];
+        if (breakpoint->period && (!trial.shortest || breakpoint->period < trial.shortest))
+            trial.shortest = breakpoint->period;
+        flips += breakpoint->node->op == OP_COMPARE;
     }
     double length = (double)nest->lanes->capacity;
     double periods = trial.shortest ? MAX(length / (double)trial.shortest, 1) : 1;
-    double runs = periods * (1 + MIN(flips, 2) / 2.0);
-    double steps = MAX(length / WORD_LANES + runs / 2, runs);
-    double each_run = cuts->len ? COST_RUN + survey.streams * COST_PART_ACCESS : 0;
+    double segments = periods * (1 + MIN(flips, 2) / 2.0);
+    double steps = MAX(length / WORD_LANES + segments / 2, segments);
+    double each_segment = breakpoints->len ? COST_RUN + summary.streams * COST_PART_ACCESS : 0;
     if (inner)
-        each_run /= (double)inner->capacity;
-    trial.cost = steps * survey.vector_cost + runs * each_run;
-    survey_clear(&survey);
+        each_segment /= (double)inner->capacity;
+    trial.cost = steps * summary.vector_cost + segments * each_segment;
     ptr_analysis_destroy(strides);
     return trial;
 }
 
-static struct trial cheaper(struct trial best, struct trial other)
+static struct segmentation cheaper(struct segmentation best, struct segmentation other)
 {
-    g_ptr_array_unref(other.cost < best.cost ? best.cuts : other.cuts);
+    g_ptr_array_unref(other.cost < best.cost ? best.breakpoints : other.breakpoints);
     return other.cost < best.cost ? other : best;
 }
 
-/* A load can follow its mask by cutting the run, or by bounds of its own. */
-static struct trial try_cuts(struct emitter *e, const struct nest *nest,
-                             struct breakpoint_policy policy)
+/* A load can follow its mask by breakpoints or by bounds of its own, so both are weighed. */
+static struct segmentation try_policy(struct emitter *e, const struct nest *nest,
+                                      struct breakpoint_policy policy)
 {
     struct ptr_analysis *strides = ptr_analysis_create(e->graph, nest->lanes, policy);
-    struct survey survey = survey_nest(e, nest, strides);
+    g_auto(NestCost) summary = nest_cost_of(e, nest, strides);
     GPtrArray *all = g_ptr_array_new(), *fewer = g_ptr_array_new();
-    gather_cuts(nest, &survey, strides, true, all);
-    gather_cuts(nest, &survey, strides, false, fewer);
-    survey_clear(&survey);
+    collect_breakpoints(nest, &summary, strides, true, all);
+    collect_breakpoints(nest, &summary, strides, false, fewer);
     ptr_analysis_destroy(strides);
-    struct trial trial = weigh_cuts(e, nest, all, policy.inner);
+    struct segmentation trial = weigh_segments(e, nest, all, policy.inner);
     if (fewer->len < all->len)
-        return cheaper(trial, weigh_cuts(e, nest, fewer, policy.inner));
+        return cheaper(trial, weigh_segments(e, nest, fewer, policy.inner));
     g_ptr_array_unref(fewer);
     return trial;
 }
 
-/* Tries leaving out the most frequent cuts, until none recur. */
-static GPtrArray *best_cuts(struct emitter *e, const struct nest *nest, struct axis *inner)
+/* Tries leaving out the most frequent breakpoints, which turns their accesses into gathers. An
+ * ordered nest must keep them, as a scatter would lose updates to one address. */
+static GPtrArray *best_breakpoints(struct emitter *e, const struct nest *nest, struct axis *inner)
 {
-    struct trial best = try_cuts(e, nest, (struct breakpoint_policy){LEAST_PERIOD, inner, NULL});
+    struct segmentation best =
+        try_policy(e, nest, (struct breakpoint_policy){MIN_PERIOD, inner, NULL});
     for (int64_t period = best.shortest; period && period < SHORT_ROW && !nest->is_ordered;) {
-        struct trial next = try_cuts(e, nest, (struct breakpoint_policy){period + 1, inner, NULL});
+        struct segmentation next =
+            try_policy(e, nest, (struct breakpoint_policy){period + 1, inner, NULL});
         period = next.shortest;
         best = cheaper(best, next);
     }
-    return best.cuts;
+    return best.breakpoints;
 }
 
-static bool cuts_depend_on(const GPtrArray *cuts, const struct axis *axis)
+static bool any_depends_on(const GPtrArray *breakpoints, const struct axis *axis)
 {
-    for (guint i = 0; i < cuts->len; i++)
-        if (axes_have(((const struct breakpoint *)cuts->pdata[i])->node->axes, axis))
+    for (guint i = 0; i < breakpoints->len; i++)
+        if (axes_have(BREAKPOINT(breakpoints, i)->node->axes, axis))
             return true;
     return false;
 }
 
-/* Short rows and short runs make poor inner loops, so the longest other axis goes inside them. */
-static struct axis *choose_rows(struct emitter *e, const struct nest *nest, const GPtrArray *cuts)
+/* Short rows and segments make poor inner loops, so the longest other axis goes inside them. */
+static struct axis *choose_rows(struct emitter *e, const struct nest *nest,
+                                const GPtrArray *breakpoints)
 {
     struct axis *best = NULL;
     for (int i = 0; i < nest->axes.count; i++) {
         struct axis *axis = nest->axes.at[i];
-        if (axis != nest->lanes && !cuts_depend_on(cuts, axis) &&
+        if (axis != nest->lanes && !any_depends_on(breakpoints, axis) &&
             (!best || axis->usual >= best->usual))
             best = axis;
     }
     /* IEEE arithmetic is a long chain, so its pipelined loop takes more trips to fill. */
-    struct survey survey = survey_nest(e, nest, plan_strides(e->plan, nest->lanes));
-    int64_t per_row = survey.has_ieee_arithmetic ? 2 * LANES_FOR_A_ROW : LANES_FOR_A_ROW;
-    survey_clear(&survey);
+    g_auto(NestCost) summary = nest_cost_of(e, nest, plan_strides(e->plan, nest->lanes));
+    int64_t per_row = summary.has_ieee_arithmetic ? 2 * LANES_FOR_A_ROW : LANES_FOR_A_ROW;
     bool is_long = best && nest->lanes->usual > MAX(SHORT_ROW, per_row * best->usual - 1);
-    return is_long && cuts->len == 0 ? NULL : best;
+    return is_long && breakpoints->len == 0 ? NULL : best;
 }
 
-static int narrow_lanes(struct emitter *e, const struct nest *nest)
+static int choose_vf(struct emitter *e, const struct nest *nest)
 {
     if (nest->accumulation.is_scan && nest->accumulation.along == nest->lanes)
         return WORD_LANES;
-    struct survey survey = survey_nest(e, nest, plan_strides(e->plan, nest->lanes));
-    int64_t lanes = MIN(VECTOR_BYTES / survey.least_bytes, WIDEST_STEP / survey.most_bytes);
-    if (survey.vector_cost > HEAVY_BODY || survey.gathers)
+    g_auto(NestCost) summary = nest_cost_of(e, nest, plan_strides(e->plan, nest->lanes));
+    int64_t lanes = MIN(VECTOR_BYTES / summary.min_bytes, WIDEST_STEP / summary.max_bytes);
+    if (summary.vector_cost > HEAVY_BODY || summary.gathers)
         lanes = WORD_LANES;
-    else if (survey.vector_cost > MEDIUM_BODY / 2)
-        lanes = MIN(lanes, 2 * VECTOR_BYTES / MIN(survey.most_bytes, 4));
-    survey_clear(&survey);
+    else if (summary.vector_cost > MEDIUM_BODY / 2)
+        lanes = MIN(lanes, 2 * VECTOR_BYTES / MIN(summary.max_bytes, 4));
     return (int)MAX(MIN(lanes, power_of_two_above(nest->lanes->capacity)), WORD_LANES);
 }
 
-static int64_t usual_run(const struct nest *nest, const struct shape *shape)
+static int64_t usual_segment(const struct nest *nest, const struct loop_schedule *sched)
 {
     int64_t length = nest->lanes->capacity;
-    for (guint i = 0; i < shape->cuts->len; i++) {
-        const struct breakpoint *cut = shape->cuts->pdata[i];
-        if (cut->period)
-            length = MIN(length, cut->period);
+    for (guint i = 0; i < sched->breakpoints->len; i++) {
+        const struct breakpoint *breakpoint = sched->breakpoints->pdata[i];
+        if (breakpoint->period)
+            length = MIN(length, breakpoint->period);
     }
     return length;
 }
 
-/* One accumulator alone waits for itself every other packet, so a second comes free. */
-bool pairs_steps(const struct nest *nest, const struct shape *shape)
+/* A lone accumulator stalls on its own latency every other packet, so a second one is free. */
+bool pairs_steps(const struct nest *nest, const struct loop_schedule *sched)
 {
-    return shape->shifts_tail && shape->inner && nest->accumulation.along &&
-           shape->cost <= LONE_SUM_BODY;
+    return sched->overlaps_tail && sched->inner && nest->accumulation.along &&
+           sched->cost <= LONE_SUM_BODY;
 }
 
-static int wide_lanes(const struct nest *nest, const struct shape *shape,
-                      const struct survey *survey)
+static int choose_unrolled_vf(const struct nest *nest, const struct loop_schedule *sched,
+                              const struct nest_cost *summary)
 {
     bool scans_lanes = nest->accumulation.is_scan && nest->accumulation.along == nest->lanes;
-    int64_t run = usual_run(nest, shape);
+    int64_t length = usual_segment(nest, sched);
     bool is_one_step =
-        run == shape->narrow && nest->axes.count == 1 && nest->lanes->extent->op != OP_CONSTANT;
-    if (nest->effort == EFFORT_LEAST || survey->vector_cost > HEAVY_BODY || run < shape->narrow ||
+        length == sched->vf && nest->axes.count == 1 && nest->lanes->extent->op != OP_CONSTANT;
+    if (nest->effort == EFFORT_LEAST || summary->vector_cost > HEAVY_BODY || length < sched->vf ||
         is_one_step)
         return 0;
-    int registers = survey->vector_cost <= LIGHT_BODY    ? 4
-                    : survey->vector_cost <= MEDIUM_BODY ? 2
-                                                         : 1;
-    if (scans_lanes || survey->gathers || nest->accumulation.combiner.count > 2)
+    int registers = summary->vector_cost <= LIGHT_BODY    ? 4
+                    : summary->vector_cost <= MEDIUM_BODY ? 2
+                                                          : 1;
+    if (scans_lanes || summary->gathers || nest->accumulation.combiner.count > 2)
         registers = 1;
-    int lanes = MAX(registers * VECTOR_BYTES / survey->most_bytes, shape->narrow);
-    /* A short ragged row is best taken whole, by one loop over the rows. */
-    if (shape->inner && shape->shifts_tail && nest->lanes->extent->op == OP_CONSTANT &&
-        nest->effort == EFFORT_FULL && survey->vector_cost <= LIGHT_BODY && run % shape->narrow &&
-        run < (int64_t)MOST_STEPS * shape->narrow)
+    int lanes = MAX(registers * VECTOR_BYTES / summary->max_bytes, sched->vf);
+    /* A short row that VF does not divide is best unrolled, inside one loop over the rows. */
+    if (sched->inner && sched->overlaps_tail && nest->lanes->extent->op == OP_CONSTANT &&
+        nest->effort == EFFORT_FULL && summary->vector_cost <= LIGHT_BODY && length % sched->vf &&
+        length < (int64_t)MAX_STEPS * sched->vf)
         return 0;
-    /* What the wide loop leaves over goes through the slower narrow one. */
-    bool has_quick_rest = shape->shifts_tail && nest->lanes->extent->op == OP_CONSTANT;
-    while (lanes > shape->narrow &&
-           (lanes > run ||
-            (!has_quick_rest && (run % lanes) / shape->narrow * 8 > run / shape->narrow)))
+    /* What the main loop leaves over goes through the slower remainder loop. */
+    bool has_quick_rest = sched->overlaps_tail && nest->lanes->extent->op == OP_CONSTANT;
+    while (lanes > sched->vf &&
+           (lanes > length ||
+            (!has_quick_rest && (length % lanes) / sched->vf * 8 > length / sched->vf)))
         lanes /= 2;
-    return lanes == shape->narrow && pairs_steps(nest, shape) && run % lanes ? 0 : lanes;
+    return lanes == sched->vf && pairs_steps(nest, sched) && length % lanes ? 0 : lanes;
 }
 
-static void add_stream(struct shape *shape, struct write stream)
+static void add_stream(struct loop_schedule *sched, struct nest_write stream)
 {
-    if (write_kind(shape->strides, &stream) == ACCESS_CONTIGUOUS)
-        g_array_append_val(shape->streams, stream);
+    if (write_kind(sched->strides, &stream) == ACCESS_CONTIGUOUS)
+        g_array_append_val(sched->streams, stream);
 }
 
-static void find_streams(struct emitter *e, const struct nest *nest, struct shape *shape,
-                         const struct survey *survey)
+static void find_streams(struct emitter *e, const struct nest *nest, struct loop_schedule *sched,
+                         const struct nest_cost *summary)
 {
-    for (guint i = 0; i < survey->loads->len; i++) {
-        struct node *load = survey->loads->pdata[i];
-        add_stream(shape, (struct write){operand(load, 0), operand(load, 1), load,
-                                         .row_length = row_length_of(e, load)});
-        /* Only a run knows that the lane from which it makes a uniform load is live. */
-        shape->has_runs |= axes_have(load->axes, nest->lanes) &&
-                           stride_is_zero(shape->strides, load) &&
-                           nest->lanes->extent->range.min < 1;
+    for (guint i = 0; i < summary->loads->len; i++) {
+        struct node *load = summary->loads->pdata[i];
+        add_stream(sched, (struct nest_write){operand(load, 0), operand(load, 1), load,
+                                              .row_length = row_length_of(e, load)});
+        /* A uniform load reads at the first lane, and only a segment is known not to be empty. */
+        sched->is_segmented |= axes_have(load->axes, nest->lanes) &&
+                               stride_is_zero(sched->strides, load) &&
+                               nest->lanes->extent->range.min < 1;
     }
     for (guint i = 0; i < nest->writes->len; i++)
-        add_stream(shape, g_array_index(nest->writes, struct write, i));
+        add_stream(sched, g_array_index(nest->writes, struct nest_write, i));
 }
 
-/* Rows in scratch have room for a whole last step, and shifting it would spoil their alignment. */
-static bool should_shift_tail(const struct nest *nest, const struct shape *shape,
-                              const struct survey *survey)
+/* Rows in scratch have room for a full last step, and an overlap would spoil their alignment. */
+static bool should_overlap_tail(const struct nest *nest, const struct loop_schedule *sched,
+                                const struct nest_cost *summary)
 {
     bool scans_lanes = nest->accumulation.is_scan && nest->accumulation.along == nest->lanes;
     if (nest->axes.count < 2 || nest->is_ordered || nest->is_in_place || scans_lanes ||
-        shape->has_runs || survey->gathers)
+        sched->is_segmented || summary->gathers)
         return false;
-    for (guint i = 0; i < shape->streams->len; i++) {
-        const struct write *stream = &g_array_index(shape->streams, struct write, i);
-        if (stream->row_length < round_up(nest->lanes->capacity, shape->narrow))
+    for (guint i = 0; i < sched->streams->len; i++) {
+        const struct nest_write *stream = &g_array_index(sched->streams, struct nest_write, i);
+        if (stream->row_length < round_up(nest->lanes->capacity, sched->vf))
             return true;
     }
     return false;
 }
 
-struct shape shape_create(struct emitter *e, const struct nest *nest)
+struct loop_schedule schedule_create(struct emitter *e, const struct nest *nest)
 {
-    const struct accumulation *accumulation = &nest->accumulation;
+    const struct nest_accumulation *accumulation = &nest->accumulation;
     bool along_lanes = accumulation->along == nest->lanes;
-    struct shape shape = {.inner = along_lanes ? NULL : accumulation->along,
-                          .narrow = narrow_lanes(e, nest),
-                          .alignment_log = 30,
-                          .streams = g_array_new(false, false, sizeof(struct write))};
-    shape.cuts =
-        along_lanes && accumulation->is_scan ? g_ptr_array_new() : best_cuts(e, nest, shape.inner);
+    struct loop_schedule sched = {.inner = along_lanes ? NULL : accumulation->along,
+                                  .vf = choose_vf(e, nest),
+                                  .alignment_log = 30,
+                                  .streams = g_array_new(false, false, sizeof(struct nest_write))};
+    sched.breakpoints = along_lanes && accumulation->is_scan
+                            ? g_ptr_array_new()
+                            : best_breakpoints(e, nest, sched.inner);
     if (!accumulation->along && !nest->is_ordered)
-        shape.inner = choose_rows(e, nest, shape.cuts);
-    shape.strides =
-        ptr_analysis_create(e->graph, nest->lanes, (struct breakpoint_policy){.only = shape.cuts});
-    shape.has_runs = shape.cuts->len > 0;
-    for (guint i = 0; i < shape.cuts->len; i++)
-        shape.alignment_log =
-            MIN(shape.alignment_log, ((struct breakpoint *)shape.cuts->pdata[i])->alignment_log);
+        sched.inner = choose_rows(e, nest, sched.breakpoints);
+    sched.strides = ptr_analysis_create(e->graph, nest->lanes,
+                                        (struct breakpoint_policy){.only = sched.breakpoints});
+    sched.is_segmented = sched.breakpoints->len > 0;
+    for (guint i = 0; i < sched.breakpoints->len; i++)
+        sched.alignment_log =
+            MIN(sched.alignment_log, BREAKPOINT(sched.breakpoints, i)->alignment_log);
 
-    struct survey survey = survey_nest(e, nest, shape.strides);
-    find_streams(e, nest, &shape, &survey);
-    shape.cost = survey.vector_cost;
-    shape.shifts_tail = should_shift_tail(nest, &shape, &survey);
-    shape.wide = wide_lanes(nest, &shape, &survey);
-    /* An unaligned access fills a packet's memory slots, which only a light loop feels. */
-    shape.tests_alignment =
+    g_auto(NestCost) summary = nest_cost_of(e, nest, sched.strides);
+    find_streams(e, nest, &sched, &summary);
+    sched.cost = summary.vector_cost;
+    sched.overlaps_tail = should_overlap_tail(nest, &sched, &summary);
+    sched.unrolled_vf = choose_unrolled_vf(nest, &sched, &summary);
+    /* An unaligned access fills a packet's memory slots, which slows only a light loop. */
+    sched.tests_alignment =
         nest->effort == EFFORT_FULL &&
-        survey.compute_cost <= (survey.has_ieee_arithmetic ? 20 : 10) * survey.streams &&
-        !survey.gathers && axes_capacity(nest->axes) >= LEAST_TESTED_SIZE;
-    survey_clear(&survey);
-    return shape;
+        summary.compute_cost <= (summary.has_ieee_arithmetic ? 20 : 10) * summary.streams &&
+        !summary.gathers && axes_capacity(nest->axes) >= MIN_TESTED_SIZE;
+    return sched;
 }
 
-void shape_destroy(struct shape *shape)
+void schedule_destroy(struct loop_schedule *sched)
 {
-    ptr_analysis_destroy(shape->strides);
-    g_ptr_array_unref(shape->cuts);
-    g_array_unref(shape->streams);
+    ptr_analysis_destroy(sched->strides);
+    g_ptr_array_unref(sched->breakpoints);
+    g_array_unref(sched->streams);
 }

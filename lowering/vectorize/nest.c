@@ -1,410 +1,418 @@
-/* Makes a nest's loops. From the outside in, a vector nest has: loops over its other axes; runs of
- * the lane axis; wide steps and then narrow ones through each run; and perhaps one inner axis. */
+/* Emits the loops that nest.h describes, from the outermost in. */
 #include "lowering/vectorize/nest.h"
 
-#include "lowering/graph/affine.h"
-
-/* A row whose steps cost no more than this in all is written out with no loop. */
+/* A row whose steps cost no more than this in all is fully unrolled. */
 enum { UNROLLED_COST = 200 };
-/* LLVM's time grows with the square of a function's loops, so nests past these get one form only.
- */
+/* LLVM's time is quadratic in a function's loops, so later nests get only their slow path. */
 enum { TUNED_NESTS = 100 };
 
-static struct state to_carry(const struct walk *w, struct state state, int lanes)
+/* Gives the accumulators real values, for a loop or a branch to carry. */
+static struct tuple to_carry(const struct nest_walk *w, struct tuple state, int lanes)
 {
     if (state.count || !accumulates_lanes(w))
         return state;
-    w->e->lanes.step = (struct step){.lanes = lanes, .frame = w->e->frame};
+    w->e->lanes.step = (struct vector_step){.lanes = lanes, .scope = w->e->scope};
     return initial_state(w->e, &w->nest->accumulation);
 }
 
-/* What a stretch's last step does if too few positions are left to fill it. */
-enum tail { TAIL_NONE, TAIL_MASKED, TAIL_SHIFTED };
+/* What an interval's last step does if too few positions are left to fill it. */
+enum tail_kind { TAIL_NONE, TAIL_MASKED, TAIL_OVERLAPPING };
 
-/* Positions of a run from `from` to `to`, `lanes` at a time. */
-struct stretch {
+/* The positions of a segment from `from` up to `to`, taken `lanes` at a time. */
+struct lane_interval {
     struct node *from, *to;
     int lanes;
-    enum tail tail;
-    int64_t max; /* positions */
+    enum tail_kind tail;
+    int64_t max; /* the most positions that it can have */
 };
 
-static struct step step_at(struct emitter *e, const struct stretch *stretch, struct node *offset)
+static struct vector_step step_at(struct emitter *e, const struct lane_interval *interval,
+                                  struct node *offset)
 {
-    struct step step = {.lanes = stretch->lanes, .offset = offset};
-    struct node *lanes = number(e, step.lanes);
-    if (stretch->tail == TAIL_MASKED) {
-        step.count = compute(e, OP_SUB, stretch->to, offset);
-        if (stretch->max > step.lanes)
-            step.count = compute(e, OP_MIN_S, step.count, lanes);
+    struct vector_step step = {.lanes = interval->lanes, .offset = offset};
+    struct node *lanes = i32_node(e, step.lanes);
+    if (interval->tail == TAIL_MASKED) {
+        step.count = op_node(e, OP_SUB, interval->to, offset);
+        if (interval->max > step.lanes)
+            step.count = op_node(e, OP_MIN_S, step.count, lanes);
         if (step.count == lanes)
             step.count = NULL;
-    } else if (stretch->tail == TAIL_SHIFTED) {
-        step.offset = compute(e, OP_MIN_S, offset, compute(e, OP_SUB, stretch->to, lanes));
+    } else if (interval->tail == TAIL_OVERLAPPING) {
+        step.offset = op_node(e, OP_MIN_S, offset, op_node(e, OP_SUB, interval->to, lanes));
         if (step.offset != offset)
-            step.repeated = compute(e, OP_SUB, offset, step.offset);
+            step.repeated = op_node(e, OP_SUB, offset, step.offset);
     }
     return step;
 }
 
-static struct steps steps_at(struct emitter *e, const struct stretch *stretch, struct node *offset,
-                             int count)
+static struct step_group steps_at(struct emitter *e, const struct lane_interval *interval,
+                                  struct node *offset, int count)
 {
-    struct steps steps = {.count = count};
+    struct step_group steps = {.count = count};
     for (int i = 0; i < count; i++)
-        steps.at[i] =
-            step_at(e, stretch, compute(e, OP_ADD, offset, number(e, (int64_t)i * stretch->lanes)));
+        steps.at[i] = step_at(
+            e, interval, op_node(e, OP_ADD, offset, i32_node(e, (int64_t)i * interval->lanes)));
     return steps;
 }
 
-static bool is_cheap(const struct walk *w, int64_t positions)
+static bool is_cheap(const struct nest_walk *w, int64_t positions)
 {
-    return !w->is_careful && w->nest->effort == EFFORT_FULL && w->nest->axes.count > 1 &&
-           divide_up(positions, WORD_LANES) * w->shape->cost <= UNROLLED_COST;
+    return !w->is_slow_path && w->nest->effort == EFFORT_FULL && w->nest->axes.count > 1 &&
+           divide_up(positions, WORD_LANES) * w->sched->cost <= UNROLLED_COST;
 }
 
-static bool is_unrolled(const struct walk *w, const struct stretch *stretch)
+static bool needs_no_loop(const struct nest_walk *w, const struct lane_interval *interval)
 {
-    if (stretch->from->op != OP_CONSTANT || stretch->to->op != OP_CONSTANT)
+    if (interval->from->op != OP_CONSTANT || interval->to->op != OP_CONSTANT)
         return false;
-    int64_t length = stretch->to->value - stretch->from->value;
-    bool is_remainder = length < (w->shape->inner ? MOST_STEPS * w->shape->narrow
-                                                  : MAX(w->shape->wide, 2 * w->shape->narrow));
-    return length <= stretch->lanes ||
+    int64_t length = interval->to->value - interval->from->value;
+    bool is_remainder = length < (w->sched->inner ? MAX_STEPS * w->sched->vf
+                                                  : MAX(w->sched->unrolled_vf, 2 * w->sched->vf));
+    return length <= interval->lanes ||
            (is_cheap(w, length) &&
-            (accumulates_lanes(w) || (is_remainder && stretch->lanes == w->shape->narrow)));
+            (accumulates_lanes(w) || (is_remainder && interval->lanes == w->sched->vf)));
 }
 
-static struct state walk_unrolled(const struct walk *w, struct stretch stretch, struct state state)
+static struct tuple walk_without_loop(const struct nest_walk *w, struct lane_interval interval,
+                                      struct tuple state)
 {
-    for (int64_t at = stretch.from->value, end = stretch.to->value; at < end;) {
-        int count = (int)MIN(divide_up(end - at, stretch.lanes), MOST_STEPS);
-        state = take_steps(w, steps_at(w->e, &stretch, number(w->e, at), count), state);
-        at += (int64_t)count * stretch.lanes;
+    for (int64_t at = interval.from->value, end = interval.to->value; at < end;) {
+        int count = (int)MIN(divide_up(end - at, interval.lanes), MAX_STEPS);
+        state = take_steps(w, steps_at(w->e, &interval, i32_node(w->e, at), count), state);
+        at += (int64_t)count * interval.lanes;
     }
     return state;
 }
 
-static struct state walk_stretch(const struct walk *w, struct stretch stretch, struct state state)
+static struct tuple walk_interval(const struct nest_walk *w, struct lane_interval interval,
+                                  struct tuple state)
 {
     struct emitter *e = w->e;
-    if (is_unrolled(w, &stretch))
-        return walk_unrolled(w, stretch, state);
-    state = to_carry(w, state, stretch.lanes);
-    if (stretch.max <= stretch.lanes) {
-        struct node *is_needed = graph_compare(e->graph, I_SLT, stretch.from, stretch.to);
-        struct branch branch = branch_open(e, scalar(e, is_needed), FENCE_NONE);
-        branch_otherwise(e, &branch, take_steps(w, steps_at(e, &stretch, stretch.from, 1), state));
+    if (needs_no_loop(w, &interval))
+        return walk_without_loop(w, interval, state);
+    state = to_carry(w, state, interval.lanes);
+    if (interval.max <= interval.lanes) {
+        struct node *is_needed = graph_compare(e->graph, I_SLT, interval.from, interval.to);
+        struct if_branch branch = branch_open(e, emit_scalar(e, is_needed), BARRIER_NONE);
+        branch_otherwise(e, &branch,
+                         take_steps(w, steps_at(e, &interval, interval.from, 1), state));
         return branch_close(e, &branch, state);
     }
-    int together =
-        stretch.tail == TAIL_SHIFTED && pairs_steps(w->nest, w->shape) && !w->is_careful ? 2 : 1;
-    struct loop loop =
-        loop_open(e, stretch.from, stretch.to, number(e, (int64_t)together * stretch.lanes), state);
-    struct node *offset = bound_leaf(e, loop.counter, __builtin_ctz((unsigned)stretch.lanes));
-    state = take_steps(w, steps_at(e, &stretch, offset, together), loop.carried);
-    return loop_close(e, &loop, state, !w->shape->inner && !w->nest->is_ordered);
+    bool may_pair = interval.tail == TAIL_OVERLAPPING && !w->is_slow_path;
+    int together = may_pair && pairs_steps(w->nest, w->sched) ? 2 : 1;
+    struct for_loop loop = loop_open(e, interval.from, interval.to,
+                                     i32_node(e, (int64_t)together * interval.lanes), state);
+    struct node *offset = bound_leaf(e, loop.counter, __builtin_ctz((unsigned)interval.lanes));
+    state = take_steps(w, steps_at(e, &interval, offset, together), loop.carried);
+    return loop_close(e, &loop, state, !w->sched->inner && !w->nest->is_ordered);
 }
 
-/* Wide steps have accumulators of their own, which end up as narrow ones. */
-static struct state walk_wide(const struct walk *w, struct stretch stretch, struct state state)
+/* The main loop has accumulators of its own, which are then reduced to VF lanes. */
+static struct tuple walk_unrolled_vf(const struct nest_walk *w, struct lane_interval interval,
+                                     struct tuple state)
 {
-    if (stretch.lanes == w->shape->narrow)
-        return walk_stretch(w, stretch, state);
+    if (interval.lanes == w->sched->vf)
+        return walk_interval(w, interval, state);
     const struct combiner *combiner = &w->nest->accumulation.combiner;
-    struct state sums = walk_stretch(w, stretch, (struct state){0});
-    w->e->lanes.step = (struct step){.lanes = stretch.lanes, .frame = w->e->frame};
-    sums = narrow_state(w->e, combiner, sums, w->shape->narrow);
-    return state.count ? combine(w->e, combiner, state, sums) : sums;
+    struct tuple sums = walk_interval(w, interval, NO_VALUES);
+    w->e->lanes.step = (struct vector_step){.lanes = interval.lanes, .scope = w->e->scope};
+    sums = reduce_halves(w->e, combiner, sums, w->sched->vf);
+    return state.count ? apply_combiner(w->e, combiner, state, sums) : sums;
 }
 
-/* An i1: whether, all along `rows`, the streams that may be aligned are. Adds those to `tested`. */
-static struct node *test_alignment(const struct walk *w, struct axis *rows, GHashTable *tested)
+/* An i1: whether the contiguous accesses whose alignment is known only at run time are aligned for
+ * every position of `rows`. Adds their addresses to `tested`. */
+static struct node *test_alignment(const struct nest_walk *w, struct axis *rows, GHashTable *tested)
 {
     struct emitter *e = w->e;
-    struct node *bits = number(e, 0);
-    for (guint i = 0; i < w->shape->streams->len && w->shape->tests_alignment && !w->is_tested;
+    struct node *bits = i32_node(e, 0);
+    for (guint i = 0; i < w->sched->streams->len && w->sched->tests_alignment && !w->is_tested;
          i++) {
-        struct node *address = g_array_index(w->shape->streams, struct write, i).address;
+        struct node *address = g_array_index(w->sched->streams, struct nest_write, i).address;
         struct node *part = misalignment(e, address, VECTOR_BYTES, rows);
         /* Rows that break the alignment leave too little to gain from the other streams. */
         if (!part)
-            return graph_constant(e->graph, TYPE_I1, 0);
+            return i1_node(e, false);
         if (part->op == OP_CONSTANT || affine_form(e->graph, part).constant % VECTOR_BYTES)
             continue;
-        bits = compute(e, OP_OR, bits, part);
+        bits = op_node(e, OP_OR, bits, part);
         g_hash_table_add(tested, address);
     }
-    return graph_compare(e->graph, I_EQ, compute(e, OP_AND, bits, number(e, VECTOR_BYTES - 1)),
-                         number(e, 0));
+    return graph_compare(e->graph, I_EQ, op_node(e, OP_AND, bits, i32_node(e, VECTOR_BYTES - 1)),
+                         i32_node(e, 0));
 }
 
 /* The innermost axis but the lanes', or NULL. */
-static struct axis *row_axis(const struct walk *w)
+static struct axis *row_axis(const struct nest_walk *w)
 {
     struct axes others = axes_without(w->e->graph, w->nest->axes, w->nest->lanes);
-    return w->shape->inner ? w->shape->inner : others.count ? others.at[others.count - 1] : NULL;
+    return w->sched->inner ? w->sched->inner : others.count ? others.at[others.count - 1] : NULL;
 }
 
-typedef struct state walker(const struct walk *w, struct stretch stretch, struct state state);
+typedef struct tuple walker(const struct nest_walk *w, struct lane_interval interval,
+                            struct tuple state);
 
-static struct state by_alignment(const struct walk *w, walker *walk, struct stretch stretch,
-                                 struct state state)
+static struct tuple by_alignment(const struct nest_walk *w, walker *walk,
+                                 struct lane_interval interval, struct tuple state)
 {
     struct emitter *e = w->e;
     g_autoptr(GHashTable) tested = g_hash_table_new(NULL, NULL);
     struct node *is_aligned =
-        test_alignment(w, w->shape->has_runs ? w->shape->inner : row_axis(w), tested);
+        test_alignment(w, w->sched->is_segmented ? w->sched->inner : row_axis(w), tested);
     if (is_aligned->op == OP_CONSTANT)
-        return walk(w, stretch, state);
-    struct walk unaligned = *w;
+        return walk(w, interval, state);
+    struct nest_walk unaligned = *w;
     unaligned.is_tested = true;
-    struct walk aligned = unaligned;
+    struct nest_walk aligned = unaligned;
     aligned.aligned = tested;
-    struct branch branch = branch_open(e, scalar(e, is_aligned), FENCE_NONE);
-    branch_otherwise(e, &branch, walk(&aligned, stretch, state));
-    return branch_close(e, &branch, walk(&unaligned, stretch, state));
+    struct if_branch branch = branch_open(e, emit_scalar(e, is_aligned), BARRIER_NONE);
+    branch_otherwise(e, &branch, walk(&aligned, interval, state));
+    return branch_close(e, &branch, walk(&unaligned, interval, state));
 }
 
-/* Only a run that fills a step can shift its last one. */
-static struct state walk_ragged(const struct walk *w, struct stretch stretch, struct state state)
+/* An interval that VF may not divide. Its tail can overlap only if the segment fills a step. */
+static struct tuple walk_with_tail(const struct nest_walk *w, struct lane_interval interval,
+                                   struct tuple state)
 {
     struct emitter *e = w->e;
-    struct node *fills = graph_compare(e->graph, I_SGE, stretch.to, number(e, stretch.lanes));
+    struct node *fills = graph_compare(e->graph, I_SGE, interval.to, i32_node(e, interval.lanes));
     bool is_known = fills->op == OP_CONSTANT;
-    if (!w->shape->shifts_tail || (is_known ? !fills->value : !is_cheap(w, stretch.max)))
-        return walk_stretch(w, stretch, state);
-    struct stretch shifted = stretch;
-    shifted.tail = TAIL_SHIFTED;
+    if (!w->sched->overlaps_tail || (is_known ? !fills->value : !is_cheap(w, interval.max)))
+        return walk_interval(w, interval, state);
+    struct lane_interval overlapping = interval;
+    overlapping.tail = TAIL_OVERLAPPING;
     if (is_known)
-        return walk_stretch(w, shifted, state);
-    stretch.from = number(e, 0);
-    stretch.max = stretch.lanes - 1;
-    state = to_carry(w, state, stretch.lanes);
-    struct branch branch = branch_open(e, scalar(e, fills), FENCE_MEMORY);
-    branch_otherwise(e, &branch, walk_stretch(w, shifted, state));
-    return branch_close(e, &branch, walk_stretch(w, stretch, state));
+        return walk_interval(w, overlapping, state);
+    interval.from = i32_node(e, 0);
+    interval.max = interval.lanes - 1;
+    state = to_carry(w, state, interval.lanes);
+    struct if_branch branch = branch_open(e, emit_scalar(e, fills), BARRIER_MEMORY);
+    branch_otherwise(e, &branch, walk_interval(w, overlapping, state));
+    return branch_close(e, &branch, walk_interval(w, interval, state));
 }
 
-static struct state walk_run(const struct walk *w, struct node *length, int trailing_zeros,
-                             struct state state)
+static struct tuple walk_segment(const struct nest_walk *w, struct node *length, int trailing_zeros,
+                                 struct tuple state)
 {
     struct emitter *e = w->e;
-    const struct shape *shape = w->shape;
+    const struct loop_schedule *sched = w->sched;
     int64_t max = w->nest->lanes->capacity;
-    struct node *done = number(e, 0);
+    struct node *done = i32_node(e, 0);
     e->lanes.length = length;
-    if (shape->wide && !w->is_careful) {
-        bool is_whole = trailing_zeros >= __builtin_ctz((unsigned)shape->wide);
-        done = is_whole ? length : compute(e, OP_AND, length, number(e, -shape->wide));
-        struct stretch stretch = {number(e, 0), done, shape->wide, TAIL_NONE,
-                                  max / shape->wide * shape->wide};
+    if (sched->unrolled_vf && !w->is_slow_path) {
+        bool divides = trailing_zeros >= __builtin_ctz((unsigned)sched->unrolled_vf);
+        done = divides ? length : op_node(e, OP_AND, length, i32_node(e, -sched->unrolled_vf));
+        struct lane_interval interval = {i32_node(e, 0), done, sched->unrolled_vf, TAIL_NONE,
+                                         max / sched->unrolled_vf * sched->unrolled_vf};
         if (!node_equals(done, 0))
-            state = by_alignment(w, walk_wide, stretch, state);
+            state = by_alignment(w, walk_unrolled_vf, interval, state);
         if (done == length)
             return state;
-        max = MIN(max, shape->wide - 1);
+        max = MIN(max, sched->unrolled_vf - 1);
     }
-    if (trailing_zeros >= __builtin_ctz((unsigned)shape->narrow))
-        return walk_stretch(w, (struct stretch){done, length, shape->narrow, TAIL_NONE, max},
-                            state);
-    return walk_ragged(w, (struct stretch){done, length, shape->narrow, TAIL_MASKED, max}, state);
+    if (trailing_zeros >= __builtin_ctz((unsigned)sched->vf))
+        return walk_interval(w, (struct lane_interval){done, length, sched->vf, TAIL_NONE, max},
+                             state);
+    return walk_with_tail(w, (struct lane_interval){done, length, sched->vf, TAIL_MASKED, max},
+                          state);
 }
 
-static struct node *run_length(const struct walk *w)
+static struct node *segment_length(const struct nest_walk *w)
 {
     struct emitter *e = w->e;
     struct axis *axis = w->nest->lanes;
-    struct node *distance = compute(
-        e, OP_SUB, compute(e, OP_SUB, axis->extent, graph_iota(e->graph, axis)), number(e, 1));
-    for (guint i = 0; i < w->shape->cuts->len; i++)
-        distance = compute(e, OP_MIN_U, distance,
-                           ((struct breakpoint *)w->shape->cuts->pdata[i])->distance);
-    struct node *length = bound_leaf(e, scalar(e, compute(e, OP_ADD, distance, number(e, 1))), 0);
+    struct node *distance = op_node(
+        e, OP_SUB, op_node(e, OP_SUB, axis->extent, graph_iota(e->graph, axis)), i32_node(e, 1));
+    for (guint i = 0; i < w->sched->breakpoints->len; i++)
+        distance = op_node(e, OP_MIN_U, distance, BREAKPOINT(w->sched->breakpoints, i)->distance);
+    struct node *length =
+        bound_leaf(e, emit_scalar(e, op_node(e, OP_ADD, distance, i32_node(e, 1))), 0);
     length->range.min = 1;
     length->range.max = axis->capacity;
     return length;
 }
 
-static struct state appended(struct emitter *e, struct state state, struct node *last)
+static struct tuple appended(struct emitter *e, struct tuple state, struct node *last)
 {
-    MlirValue value = scalar(e, last);
-    return state_joined(e, (struct values){state.count, state.at}, (struct state){1, &value});
+    MlirValue value = emit_scalar(e, last);
+    return tuple_joined(e, (struct values){state.count, state.at}, (struct tuple){1, &value});
 }
 
-static struct state walk_runs(const struct walk *w)
+static struct tuple walk_segments(const struct nest_walk *w)
 {
     struct emitter *e = w->e;
     struct axis *axis = w->nest->lanes;
-    struct state carried = to_carry(w, (struct state){0}, w->shape->narrow);
+    struct tuple carried = to_carry(w, NO_VALUES, w->sched->vf);
     /* The loop carries the accumulators, and after them the start of the segment. */
-    struct state entry = appended(e, carried, number(e, 0));
-    MlirBlock test = state_block(e, entry), body = state_block(e, entry);
+    struct tuple entry = appended(e, carried, i32_node(e, 0));
+    MlirBlock test = tuple_block(e, entry), body = tuple_block(e, entry);
 
-    frame_open(e, test, FENCE_NONE);
-    struct state tested = state_of_block(e, test, 0);
+    scope_open(e, test, BARRIER_NONE);
+    struct tuple tested = tuple_of_block(e, test, 0);
     struct node *start = bound_leaf(e, tested.at[carried.count], 0);
-    MlirValue goes_on = scalar(e, graph_compare(e->graph, I_SLT, start, axis->extent));
-    state_yield(e, "scf.condition", state_joined(e, VALUES(goes_on), tested));
+    MlirValue goes_on = emit_scalar(e, graph_compare(e->graph, I_SLT, start, axis->extent));
+    tuple_yield(e, "scf.condition", tuple_joined(e, VALUES(goes_on), tested));
 
-    frame_open(e, body, FENCE_NONE);
-    struct state state = state_of_block(e, body, 0);
+    scope_open(e, body, BARRIER_NONE);
+    struct tuple state = tuple_of_block(e, body, 0);
     struct node *iota = graph_iota(e->graph, axis);
-    frame_bind(e->frame, iota, 0, state.at[--state.count]);
-    struct node *length = run_length(w);
-    int trailing_zeros = MIN(w->shape->alignment_log, axis->extent->range.trailing_zeros);
-    state = walk_run(w, length, trailing_zeros, state);
-    state_yield(e, "scf.yield", appended(e, state, compute(e, OP_ADD, iota, length)));
+    scope_bind(e->scope, iota, 0, state.at[--state.count]);
+    struct node *length = segment_length(w);
+    int trailing_zeros = MIN(w->sched->alignment_log, axis->extent->range.trailing_zeros);
+    state = walk_segment(w, length, trailing_zeros, state);
+    tuple_yield(e, "scf.yield", appended(e, state, op_node(e, OP_ADD, iota, length)));
 
     struct op_parts parts = {.operands = {entry.count, entry.at}, .bodies = BODIES(test, body)};
-    state = state_op(e, "scf.while", parts, entry);
+    state = tuple_op(e, "scf.while", parts, entry);
     state.count--;
     return state;
 }
 
-static void store_partial_results(const struct walk *w, struct state state)
+static void store_partial_results(const struct nest_walk *w, struct tuple state)
 {
     struct emitter *e = w->e;
-    const struct accumulation *accumulation = &w->nest->accumulation;
-    state = to_carry(w, state, w->shape->narrow);
-    e->lanes.step = (struct step){.lanes = w->shape->narrow, .frame = e->frame};
-    state = narrow_state(e, &accumulation->combiner, state, WORD_LANES);
-    if (accumulation->folds_lanes)
-        state = fold_lanes(e, &accumulation->combiner, state);
-    bool is_aligned = !accumulation->folds_lanes || w->nest->axes.count == 1;
+    const struct nest_accumulation *accumulation = &w->nest->accumulation;
+    state = to_carry(w, state, w->sched->vf);
+    e->lanes.step = (struct vector_step){.lanes = w->sched->vf, .scope = e->scope};
+    state = reduce_halves(e, &accumulation->combiner, state, WORD_LANES);
+    if (accumulation->is_horizontal)
+        state = reduce_lanes(e, &accumulation->combiner, state);
+    bool is_aligned = !accumulation->is_horizontal || w->nest->axes.count == 1;
     for (int i = 0; i < state.count; i++) {
         MlirOperation store =
-            store_whole_vector(e, accumulation->results[i].address, state.at[i], is_aligned);
-        if (accumulation->fold)
+            store_full_vector(e, accumulation->results[i].address, state.at[i], is_aligned);
+        if (accumulation->tree)
             mark_partial_result(e, &accumulation->combiner, i, store);
-        if (accumulation->fold && accumulation->fold->is_plain && !w->is_careful && !e->is_rare)
+        if (accumulation->tree && accumulation->tree->is_plain && !w->is_slow_path && !e->is_rare)
             mlirOperationSetAttributeByName(store, mlirStringRefCreateFromCString("summed_again"),
-                                            ir_flag_attribute(here(e), true));
+                                            ir_flag_attribute(cursor(e), true));
     }
 }
 
-/* Whether a row is usually one run, as when an index wraps only past the end of its matrix. */
-static bool is_rarely_cut(const struct walk *w)
+/* Whether a row is usually one segment, as when an index wraps only past the end of its matrix. */
+static bool is_rarely_split(const struct nest_walk *w)
 {
-    for (guint i = 0; i < w->shape->cuts->len; i++)
-        if (((const struct breakpoint *)w->shape->cuts->pdata[i])->period <
-            2 * w->nest->lanes->capacity)
+    for (guint i = 0; i < w->sched->breakpoints->len; i++)
+        if (BREAKPOINT(w->sched->breakpoints, i)->period < 2 * w->nest->lanes->capacity)
             return false;
-    return w->shape->cuts->len > 0 && w->shape->inner && is_cheap(w, w->shape->narrow);
+    return w->sched->breakpoints->len > 0 && w->sched->inner && is_cheap(w, w->sched->vf);
 }
 
-/* A run that is the whole row starts on a line in scratch, and has room for its last step. */
-static void walk_rarely_cut(const struct walk *w)
+/* Versions a row on being one segment. Then it is aligned in scratch, and has room for a full last
+ * step. */
+static void walk_rarely_split(const struct nest_walk *w)
 {
     struct emitter *e = w->e;
     struct node *extent = w->nest->lanes->extent;
-    struct shape uncut = *w->shape;
-    struct walk whole = *w, cut = *w;
-    uncut.has_runs = false;
-    whole.shape = &uncut;
-    cut.is_careful = true;
-    frame_open_here(e, FENCE_NONE);
-    frame_bind(e->frame, graph_iota(e->graph, w->nest->lanes), 0, scalar(e, number(e, 0)));
-    struct node *is_whole = compute(e, OP_AND, graph_compare(e->graph, I_EQ, run_length(w), extent),
-                                    graph_compare(e->graph, I_SGT, extent, number(e, 0)));
-    MlirValue condition = scalar(e, is_whole);
-    frame_close(e);
-    struct branch branch = branch_open(e, condition, FENCE_MEMORY);
-    frame_bind(e->frame, graph_iota(e->graph, w->nest->lanes), 0, scalar(e, number(e, 0)));
-    e->lanes.has_runs = false;
-    walk_run(&whole, extent, extent->range.trailing_zeros, (struct state){0});
-    e->lanes.has_runs = true;
-    branch_otherwise(e, &branch, (struct state){0});
-    walk_runs(&cut);
-    branch_close(e, &branch, (struct state){0});
+    struct loop_schedule unsplit = *w->sched;
+    struct nest_walk full_row = *w, split = *w;
+    unsplit.is_segmented = false;
+    full_row.sched = &unsplit;
+    split.is_slow_path = true;
+    scope_open_inline(e, BARRIER_NONE);
+    scope_bind(e->scope, graph_iota(e->graph, w->nest->lanes), 0, emit_scalar(e, i32_node(e, 0)));
+    struct node *is_unsplit =
+        op_node(e, OP_AND, graph_compare(e->graph, I_EQ, segment_length(w), extent),
+                graph_compare(e->graph, I_SGT, extent, i32_node(e, 0)));
+    MlirValue condition = emit_scalar(e, is_unsplit);
+    scope_close(e);
+    struct if_branch branch = branch_open(e, condition, BARRIER_MEMORY);
+    scope_bind(e->scope, graph_iota(e->graph, w->nest->lanes), 0, emit_scalar(e, i32_node(e, 0)));
+    e->lanes.is_segmented = false;
+    walk_segment(&full_row, extent, extent->range.trailing_zeros, NO_VALUES);
+    e->lanes.is_segmented = true;
+    branch_otherwise(e, &branch, NO_VALUES);
+    walk_segments(&split);
+    branch_close(e, &branch, NO_VALUES);
 }
 
-static void walk_row(const struct walk *w)
+static void walk_row(const struct nest_walk *w)
 {
-    if (is_rarely_cut(w)) {
-        walk_rarely_cut(w);
+    if (is_rarely_split(w)) {
+        walk_rarely_split(w);
         return;
     }
     struct node *extent = w->nest->lanes->extent;
-    struct state state = w->shape->has_runs
-                             ? walk_runs(w)
-                             : walk_run(w, extent, extent->range.trailing_zeros, (struct state){0});
+    struct tuple state = w->sched->is_segmented
+                             ? walk_segments(w)
+                             : walk_segment(w, extent, extent->range.trailing_zeros, NO_VALUES);
     if (accumulates_lanes(w) && !w->nest->accumulation.is_scan)
         store_partial_results(w, state);
 }
 
-/* Of rows that have no loop of their own, so that this one can be pipelined. */
-static struct state walk_straight_rows(const struct walk *w, struct stretch row, struct state state)
+/* The loop over rows that are fully unrolled, which is innermost and so can be pipelined. */
+static struct tuple walk_straight_rows(const struct nest_walk *w, struct lane_interval row,
+                                       struct tuple state)
 {
     (void)row;
-    struct loop loop = axis_loop_open(w->e, row_axis(w), state);
+    struct for_loop loop = axis_loop_open(w->e, row_axis(w), state);
     walk_row(w);
     return loop_close(w->e, &loop, state, true);
 }
 
-static void walk_vectors(const struct walk *w)
+static void walk_vectors(const struct nest_walk *w)
 {
     struct emitter *e = w->e;
     struct axis *axis = w->nest->lanes;
-    struct stretch row = {number(e, 0), axis->extent, .lanes = w->shape->narrow};
+    struct lane_interval row = {i32_node(e, 0), axis->extent, .lanes = w->sched->vf};
     bool is_straight =
-        accumulates_lanes(w) && row_axis(w) && !w->shape->has_runs && is_unrolled(w, &row);
+        accumulates_lanes(w) && row_axis(w) && !w->sched->is_segmented && needs_no_loop(w, &row);
     struct axes outer = axes_without(e->graph, w->nest->axes, axis);
-    if (w->shape->inner || is_straight)
+    if (w->sched->inner || is_straight)
         outer = axes_without(e->graph, outer, row_axis(w));
-    if (!w->shape->has_runs)
-        frame_bind(e->frame, graph_iota(e->graph, axis), 0, scalar(e, number(e, 0)));
-    struct loop *loops = loops_open(e, outer);
+    if (!w->sched->is_segmented)
+        scope_bind(e->scope, graph_iota(e->graph, axis), 0, emit_scalar(e, i32_node(e, 0)));
+    struct for_loop *loops = loops_open(e, outer);
     if (is_straight)
-        by_alignment(w, walk_straight_rows, row, (struct state){0});
+        by_alignment(w, walk_straight_rows, row, NO_VALUES);
     else
         walk_row(w);
     loops_close(e, outer, loops);
-    if (w->nest->accumulation.fold)
-        fold_rows(e, w->nest->accumulation.fold, w->is_careful || e->is_rare);
+    if (w->nest->accumulation.tree)
+        tree_reduce_rows(e, w->nest->accumulation.tree, w->is_slow_path || e->is_rare);
 }
 
-/* Runs the nest unrepaired, and again with care if it met a value that needs it. */
-static void speculate(struct walk w)
+/* Runs the nest with no Inf/NaN fix-ups, and again on the slow path if a guard fails. */
+static void speculate(struct nest_walk w)
 {
     struct emitter *e = w.e;
-    MlirBlock body = state_block(e, (struct state){0});
-    frame_open(e, body, FENCE_MEMORY);
+    MlirBlock body = tuple_block(e, NO_VALUES);
+    scope_open(e, body, BARRIER_MEMORY);
     e->lanes.is_speculative = true;
     walk_vectors(&w);
     e->lanes.is_speculative = false;
-    state_yield(e, "hvx.done", (struct state){0});
+    tuple_yield(e, "hvx.done", NO_VALUES);
     MlirOperation attempt =
-        IR_OP(here(e), "hvx.speculate", .results = TYPES(ir_scalar_type(here(e), TYPE_I1)),
+        IR_OP(cursor(e), "hvx.speculate", .results = TYPES(ir_scalar_type(cursor(e), TYPE_I1)),
               .bodies = BODIES(body));
-    struct branch branch = branch_open(e, ir_result(attempt, 0), FENCE_ALL);
-    w.is_careful = true;
+    struct if_branch branch = branch_open(e, ir_result(attempt, 0), BARRIER_ALL);
+    w.is_slow_path = true;
     walk_vectors(&w);
-    branch_close(e, &branch, (struct state){0});
+    branch_close(e, &branch, NO_VALUES);
 }
 
 void nest_emit(struct emitter *e, const struct nest *nest)
 {
-    if (++e->nest_count > MOST_NESTS)
+    if (++e->nest_count > MAX_NESTS)
         return;
-    frame_open_here(e, FENCE_MEMORY);
-    frame_builder(e->frame, nest->source);
-    bool is_plain = e->nest_count > TUNED_NESTS;
+    scope_open_inline(e, BARRIER_MEMORY);
+    scope_builder(e->scope, nest->source);
+    bool is_compact = e->nest_count > TUNED_NESTS;
     if (nest->is_vector) {
-        struct shape shape = shape_create(e, nest);
-        nest_report(e, nest, &shape);
-        e->lanes = (struct lanes){nest->lanes, shape.strides, shape.has_runs,
-                                  .alignment_log = shape.alignment_log};
-        struct walk walk = {e, nest, .shape = &shape, .is_careful = is_plain};
-        if (nest->is_speculative && !is_plain)
+        struct loop_schedule sched = schedule_create(e, nest);
+        nest_report(e, nest, &sched);
+        e->lanes = (struct lane_context){nest->lanes, sched.strides, sched.is_segmented,
+                                         .alignment_log = sched.alignment_log};
+        struct nest_walk walk = {e, nest, .sched = &sched, .is_slow_path = is_compact};
+        if (nest->is_speculative && !is_compact)
             speculate(walk);
         else
             walk_vectors(&walk);
-        e->lanes = (struct lanes){0};
-        shape_destroy(&shape);
+        e->lanes = (struct lane_context){0};
+        schedule_destroy(&sched);
     } else {
         nest_report(e, nest, NULL);
-        walk_scalars(&(struct walk){e, nest, .shape = NULL});
+        walk_scalars(&(struct nest_walk){e, nest, .sched = NULL});
     }
-    frame_close(e);
+    scope_close(e);
 }

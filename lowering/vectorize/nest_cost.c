@@ -1,30 +1,31 @@
-/* Weighs a nest, and decides between HVX and the scalar unit. */
+/* Sums up a nest's costs, and decides between HVX and the scalar unit, and whether to speculate. */
 #include "lowering/vectorize/nest.h"
 #include "lowering/vectorize/plan/cost.h"
 
-/* Below this many watched operations in all, testing the watch costs more than repairing each. */
-enum { LEAST_WATCHED = 12 };
+/* Below this many guarded vector ops in all, testing the guard costs more than fixing up each. */
+enum { MIN_GUARDED = 12 };
 
-enum role { AS_DATA = 1, AS_PLACE = 2, AS_SCALAR = 4 };
+/* How a nest needs a node: as vector data, as a vector of addresses or a mask, or as a scalar. */
+enum use_role { AS_DATA = 1, AS_PLACE = 2, AS_SCALAR = 4 };
 
-struct surveyor {
+struct cost_visitor {
     struct emitter *e;
     struct ptr_analysis *strides;
     GHashTable *roles;
-    struct survey found;
+    struct nest_cost found;
 };
 
-static void note_size(struct survey *found, enum type type, bool is_in_memory)
+static void note_size(struct nest_cost *found, enum type type, bool is_in_memory)
 {
     if (is_in_memory)
-        found->least_bytes = MIN(found->least_bytes, type_bytes(type));
-    found->most_bytes = MAX(found->most_bytes, type_bytes(type));
+        found->min_bytes = MIN(found->min_bytes, type_bytes(type));
+    found->max_bytes = MAX(found->max_bytes, type_bytes(type));
 }
 
-static void visit(struct surveyor *s, struct node *node, enum role role);
+static void visit(struct cost_visitor *s, struct node *node, enum use_role role);
 
-static void visit_access(struct surveyor *s, enum access_kind kind, const struct write *access,
-                         bool is_store)
+static void visit_access(struct cost_visitor *s, enum access_kind kind,
+                         const struct nest_write *access, bool is_store)
 {
     enum type type = access->value->type;
     struct node *stride = kind == ACCESS_SCATTERED ? NULL : stride_of(s->strides, access->address);
@@ -40,7 +41,7 @@ static void visit_access(struct surveyor *s, enum access_kind kind, const struct
     visit(s, access->mask, AS_PLACE);
 }
 
-static bool is_watched(const struct node *node)
+static bool is_guarded(const struct node *node)
 {
     bool casts_half = (node->op == OP_FEXTEND && operand(node, 0)->type == TYPE_F16) ||
                       (node->op == OP_FTRUNCATE && node->type == TYPE_F16);
@@ -48,13 +49,13 @@ static bool is_watched(const struct node *node)
     return has_finite_form ? !node->value : casts_half || is_qfloat_arithmetic(node);
 }
 
-static void weigh_op(struct surveyor *s, const struct node *node)
+static void weigh_op(struct cost_visitor *s, const struct node *node)
 {
     int cost = vector_cost(&s->e->compilation->options, node);
     s->found.vector_cost += cost;
     s->found.compute_cost += cost;
     s->found.scalar_cost += scalar_cost(node);
-    s->found.watched += is_watched(node);
+    s->found.guarded += is_guarded(node);
     s->found.has_ieee_arithmetic |= node->is_ieee;
     note_size(&s->found, node->type, false);
 }
@@ -65,7 +66,7 @@ static bool is_induction(const struct node *node)
     return node->op == OP_ADD || node->op == OP_SUB || node->op == OP_MUL;
 }
 
-static void visit(struct surveyor *s, struct node *node, enum role role)
+static void visit(struct cost_visitor *s, struct node *node, enum use_role role)
 {
     if (node->axes.count == 0)
         return;
@@ -79,11 +80,13 @@ static void visit(struct surveyor *s, struct node *node, enum role role)
     if (node->op == OP_LOAD && !seen)
         g_ptr_array_add(s->found.loads, node);
     bool is_new_vector = role != AS_SCALAR && !(seen & ~(unsigned)AS_SCALAR);
-    s->found.steers_by_floats |= role == AS_PLACE && (is_watched(node) || node->op == OP_FCOMPARE);
+    s->found.has_float_addressing |=
+        role == AS_PLACE && (is_guarded(node) || node->op == OP_FCOMPARE);
     if (role != AS_SCALAR && node->op == OP_LOAD) {
         if (is_new_vector)
             visit_access(s, load_kind(s->strides, node),
-                         &(struct write){operand(node, 0), operand(node, 1), .value = node}, false);
+                         &(struct nest_write){operand(node, 0), operand(node, 1), .value = node},
+                         false);
         visit(s, operand(node, 2), role);
         return;
     }
@@ -96,43 +99,45 @@ static void visit(struct surveyor *s, struct node *node, enum role role)
         visit(s, operand(node, i), is_ramp ? AS_SCALAR : role);
 }
 
-struct survey survey_nest(struct emitter *e, const struct nest *nest, struct ptr_analysis *strides)
+struct nest_cost nest_cost_of(struct emitter *e, const struct nest *nest,
+                              struct ptr_analysis *strides)
 {
     g_autoptr(GHashTable) roles = g_hash_table_new(NULL, NULL);
-    struct surveyor s = {e, strides, roles, {g_ptr_array_new(), .least_bytes = 4, .most_bytes = 1}};
+    struct cost_visitor s = {
+        e, strides, roles, {g_ptr_array_new(), .min_bytes = 4, .max_bytes = 1}};
     for (guint i = 0; i < nest->writes->len; i++) {
-        const struct write *write = &g_array_index(nest->writes, struct write, i);
+        const struct nest_write *write = &g_array_index(nest->writes, struct nest_write, i);
         visit_access(&s, write_kind(strides, write), write, true);
         visit(&s, write->value, AS_DATA);
     }
-    const struct accumulation *accumulation = &nest->accumulation;
+    const struct nest_accumulation *accumulation = &nest->accumulation;
     for (int i = 0; i < accumulation->combiner.count; i++) {
         struct node *result = accumulation->combiner.result[i];
         visit(&s, accumulation->inputs[i], AS_DATA);
         visit(&s, result, AS_DATA);
         if (accumulation->initial)
             visit(&s, accumulation->initial[i], AS_DATA);
-        s.found.watched += node_is(result, IS_FLOAT_MIN_MAX);
+        s.found.guarded += node_is(result, IS_FLOAT_MIN_MAX);
     }
     if (nest->condition)
         visit(&s, nest->condition, AS_DATA);
     return s.found;
 }
 
-void survey_clear(struct survey *survey)
+void nest_cost_clear(struct nest_cost *summary)
 {
-    g_ptr_array_unref(survey->loads);
+    g_ptr_array_unref(summary->loads);
 }
 
-static double hvx_cost(const struct nest *nest, const struct survey *survey)
+static double hvx_cost(const struct nest *nest, const struct nest_cost *summary)
 {
     const struct axis *lanes = nest->lanes;
     double rows = axes_usual(nest->axes) / (double)lanes->usual;
-    double row = (double)divide_up(lanes->usual, WORD_LANES) * survey->vector_cost;
+    double row = (double)divide_up(lanes->usual, WORD_LANES) * summary->vector_cost;
     if (lanes->capacity % WORD_LANES)
-        row += survey->streams * COST_PART_ACCESS;
+        row += summary->streams * COST_PART_ACCESS;
     double fixed = 10;
-    const struct accumulation *accumulation = &nest->accumulation;
+    const struct nest_accumulation *accumulation = &nest->accumulation;
     if (accumulation->along == lanes && accumulation->is_scan) {
         row += (double)divide_up(lanes->usual, WORD_LANES) * 40 * accumulation->combiner.count;
     } else if (accumulation->along == lanes) {
@@ -154,17 +159,16 @@ void nest_decide(struct emitter *e, struct nest *nest)
                                                : "it has too few elements";
         return;
     }
-    struct survey survey = survey_nest(e, nest, plan_strides(e->plan, nest->lanes));
+    g_auto(NestCost) summary = nest_cost_of(e, nest, plan_strides(e->plan, nest->lanes));
     double elements = axes_usual(nest->axes);
-    nest->is_vector = hvx_cost(nest, &survey) < elements * (survey.scalar_cost + 1);
-    if (survey.compute_cost < WORD_LANES * 5)
+    nest->is_vector = hvx_cost(nest, &summary) < elements * (summary.scalar_cost + 1);
+    if (summary.compute_cost < WORD_LANES * 5)
         nest->why_scalar = "its elements are too few or too scattered for HVX to gain";
     else
         nest->why_scalar = has_vector_floats(options) ? "most of its work has no HVX form"
                                                       : "HVX has no floats before v68";
     nest->is_speculative = nest->is_vector && options->math == MATH_DEFAULT &&
-                           has_vector_floats(options) && !survey.steers_by_floats &&
+                           has_vector_floats(options) && !summary.has_float_addressing &&
                            !nest->condition && !nest->is_ordered && !e->is_rare &&
-                           survey.watched * elements >= LEAST_WATCHED * WORD_LANES;
-    survey_clear(&survey);
+                           summary.guarded * elements >= MIN_GUARDED * WORD_LANES;
 }

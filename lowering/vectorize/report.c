@@ -33,40 +33,39 @@ static const char *describe_access(struct emitter *e, struct ptr_analysis *strid
 }
 
 static const char *describe_loop(struct emitter *e, const struct nest *nest,
-                                 const struct shape *shape)
+                                 const struct loop_schedule *sched)
 {
-    if (!shape)
+    if (!sched)
         return compilation_format(e->compilation, "scalar loop, since %s", nest->why_scalar);
     return compilation_format(
         e->compilation, "HVX loop, %d lanes at a time along an axis of up to %" PRId64 "%s%s",
-        MAX(shape->wide, shape->narrow), nest->lanes->capacity,
-        shape->cuts->len ? ", cut into runs where a quotient or a mask changes" : "",
-        nest->is_speculative ? ", run again with care if it meets infinity or NaN" : "");
+        MAX(sched->unrolled_vf, sched->vf), nest->lanes->capacity,
+        sched->breakpoints->len ? ", split into segments where a quotient or a mask changes" : "",
+        nest->is_speculative ? ", with a slow path for infinity and NaN" : "");
 }
 
-void nest_report(struct emitter *e, const struct nest *nest, const struct shape *shape)
+void nest_report(struct emitter *e, const struct nest *nest, const struct loop_schedule *sched)
 {
     if (!nest->purpose || !nest->lanes)
         return;
     MlirLocation location = nest->source->location;
-    report(e->compilation, location, "%s: %s", nest->purpose, describe_loop(e, nest, shape));
-    struct survey survey =
-        survey_nest(e, nest, shape ? shape->strides : plan_strides(e->plan, nest->lanes));
-    for (guint i = 0; i < survey.loads->len; i++) {
-        struct node *load = survey.loads->pdata[i];
+    report(e->compilation, location, "%s: %s", nest->purpose, describe_loop(e, nest, sched));
+    g_auto(NestCost) summary =
+        nest_cost_of(e, nest, sched ? sched->strides : plan_strides(e->plan, nest->lanes));
+    for (guint i = 0; i < summary.loads->len; i++) {
+        struct node *load = summary.loads->pdata[i];
         if (load->value == 0)
             report(e->compilation, load->location, "load: %s",
-                   shape ? describe_access(e, shape->strides, load_kind(shape->strides, load),
+                   sched ? describe_access(e, sched->strides, load_kind(sched->strides, load),
                                            operand(load, 0), load->type, "gather")
                          : "scalar");
     }
     for (guint i = 0; i < nest->writes->len; i++) {
-        const struct write *write = &g_array_index(nest->writes, struct write, i);
+        const struct nest_write *write = &g_array_index(nest->writes, struct nest_write, i);
         if (write->store)
             report(e->compilation, write->store->location, "store: %s",
-                   shape ? describe_access(e, shape->strides, write_kind(shape->strides, write),
+                   sched ? describe_access(e, sched->strides, write_kind(sched->strides, write),
                                            write->address, write->value->type, "scatter")
                          : "scalar");
     }
-    survey_clear(&survey);
 }

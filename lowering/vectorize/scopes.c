@@ -1,68 +1,68 @@
 /* The open blocks, and the loops and branches that own them. */
 #include "lowering/vectorize/emitter.h"
 
-enum { MOST_LANES = 1024 };
+enum { MAX_LANES = 1024 };
 
-void frame_open(struct emitter *e, MlirBlock block, enum fence fence)
+void scope_open(struct emitter *e, MlirBlock block, enum hoist_barrier barrier)
 {
-    struct frame *outer = e->frame, *frame = NEW(e->compilation, struct frame, 1);
-    *frame = (struct frame){.outer = outer,
+    struct scope *outer = e->scope, *scope = NEW(e->compilation, struct scope, 1);
+    *scope = (struct scope){.outer = outer,
                             .depth = outer ? outer->depth + 1 : 0,
                             .builder = {e->compilation->context, block, {NULL}, e->graph->location},
                             .values = g_hash_table_new(NULL, NULL)};
-    frame->scalar_floor = !outer || fence == FENCE_ALL ? frame : outer->scalar_floor;
-    frame->memory_floor = !outer || fence != FENCE_NONE ? frame : outer->memory_floor;
+    scope->scalar_limit = !outer || barrier == BARRIER_ALL ? scope : outer->scalar_limit;
+    scope->memory_limit = !outer || barrier != BARRIER_NONE ? scope : outer->memory_limit;
     if (outer)
-        frame->builder.location = outer->builder.location;
-    e->frame = frame;
+        scope->builder.location = outer->builder.location;
+    e->scope = scope;
 }
 
-void frame_open_here(struct emitter *e, enum fence fence)
+void scope_open_inline(struct emitter *e, enum hoist_barrier barrier)
 {
-    frame_open(e, e->frame->builder.block, fence);
+    scope_open(e, e->scope->builder.block, barrier);
 }
 
-void frame_close(struct emitter *e)
+void scope_close(struct emitter *e)
 {
-    g_hash_table_unref(e->frame->values);
-    e->frame = e->frame->outer;
+    g_hash_table_unref(e->scope->values);
+    e->scope = e->scope->outer;
 }
 
-struct frame *frame_deeper(struct frame *a, struct frame *b)
+struct scope *scope_deeper(struct scope *a, struct scope *b)
 {
     return a->depth >= b->depth ? a : b;
 }
 
-struct builder *frame_builder(struct frame *frame, const struct node *node)
+struct builder *scope_builder(struct scope *scope, const struct node *node)
 {
     if (node && !mlirLocationIsNull(node->location))
-        frame->builder.location = node->location;
-    return &frame->builder;
+        scope->builder.location = node->location;
+    return &scope->builder;
 }
 
-struct builder *here(struct emitter *e)
+struct builder *cursor(struct emitter *e)
 {
-    return &e->frame->builder;
+    return &e->scope->builder;
 }
 
 static void *value_key(const struct node *node, int lanes)
 {
-    return GSIZE_TO_POINTER((gsize)node->id * MOST_LANES + (gsize)lanes);
+    return GSIZE_TO_POINTER((gsize)node->id * MAX_LANES + (gsize)lanes);
 }
 
-void frame_bind(struct frame *frame, const struct node *node, int lanes, MlirValue value)
+void scope_bind(struct scope *scope, const struct node *node, int lanes, MlirValue value)
 {
-    g_hash_table_insert(frame->values, value_key(node, lanes), (void *)value.ptr);
+    g_hash_table_insert(scope->values, value_key(node, lanes), (void *)value.ptr);
 }
 
-struct placed frame_find(struct emitter *e, const struct node *node, int lanes)
+struct scoped scope_find(struct emitter *e, const struct node *node, int lanes)
 {
-    for (struct frame *frame = e->frame; frame; frame = frame->outer) {
-        void *value = g_hash_table_lookup(frame->values, value_key(node, lanes));
+    for (struct scope *scope = e->scope; scope; scope = scope->outer) {
+        void *value = g_hash_table_lookup(scope->values, value_key(node, lanes));
         if (value)
-            return (struct placed){{value}, frame};
+            return (struct scoped){{value}, scope};
     }
-    return (struct placed){0};
+    return (struct scoped){0};
 }
 
 struct node *new_leaf(struct emitter *e, enum type type, struct axes axes)
@@ -74,34 +74,39 @@ struct node *bound_leaf(struct emitter *e, MlirValue value, int trailing_zeros)
 {
     struct node *leaf = new_leaf(e, TYPE_I32, (struct axes){0});
     leaf->range.trailing_zeros = trailing_zeros;
-    frame_bind(e->frame, leaf, 0, value);
+    scope_bind(e->scope, leaf, 0, value);
     return leaf;
 }
 
-struct node *number(struct emitter *e, int64_t value)
+struct node *i32_node(struct emitter *e, int64_t value)
 {
     return graph_constant(e->graph, TYPE_I32, (int32_t)value);
 }
 
-struct node *compute(struct emitter *e, enum op op, struct node *a, struct node *b)
+struct node *i1_node(struct emitter *e, bool value)
+{
+    return graph_constant(e->graph, TYPE_I1, value);
+}
+
+struct node *op_node(struct emitter *e, enum op op, struct node *a, struct node *b)
 {
     return graph_binary(e->graph, op, a, b);
 }
 
-struct state state_create(struct emitter *e, int count)
+struct tuple tuple_create(struct emitter *e, int count)
 {
-    return (struct state){count, NEW(e->compilation, MlirValue, count + 1)};
+    return (struct tuple){count, NEW(e->compilation, MlirValue, count + 1)};
 }
 
-struct state state_joined(struct emitter *e, struct values first, struct state rest)
+struct tuple tuple_joined(struct emitter *e, struct values first, struct tuple rest)
 {
-    struct state joined = state_create(e, first.count + rest.count);
+    struct tuple joined = tuple_create(e, first.count + rest.count);
     for (int i = 0; i < joined.count; i++)
         joined.at[i] = i < first.count ? first.at[i] : rest.at[i - first.count];
     return joined;
 }
 
-static struct types state_types(struct emitter *e, struct state state)
+static struct types tuple_types(struct emitter *e, struct tuple state)
 {
     MlirType *types = NEW(e->compilation, MlirType, state.count + 1);
     for (int i = 0; i < state.count; i++)
@@ -109,114 +114,115 @@ static struct types state_types(struct emitter *e, struct state state)
     return (struct types){state.count, types};
 }
 
-MlirBlock state_block(struct emitter *e, struct state like)
+MlirBlock tuple_block(struct emitter *e, struct tuple like)
 {
-    return ir_block(here(e), state_types(e, like));
+    return ir_block(cursor(e), tuple_types(e, like));
 }
 
-struct state state_of_block(struct emitter *e, MlirBlock block, int first)
+struct tuple tuple_of_block(struct emitter *e, MlirBlock block, int first)
 {
-    struct state state = state_create(e, (int)mlirBlockGetNumArguments(block) - first);
+    struct tuple state = tuple_create(e, (int)mlirBlockGetNumArguments(block) - first);
     for (int i = 0; i < state.count; i++)
         state.at[i] = mlirBlockGetArgument(block, first + i);
     return state;
 }
 
-struct state state_op(struct emitter *e, const char *name, struct op_parts parts, struct state like)
+struct tuple tuple_op(struct emitter *e, const char *name, struct op_parts parts, struct tuple like)
 {
-    parts.results = state_types(e, like);
-    MlirOperation op = ir_create(here(e), name, parts);
-    struct state results = state_create(e, like.count);
+    parts.results = tuple_types(e, like);
+    MlirOperation op = ir_create(cursor(e), name, parts);
+    struct tuple results = tuple_create(e, like.count);
     for (int i = 0; i < like.count; i++)
         results.at[i] = ir_result(op, i);
     return results;
 }
 
-void state_yield(struct emitter *e, const char *name, struct state state)
+void tuple_yield(struct emitter *e, const char *name, struct tuple state)
 {
-    IR_OP(here(e), name, .operands = {state.count, state.at});
-    frame_close(e);
+    IR_OP(cursor(e), name, .operands = {state.count, state.at});
+    scope_close(e);
 }
 
-struct loop loop_open(struct emitter *e, struct node *lower, struct node *upper, struct node *step,
-                      struct state initial)
+struct for_loop loop_open(struct emitter *e, struct node *lower, struct node *upper,
+                          struct node *step, struct tuple initial)
 {
-    MlirValue first = scalar(e, lower), end = scalar(e, upper), stride = scalar(e, step);
-    struct loop loop = {.operands = state_joined(e, VALUES(first, end, stride), initial),
-                        .body = state_block(e, state_joined(e, VALUES(first), initial))};
-    frame_open(e, loop.body, FENCE_NONE);
+    MlirValue first = emit_scalar(e, lower), end = emit_scalar(e, upper),
+              stride = emit_scalar(e, step);
+    struct for_loop loop = {.operands = tuple_joined(e, VALUES(first, end, stride), initial),
+                            .body = tuple_block(e, tuple_joined(e, VALUES(first), initial))};
+    scope_open(e, loop.body, BARRIER_NONE);
     loop.counter = mlirBlockGetArgument(loop.body, 0);
-    loop.carried = state_of_block(e, loop.body, 1);
+    loop.carried = tuple_of_block(e, loop.body, 1);
     return loop;
 }
 
-struct loop axis_loop_open(struct emitter *e, struct axis *axis, struct state initial)
+struct for_loop axis_loop_open(struct emitter *e, struct axis *axis, struct tuple initial)
 {
     struct node *upper = axis->extent;
     /* This tells LLVM that the loop needs no guard. */
     if (upper->op != OP_CONSTANT && upper->range.min > 0) {
-        struct placed extent = place_scalar(e, upper);
-        struct builder *builder = &extent.frame->builder;
+        struct scoped extent = place_scalar(e, upper);
+        struct builder *builder = &extent.scope->builder;
         upper = new_leaf(e, TYPE_I32, (struct axes){0});
-        frame_bind(extent.frame, upper, 0,
+        scope_bind(extent.scope, upper, 0,
                    ir_value(builder, "arith.maxsi", mlirValueGetType(extent.value),
                             VALUES(extent.value, ir_i32(builder, 1))));
     }
-    struct loop loop = loop_open(e, number(e, 0), upper, number(e, 1), initial);
-    frame_bind(e->frame, graph_iota(e->graph, axis), 0, loop.counter);
+    struct for_loop loop = loop_open(e, i32_node(e, 0), upper, i32_node(e, 1), initial);
+    scope_bind(e->scope, graph_iota(e->graph, axis), 0, loop.counter);
     return loop;
 }
 
-struct state loop_close(struct emitter *e, const struct loop *loop, struct state next,
+struct tuple loop_close(struct emitter *e, const struct for_loop *loop, struct tuple next,
                         bool is_parallel)
 {
-    state_yield(e, "scf.yield", next);
+    tuple_yield(e, "scf.yield", next);
     struct op_parts parts = {
         .operands = {loop->operands.count, loop->operands.at},
-        .attributes = ATTRIBUTES({"hvx.parallel", ir_flag_attribute(here(e), is_parallel)}),
+        .attributes = ATTRIBUTES({"hvx.parallel", ir_flag_attribute(cursor(e), is_parallel)}),
         .bodies = BODIES(loop->body)};
-    return state_op(e, "scf.for", parts, next);
+    return tuple_op(e, "scf.for", parts, next);
 }
 
-struct loop *loops_open(struct emitter *e, struct axes axes)
+struct for_loop *loops_open(struct emitter *e, struct axes axes)
 {
-    struct loop *loops = NEW(e->compilation, struct loop, axes.count + 1);
+    struct for_loop *loops = NEW(e->compilation, struct for_loop, axes.count + 1);
     for (int i = 0; i < axes.count; i++)
-        loops[i] = axis_loop_open(e, axes.at[i], (struct state){0});
+        loops[i] = axis_loop_open(e, axes.at[i], NO_VALUES);
     return loops;
 }
 
-void loops_close(struct emitter *e, struct axes axes, const struct loop *loops)
+void loops_close(struct emitter *e, struct axes axes, const struct for_loop *loops)
 {
     for (int i = axes.count - 1; i >= 0; i--)
-        loop_close(e, &loops[i], (struct state){0}, false);
+        loop_close(e, &loops[i], NO_VALUES, false);
 }
 
-struct branch branch_open(struct emitter *e, MlirValue condition, enum fence fence)
+struct if_branch branch_open(struct emitter *e, MlirValue condition, enum hoist_barrier barrier)
 {
-    struct branch branch = {condition, {state_block(e, (struct state){0})}, fence};
-    frame_open(e, branch.arms[0], fence);
+    struct if_branch branch = {condition, {tuple_block(e, NO_VALUES)}, barrier};
+    scope_open(e, branch.arms[0], barrier);
     return branch;
 }
 
-void branch_otherwise(struct emitter *e, struct branch *branch, struct state yielded)
+void branch_otherwise(struct emitter *e, struct if_branch *branch, struct tuple yielded)
 {
-    state_yield(e, "scf.yield", yielded);
-    branch->arms[1] = state_block(e, (struct state){0});
-    frame_open(e, branch->arms[1], branch->fence);
+    tuple_yield(e, "scf.yield", yielded);
+    branch->arms[1] = tuple_block(e, NO_VALUES);
+    scope_open(e, branch->arms[1], branch->barrier);
 }
 
-struct state branch_close(struct emitter *e, struct branch *branch, struct state yielded)
+struct tuple branch_close(struct emitter *e, struct if_branch *branch, struct tuple yielded)
 {
-    state_yield(e, "scf.yield", yielded);
+    tuple_yield(e, "scf.yield", yielded);
     struct op_parts parts = {.operands = VALUES(branch->condition), .bodies = {2, branch->arms}};
-    return state_op(e, "scf.if", parts, yielded);
+    return tuple_op(e, "scf.if", parts, yielded);
 }
 
 static void declare_routine(struct emitter *e, const char *name, struct values arguments)
 {
-    struct builder top = ir_inside(here(e), mlirModuleGetBody(e->module));
-    struct types types = state_types(e, state_joined(e, arguments, (struct state){0}));
+    struct builder top = ir_inside(cursor(e), mlirModuleGetBody(e->module));
+    struct types types = tuple_types(e, tuple_joined(e, arguments, NO_VALUES));
     MlirType type = mlirFunctionTypeGet(top.context, types.count, types.at, 0, NULL);
     IR_OP(&top, "func.func",
           .attributes = ATTRIBUTES({"sym_name", ir_text_attribute(&top, name)},
@@ -231,6 +237,6 @@ void call_routine(struct emitter *e, const char *name, struct values arguments)
         declare_routine(e, name, arguments);
     MlirAttribute callee =
         mlirFlatSymbolRefAttrGet(e->compilation->context, mlirStringRefCreateFromCString(name));
-    IR_OP(here(e), "func.call", .operands = arguments,
+    IR_OP(cursor(e), "func.call", .operands = arguments,
           .attributes = ATTRIBUTES({"callee", callee}));
 }

@@ -7,30 +7,30 @@
 /* fuse.c */
 
 /* A nest that is being put together. */
-struct draft {
+struct nest_builder {
     struct nest nest;
-    const struct node *owner; /* the value that it exists to work out, if any */
-    GHashTable *expressions;  /* node of the graph -> its whole expression */
-    GPtrArray *fused;         /* values that it keeps in passing, each followed by its tile */
-    GPtrArray *loads;         /* from the caller's memory */
+    const struct node *owner; /* the value that it exists to compute, if any */
+    GHashTable *expressions;  /* node of the graph -> its fused expression */
+    GPtrArray *fused; /* values that it materializes in passing, each followed by its tile */
+    GPtrArray *loads; /* from the caller's memory */
 };
 
-struct draft draft_open(struct emitter *e, const struct node *source, const char *purpose,
-                        struct axes axes, struct axis *lanes);
-/* The expression for `value` in this nest. It may first emit code that turns a tile. */
-struct node *fuse(struct emitter *e, struct draft *draft, struct node *value);
-struct write tile_write(struct emitter *e, const struct tile *tile, struct node *expression);
-void draft_keep(struct emitter *e, struct draft *draft, const struct tile *tile,
-                struct node *value);
+struct nest_builder nest_open(struct emitter *e, const struct node *source, const char *purpose,
+                              struct axes axes, struct axis *lanes);
+/* The fused expression for `value` in this nest. It may first emit a transpose or a gather. */
+struct node *fuse_value(struct emitter *e, struct nest_builder *nb, struct node *value);
+struct nest_write tile_write(struct emitter *e, const struct tile *tile, struct node *expression);
+void nest_materialize(struct emitter *e, struct nest_builder *nb, const struct tile *tile,
+                      struct node *value);
 /* Emits the nest, for which nest_decide has been called. */
-void draft_close(struct emitter *e, struct draft *draft);
-void draft_finish(struct emitter *e, struct draft *draft); /* decides, then emits */
+void nest_close(struct emitter *e, struct nest_builder *nb);
+void nest_finish(struct emitter *e, struct nest_builder *nb); /* decides, then emits */
 /* Forgets the nest's expressions, when it has been emitted some other way. */
-void draft_release(struct emitter *e, struct draft *draft);
+void nest_release(struct emitter *e, struct nest_builder *nb);
 
-static inline void draft_write(struct draft *draft, struct write write)
+static inline void nest_add_write(struct nest_builder *nb, struct nest_write write)
 {
-    g_array_append_val(draft->nest.writes, write);
+    g_array_append_val(nb->nest.writes, write);
 }
 
 struct tile *tile_create(struct emitter *e, enum type type, struct axes axes, struct axis *inner,
@@ -39,68 +39,68 @@ struct node *tile_read(struct emitter *e, const struct tile *tile, struct node *
                        struct node *const *indices);
 void fill_tiles(struct emitter *e, struct tile *const *tiles, struct nodes values,
                 const char *purpose);
-/* A tile of `value` with whole vectors along `inner`, for the present moment. */
+/* A tile of `value` whose rows along `inner` are padded to vectors, live at the current point. */
 struct tile *tile_along(struct emitter *e, struct node *value, struct axis *inner);
 /* Records where a result is, or reads it into a register if it is a scalar. */
 void set_result(struct emitter *e, struct node *result, struct tile *tile);
-int last_time(struct emitter *e, const struct node *value);
+int live_until(struct emitter *e, const struct node *value);
 
 /* view.c */
 
 /* The caller's memory as a tile, whose rows have no padding. */
-struct view {
+struct tile_view {
     struct tile tile;
-    struct node *holds; /* a scalar i1: whether it is what the access touches */
+    struct node *holds; /* a scalar i1: whether the access touches exactly this tile */
 };
-/* Of a store, or of a load that is not in scratch; it never holds for any other node. */
-struct view view_of(struct emitter *e, const struct node *access, struct axis *inner);
-void view_require(struct emitter *e, struct view *view, struct node *condition);
-void view_require_multiple(struct emitter *e, struct view *view, struct node *value, int unit);
-void view_require_apart(struct emitter *e, struct view *view, const struct tile *other);
+/* The view of a store, or of a load that is not in scratch. For other nodes it never holds. */
+struct tile_view view_of(struct emitter *e, const struct node *access, struct axis *inner);
+void view_require(struct emitter *e, struct tile_view *view, struct node *condition);
+void view_require_multiple(struct emitter *e, struct tile_view *view, struct node *value, int unit);
+void view_require_no_alias(struct emitter *e, struct tile_view *view, const struct tile *other);
 /* The view where it holds, and elsewhere `otherwise`, which may be NULL if it always does. */
-struct tile *view_or(struct emitter *e, const struct view *view, const struct tile *otherwise);
-/* Branches that run unless the condition holds, and if every axis has a position. */
-struct branch unless_open(struct emitter *e, struct node *condition);
-struct branch nonempty_open(struct emitter *e, struct axes axes);
+struct tile *view_or(struct emitter *e, const struct tile_view *view, const struct tile *otherwise);
+/* The first opens a branch on `condition` being false, the second on no axis being empty. */
+struct if_branch unless_open(struct emitter *e, struct node *condition);
+struct if_branch nonempty_open(struct emitter *e, struct axes axes);
 /* The address of the matrix over `rows` and the inner axis that the open loops pick. */
 MlirValue tile_corner(struct emitter *e, const struct tile *tile, struct axis *rows);
 
 /* gather.c */
 
-/* Does the load now, and gives the nest's expression for it. */
-struct node *gather_apart(struct emitter *e, struct draft *draft, struct node *load);
+/* Emits the gather now, and gives the expression by which the nest reads its result. */
+struct node *split_gather(struct emitter *e, struct nest_builder *nb, struct node *load);
 
-/* turn.c */
+/* transpose.c */
 
-void emit_turn(struct emitter *e, const struct tile *target, const struct tile *source);
+void emit_transpose(struct emitter *e, const struct tile *target, const struct tile *source);
 /* `value` is a load, or in scratch with `from` innermost. */
-void fill_by_turning(struct emitter *e, const struct tile *target, struct node *value,
+void fill_transposed(struct emitter *e, const struct tile *target, struct node *value,
                      struct axis *from);
 /* Does a store that only transposes a load, where it can. The i1 tells whether it did. */
-struct node *turn_between_accesses(struct emitter *e, const struct node *store);
+struct node *transpose_directly(struct emitter *e, const struct node *store);
 
-/* stores.c, reduce.c, dot.c, atomic.c and serial.c */
+/* staged_stores.c, reduce.c, dot.c, atomic.c and serial.c */
 
 void lower_stores(struct emitter *e, struct nodes stores);
 void lower_reductions(struct emitter *e, struct nodes reductions);
 void lower_scan(struct emitter *e, struct nodes statements);
 void lower_dot(struct emitter *e, struct node *dot);
-/* False, having emitted nothing, unless the atomic can work on whole vectors. */
+/* False, having emitted nothing, unless the atomic can work a vector at a time. */
 bool lower_atomic_rows(struct emitter *e, struct node *atomic);
-/* Updates one element, and gives its old value. `operands` are whole expressions. */
-struct state run_atomic(struct emitter *e, const struct node *atomic, struct nodes operands);
+/* Updates one element, and gives its old value. `operands` are fused expressions. */
+struct tuple run_atomic(struct emitter *e, const struct node *atomic, struct nodes operands);
 /* Orders all earlier accesses before all later ones, if other threads may see this statement. */
 void fence_shared_atomic(struct emitter *e, const struct node *statement);
 enum serial_kind { SERIAL_ATOMIC, SERIAL_MAP, SERIAL_PRINT, SERIAL_COMBINER };
 void lower_serial(struct emitter *e, struct node *statement, enum serial_kind kind);
 /* Runs a serial statement's body once, and gives what it yields. */
-struct state run_body(struct emitter *e, const struct node *statement, struct state arguments);
-/* Replaces the position along the nest's accumulated axis by its distance from the end. */
-struct node *backward(struct emitter *e, struct node *expression, struct axis *axis);
+struct tuple run_body(struct emitter *e, const struct node *statement, struct tuple arguments);
+/* Replaces the position along `axis` by its distance from the end. */
+struct node *reverse_along(struct emitter *e, struct node *expression, struct axis *axis);
 
 /* blocks.c */
 
-/* Lowers a block's statements, and what must be kept before its yields. */
-void lower_block(struct emitter *e, const struct block *block, const struct moment *end);
+/* Lowers a block's statements, and materializes what its yields need at the point `end`. */
+void lower_block(struct emitter *e, const struct block *block, const struct program_point *end);
 
 #endif

@@ -1,72 +1,71 @@
 /* What a nest does at one position of its lane axis, or at one vector of positions. */
-#include "lowering/graph/affine.h"
 #include "lowering/vectorize/nest.h"
 
 enum { SHORTEST_LOOP = 8 }; /* that is worth starting, in scalar code */
 
-bool accumulates_lanes(const struct walk *w)
+bool accumulates_lanes(const struct nest_walk *w)
 {
     return w->nest->is_vector && w->nest->accumulation.along == w->nest->lanes;
 }
 
-struct state initial_state(struct emitter *e, const struct accumulation *accumulation)
+struct tuple initial_state(struct emitter *e, const struct nest_accumulation *accumulation)
 {
     const struct combiner *combiner = &accumulation->combiner;
     if (accumulation->initial)
         return step_values(e, accumulation->initial, combiner->count);
-    struct state state = state_create(e, combiner->count);
+    struct tuple state = tuple_create(e, combiner->count);
     for (int i = 0; i < state.count; i++)
         state.at[i] = step_value(e, graph_constant(e->graph, combiner->result[i]->type, 0));
     return state;
 }
 
-static void store_results(struct emitter *e, const struct accumulation *accumulation,
-                          struct state state)
+static void store_results(struct emitter *e, const struct nest_accumulation *accumulation,
+                          struct tuple state)
 {
     for (int i = 0; i < state.count; i++) {
-        const struct write *result = &accumulation->results[i];
+        const struct nest_write *result = &accumulation->results[i];
         MlirValue value = state.at[i];
         if (accumulation->combiner.result[i]->type == TYPE_I1)
-            value =
-                ir_value(here(e), "arith.extui", step_type(e, result->value->type), VALUES(value));
+            value = ir_value(cursor(e), "arith.extui", step_type(e, result->value->type),
+                             VALUES(value));
         step_store(e, result, value);
     }
 }
 
 static void check_condition(struct emitter *e, const struct nest *nest)
 {
-    struct node *broken = compute(e, OP_XOR, nest->condition, graph_constant(e->graph, TYPE_I1, 1));
+    struct node *broken = op_node(e, OP_XOR, nest->condition, i1_node(e, true));
     MlirValue fails;
     if (!e->lanes.step.lanes || stride_is_zero(e->lanes.strides, broken)) {
-        fails = scalar(e, broken);
+        fails = emit_scalar(e, broken);
     } else {
         MlirValue mask = live_mask(e, broken).value;
-        fails = ir_value(here(e), "hvx.any", ir_scalar_type(here(e), TYPE_I1), VALUES(mask));
+        fails = ir_value(cursor(e), "hvx.any", ir_scalar_type(cursor(e), TYPE_I1), VALUES(mask));
     }
-    struct branch branch = branch_open(e, fails, FENCE_ALL);
+    struct if_branch branch = branch_open(e, fails, BARRIER_ALL);
     const char *message = nest->assertion->text;
-    MlirValue text = constant_data(e->frame, message, strlen(message));
-    IR_OP(here(e), "llvm.store", .operands = VALUES(text, launch_field(e, LAUNCH_MESSAGE).value));
-    IR_OP(here(e), "rt.return_if",
-          .operands = VALUES(fails, ir_i32(here(e), nest->assertion->value)));
-    branch_close(e, &branch, (struct state){0});
+    MlirValue text = constant_data(e->scope, message, strlen(message));
+    IR_OP(cursor(e), "llvm.store", .operands = VALUES(text, launch_field(e, LAUNCH_MESSAGE).value));
+    IR_OP(cursor(e), "rt.return_if",
+          .operands = VALUES(fails, ir_i32(cursor(e), nest->assertion->value)));
+    branch_close(e, &branch, NO_VALUES);
 }
 
 /* Does the nest's work at the current position, all loads before any store, and returns the inputs
  * of its accumulation. */
-static struct state work(const struct walk *w)
+static struct tuple emit_body(const struct nest_walk *w)
 {
     struct emitter *e = w->e;
     const struct nest *nest = w->nest;
-    const struct write *writes = (const struct write *)(void *)nest->writes->data;
-    struct state inputs =
+    const struct nest_write *writes = (const struct nest_write *)(void *)nest->writes->data;
+    struct tuple inputs =
         step_values(e, nest->accumulation.inputs, nest->accumulation.combiner.count);
-    struct state values = state_create(e, (int)nest->writes->len);
+    struct tuple values = tuple_create(e, (int)nest->writes->len);
     for (int i = 0; i < values.count; i++) {
         values.at[i] = step_value(e, writes[i].value);
         prepare_store(e, &writes[i]);
     }
-    frame_builder(e->frame, nest->source);
+    scope_builder(e->scope, nest->source);
     for (int i = 0; i < values.count; i++)
         step_store(e, &writes[i], values.at[i]);
     if (nest->condition)
@@ -74,50 +73,51 @@ static struct state work(const struct walk *w)
     return inputs;
 }
 
-static struct state part_of(struct state all, int index, int count)
+static struct tuple part_of(struct tuple all, int index, int count)
 {
-    return (struct state){count, all.at + (ptrdiff_t)index * count};
+    return (struct tuple){count, all.at + (ptrdiff_t)index * count};
 }
 
-static void append_state(struct state *all, struct state part)
+static void append_tuple(struct tuple *all, struct tuple part)
 {
     for (int i = 0; i < part.count; i++)
         all->at[all->count++] = part.at[i];
 }
 
-static struct state inner_step(const struct walk *w, struct axis *inner, struct state carried)
+static struct tuple inner_step(const struct nest_walk *w, struct axis *inner, struct tuple carried)
 {
     struct emitter *e = w->e;
-    const struct accumulation *accumulation = &w->nest->accumulation;
-    struct state inputs = work(w);
-    struct state next = combine(e, &accumulation->combiner, carried, inputs);
+    const struct nest_accumulation *accumulation = &w->nest->accumulation;
+    struct tuple inputs = emit_body(w);
+    struct tuple next = apply_combiner(e, &accumulation->combiner, carried, inputs);
     if (accumulation->along && !accumulation->initial) {
         struct node *is_first =
-            graph_compare(e->graph, I_EQ, graph_iota(e->graph, inner), number(e, 0));
-        next = select_state(e, scalar(e, is_first), inputs, next);
+            graph_compare(e->graph, I_EQ, graph_iota(e->graph, inner), i32_node(e, 0));
+        next = select_tuple(e, emit_scalar(e, is_first), inputs, next);
     }
     if (accumulation->is_scan)
         store_results(e, accumulation, next);
     return next;
 }
 
-/* The loop over an axis that is not on the lanes, with the accumulators in registers. */
-static void walk_inner(const struct walk *w, struct axis *inner, const struct steps *steps)
+/* The loop over an axis that is not on the lanes, with each step's accumulators in registers. */
+static void walk_inner(const struct nest_walk *w, struct axis *inner,
+                       const struct step_group *steps)
 {
     struct emitter *e = w->e;
-    const struct accumulation *accumulation = &w->nest->accumulation;
+    const struct nest_accumulation *accumulation = &w->nest->accumulation;
     int each = accumulation->combiner.count;
-    struct state state = state_create(e, steps->count * each);
+    struct tuple state = tuple_create(e, steps->count * each);
     state.count = 0;
     for (int i = 0; i < steps->count; i++) {
         e->lanes.step = steps->at[i];
-        append_state(&state, initial_state(e, accumulation));
+        append_tuple(&state, initial_state(e, accumulation));
     }
-    struct loop loop = axis_loop_open(e, inner, state);
+    struct for_loop loop = axis_loop_open(e, inner, state);
     state.count = 0;
     for (int i = 0; i < steps->count; i++) {
         e->lanes.step = steps->at[i];
-        append_state(&state, inner_step(w, inner, part_of(loop.carried, i, each)));
+        append_tuple(&state, inner_step(w, inner, part_of(loop.carried, i, each)));
     }
     state = loop_close(e, &loop, state, !w->nest->is_ordered);
     for (int i = 0; i < steps->count && !accumulation->is_scan; i++) {
@@ -126,15 +126,15 @@ static void walk_inner(const struct walk *w, struct axis *inner, const struct st
     }
 }
 
-static struct state scan_step(const struct walk *w, struct state carry, struct state inputs)
+static struct tuple scan_step(const struct nest_walk *w, struct tuple carry, struct tuple inputs)
 {
     struct emitter *e = w->e;
-    const struct accumulation *accumulation = &w->nest->accumulation;
-    struct state sums = scan_lanes(e, &accumulation->combiner, inputs);
+    const struct nest_accumulation *accumulation = &w->nest->accumulation;
+    struct tuple sums = scan_lanes(e, &accumulation->combiner, inputs);
     if (carry.count) {
-        struct node *is_first = graph_compare(e->graph, I_EQ, e->lanes.step.offset, number(e, 0));
-        sums = select_state(e, scalar(e, is_first), sums,
-                            combine(e, &accumulation->combiner, carry, sums));
+        struct node *is_first = graph_compare(e->graph, I_EQ, e->lanes.step.offset, i32_node(e, 0));
+        sums = select_tuple(e, emit_scalar(e, is_first), sums,
+                            apply_combiner(e, &accumulation->combiner, carry, sums));
     }
     store_results(e, accumulation, sums);
     for (int i = 0; i < sums.count; i++)
@@ -152,40 +152,40 @@ static bool counts_repeats(const struct combiner *combiner)
     return false;
 }
 
-static struct state reduce_step(const struct walk *w, struct state state, struct state inputs)
+static struct tuple reduce_step(const struct nest_walk *w, struct tuple state, struct tuple inputs)
 {
     struct emitter *e = w->e;
-    const struct accumulation *accumulation = &w->nest->accumulation;
-    const struct step *step = &e->lanes.step;
+    const struct nest_accumulation *accumulation = &w->nest->accumulation;
+    const struct vector_step *step = &e->lanes.step;
     if (step->count && inputs.count)
-        inputs =
-            select_state(e, first_lanes(e, step->count), inputs, initial_state(e, accumulation));
+        inputs = select_tuple(e, first_lanes_mask(e, step->count), inputs,
+                              initial_state(e, accumulation));
     if (step->repeated && counts_repeats(&accumulation->combiner))
-        inputs =
-            select_state(e, first_lanes(e, step->repeated), initial_state(e, accumulation), inputs);
-    return state.count ? combine(e, &accumulation->combiner, state, inputs) : inputs;
+        inputs = select_tuple(e, first_lanes_mask(e, step->repeated),
+                              initial_state(e, accumulation), inputs);
+    return state.count ? apply_combiner(e, &accumulation->combiner, state, inputs) : inputs;
 }
 
-struct state take_steps(const struct walk *w, struct steps steps, struct state state)
+struct tuple take_steps(const struct nest_walk *w, struct step_group steps, struct tuple state)
 {
     struct emitter *e = w->e;
-    frame_open_here(e, FENCE_NONE);
+    scope_open_inline(e, BARRIER_NONE);
     for (int i = 0; i < steps.count; i++) {
-        steps.at[i].frame = e->frame;
+        steps.at[i].scope = e->scope;
         steps.at[i].index = i;
         steps.at[i].aligned = w->aligned;
     }
-    if (w->shape->inner)
-        walk_inner(w, w->shape->inner, &steps);
-    for (int i = 0; i < steps.count && !w->shape->inner; i++) {
+    if (w->sched->inner)
+        walk_inner(w, w->sched->inner, &steps);
+    for (int i = 0; i < steps.count && !w->sched->inner; i++) {
         e->lanes.step = steps.at[i];
-        state = (w->nest->accumulation.is_scan ? scan_step : reduce_step)(w, state, work(w));
+        state = (w->nest->accumulation.is_scan ? scan_step : reduce_step)(w, state, emit_body(w));
     }
-    frame_close(e);
+    scope_close(e);
     return state;
 }
 
-void walk_scalars(const struct walk *w)
+void walk_scalars(const struct nest_walk *w)
 {
     struct emitter *e = w->e;
     const struct nest *nest = w->nest;
@@ -194,11 +194,11 @@ void walk_scalars(const struct walk *w)
         if (inner->usual < SHORTEST_LOOP && nest->axes.at[i]->usual > inner->usual)
             inner = nest->axes.at[i];
     if (!inner) {
-        work(w);
+        emit_body(w);
         return;
     }
     struct axes outer = axes_without(e->graph, nest->axes, inner);
-    struct loop *loops = loops_open(e, outer);
-    walk_inner(w, inner, &(struct steps){.count = 1});
+    struct for_loop *loops = loops_open(e, outer);
+    walk_inner(w, inner, &(struct step_group){.count = 1});
     loops_close(e, outer, loops);
 }

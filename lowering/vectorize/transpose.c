@@ -2,74 +2,70 @@
 #include "kernels-rt/tile/tile.h"
 #include "lowering/vectorize/statements.h"
 
-void emit_turn(struct emitter *e, const struct tile *target, const struct tile *source)
+void emit_transpose(struct emitter *e, const struct tile *target, const struct tile *source)
 {
     struct graph *graph = e->graph;
     struct axis *to = target->inner, *from = source->inner;
     int size = type_bytes(target->type);
-    struct node *work = scratch_lease(e->scratch, TRIHEX_TRANSPOSE_WORK_BYTES(size), e->time);
-    struct branch branch = nonempty_open(e, target->axes);
+    struct node *work = scratch_allocate(e->scratch, TRIHEX_TRANSPOSE_WORK_BYTES(size), e->time);
+    struct if_branch branch = nonempty_open(e, target->axes);
     struct axes planes = axes_without(graph, axes_without(graph, target->axes, from), to);
-    struct loop *loops = loops_open(e, planes);
-    struct state arguments = state_create(e, 7);
-    arguments.at[0] = tile_corner(e, target, from);
-    arguments.at[1] = tile_corner(e, source, to);
-    arguments.at[2] = scalar(e, to->extent);
-    arguments.at[3] = scalar(e, from->extent);
-    arguments.at[4] = scalar(e, tile_stride(graph, target, from));
-    arguments.at[5] = scalar(e, tile_stride(graph, source, to));
-    arguments.at[6] = place_pointer(e, work).value;
+    struct for_loop *loops = loops_open(e, planes);
+    MlirValue out = tile_corner(e, target, from), in = tile_corner(e, source, to);
+    struct node *const sizes[] = {to->extent, from->extent, tile_stride(graph, target, from),
+                                  tile_stride(graph, source, to)};
+    const MlirValue *at = step_values(e, sizes, G_N_ELEMENTS(sizes)).at;
     call_routine(e, compilation_format(e->compilation, "trihex_transpose_%d", size),
-                 (struct values){arguments.count, arguments.at});
+                 VALUES(out, in, at[0], at[1], at[2], at[3], place_pointer(e, work).value));
     loops_close(e, planes, loops);
-    branch_close(e, &branch, (struct state){0});
+    branch_close(e, &branch, NO_VALUES);
 }
 
 /* A load's elements with `from` innermost: where they are if that can be, else in scratch. */
 static const struct tile *loaded_along(struct emitter *e, struct node *load, struct axis *from)
 {
-    struct view view = view_of(e, load, from);
+    struct tile_view view = view_of(e, load, from);
     report(e->compilation, load->location, "load: transposed by shuffles");
     if (node_equals(view.holds, 1))
         return view_or(e, &view, NULL);
     struct tile *staged = tile_create(e, load->type, load->axes, from, e->time);
-    struct branch branch = unless_open(e, view.holds);
-    struct draft draft = draft_open(e, load, "staging of a load", load->axes, from);
-    draft.owner = load;
-    draft_keep(e, &draft, staged, load);
-    draft_finish(e, &draft);
-    branch_close(e, &branch, (struct state){0});
+    struct if_branch branch = unless_open(e, view.holds);
+    struct nest_builder nb = nest_open(e, load, "staging of a load", load->axes, from);
+    nb.owner = load;
+    nest_materialize(e, &nb, staged, load);
+    nest_finish(e, &nb);
+    branch_close(e, &branch, NO_VALUES);
     return view_or(e, &view, staged);
 }
 
-void fill_by_turning(struct emitter *e, const struct tile *target, struct node *value,
+void fill_transposed(struct emitter *e, const struct tile *target, struct node *value,
                      struct axis *from)
 {
     const struct tile *source = e->tiles[value->id];
-    emit_turn(e, target, source ? source : loaded_along(e, value, from));
+    emit_transpose(e, target, source ? source : loaded_along(e, value, from));
 }
 
-struct node *turn_between_accesses(struct emitter *e, const struct node *store)
+struct node *transpose_directly(struct emitter *e, const struct node *store)
 {
-    struct node *load = operand(store, 2), *never = graph_constant(e->graph, TYPE_I1, 0);
+    struct node *load = operand(store, 2), *never = i1_node(e, false);
     if (!plans_for_hvx(&e->compilation->options) || load->op != OP_LOAD || store->axes.count < 2 ||
-        !axes_equal(load->axes, store->axes) || plan_usage(e->plan, load)->is_kept)
+        !axes_equal(load->axes, store->axes) || plan_info(e->plan, load)->is_materialized)
         return never;
     struct axis *lanes = plan_lanes(e->plan, store->axes);
-    struct axis *turned = plan_turned_axis(e->plan, store, lanes);
-    struct axis *to = turned ? turned : lanes;
-    struct axis *from = turned ? lanes : plan_turned_axis(e->plan, load, lanes);
+    struct axis *transposed = plan_transposed_axis(e->plan, store, lanes);
+    struct axis *to = transposed ? transposed : lanes;
+    struct axis *from = transposed ? lanes : plan_transposed_axis(e->plan, load, lanes);
     if (!from)
         return never;
-    struct view source = view_of(e, load, from), target = view_of(e, store, to);
+    struct tile_view source = view_of(e, load, from), target = view_of(e, store, to);
     view_require(e, &target, source.holds);
-    view_require_apart(e, &target, &source.tile);
+    view_require_no_alias(e, &target, &source.tile);
     if (node_equals(target.holds, 0))
         return never;
     report(e->compilation, store->location,
            "store: transposed by shuffles, straight from its load");
-    struct branch branch = branch_open(e, scalar(e, target.holds), FENCE_ALL);
-    emit_turn(e, &target.tile, &source.tile);
-    branch_close(e, &branch, (struct state){0});
+    struct if_branch branch = branch_open(e, emit_scalar(e, target.holds), BARRIER_ALL);
+    emit_transpose(e, &target.tile, &source.tile);
+    branch_close(e, &branch, NO_VALUES);
     return target.holds;
 }

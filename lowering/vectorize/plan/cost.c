@@ -1,8 +1,9 @@
+/* Looks up what ops and accesses cost, and adjusts for types, operands and the math mode. */
 #include "lowering/vectorize/plan/cost.h"
 
 #include "lowering/vectorize/plan/legality.h"
 
-struct cost {
+struct op_cost {
     int scalar, vector; /* a vector cost of 0 means a lane at a time */
 };
 
@@ -13,21 +14,21 @@ enum {
 };
 _Static_assert(ROW_COUNT == (int)OP_COUNT, "op_costs.def needs a row for each op");
 
-static struct cost op_cost(const struct node *node)
+static struct op_cost op_cost(const struct node *node)
 {
-    static const struct cost costs[] = {
+    static const struct op_cost costs[] = {
 #define OP(op, ...) [OP_##op] = {__VA_ARGS__},
 #include "lowering/target/op_costs.def"
     };
     if (node->op == OP_MATH) {
         const struct math_function *function = math_function_named(node->text);
-        return (struct cost){function->scalar_cost, function->vector_cost};
+        return (struct op_cost){function->scalar_cost, function->vector_cost};
     }
     if (node_is(node, IS_DIVISION) && operand(node, 1)->op == OP_CONSTANT)
-        return (struct cost){4, 6};
-    struct cost cost = costs[node->op];
+        return (struct op_cost){4, 6};
+    struct op_cost cost = costs[node->op];
     if (is_float_add_or_mul(node) && node->value)
-        cost.vector /= 2; /* it needs no guard against infinity */
+        cost.vector /= 2; /* it needs no fix-up for infinity */
     if (node->op == OP_FDIV && !axes_equal(operand(node, 1)->axes, node->axes))
         cost.vector = costs[OP_FMUL].vector; /* the reciprocal is hoisted */
     return cost;
@@ -56,7 +57,7 @@ int scalar_cost(const struct node *node)
     return op_cost(node).scalar * (touches(node, TYPE_F64) ? 3 : 1);
 }
 
-/* Of an f32 op that must give IEEE's or libm's result; 0 if only the scalar unit can. */
+/* The vector cost of an f32 op that must give IEEE's or libm's result; 0 if it has no such form. */
 static int ieee_cost(const struct options *options, const struct node *node, int otherwise)
 {
     bool is_strict = options->math == MATH_STRICT;
@@ -73,7 +74,7 @@ static int ieee_cost(const struct options *options, const struct node *node, int
 
 int vector_cost(const struct options *options, const struct node *node)
 {
-    struct cost cost = op_cost(node);
+    struct op_cost cost = op_cost(node);
     if (cost.scalar == 0)
         return 0;
     bool is_arithmetic = is_f32_arithmetic(node) && !(is_float_add_or_mul(node) && node->value);

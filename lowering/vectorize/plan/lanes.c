@@ -12,7 +12,7 @@ struct lane_choice {
     struct axis *lanes;
 };
 
-struct ptr_analysis *plan_strides(struct plan *plan, struct axis *axis)
+struct ptr_analysis *plan_strides(struct nest_plan *plan, struct axis *axis)
 {
     GPtrArray *all = plan->axis_strides;
     if ((guint)axis->id >= all->len)
@@ -28,79 +28,83 @@ static double vectors_in(struct axes axes, const struct axis *lanes)
     return axes_usual(axes) / (double)lanes->usual * (double)divide_up(lanes->usual, WORD_LANES);
 }
 
-bool plan_is_contiguous(struct plan *plan, const struct node *access, struct axis *axis)
+bool plan_is_contiguous(struct nest_plan *plan, const struct node *access, struct axis *axis)
 {
     return is_unit_stride(stride_of(plan_strides(plan, axis), operand(access, 0)),
                           accessed_type(access));
 }
 
-static double runs_in_row(struct plan *plan, struct node *value, struct axis *axis)
+static double segments_in_row(struct nest_plan *plan, struct node *value, struct axis *axis)
 {
-    g_autoptr(GPtrArray) cuts = g_ptr_array_new();
-    stride_breakpoints(plan_strides(plan, axis), value, cuts);
-    double runs = 0;
-    for (guint i = 0; i < cuts->len; i++) {
-        const struct breakpoint *cut = cuts->pdata[i];
-        runs = MAX(runs, cut->period ? (double)axis->usual / (double)cut->period : 1);
+    g_autoptr(GPtrArray) breakpoints = g_ptr_array_new();
+    stride_breakpoints(plan_strides(plan, axis), value, breakpoints);
+    double segments = 0;
+    for (guint i = 0; i < breakpoints->len; i++) {
+        const struct breakpoint *breakpoint = breakpoints->pdata[i];
+        segments = MAX(segments,
+                       breakpoint->period ? (double)axis->usual / (double)breakpoint->period : 1);
     }
-    return runs;
+    return segments;
 }
 
-static double direct_cost(struct plan *plan, const struct node *access, struct axis *lanes)
+static double direct_cost(struct nest_plan *plan, const struct node *access, struct axis *lanes)
 {
     struct node *stride = stride_of(plan_strides(plan, lanes), operand(access, 0));
     enum type type = accessed_type(access);
     double rows = axes_usual(access->axes) / (double)lanes->usual;
     double vectors = (double)divide_up(lanes->usual, WORD_LANES);
-    double masking = runs_in_row(plan, operand(access, 1), lanes) * COST_RUN;
+    double masking = segments_in_row(plan, operand(access, 1), lanes) * COST_RUN;
     if (access->op == OP_LOAD && is_shuffled(stride, type))
         masking = MIN(masking, vectors * COST_BOUNDS);
-    double ragged = lanes->capacity % WORD_LANES ? COST_PART_ACCESS : 0;
+    double tail = lanes->capacity % WORD_LANES ? COST_PART_ACCESS : 0;
     return rows * (vectors * access_cost(stride, type, lanes->usual, access->op == OP_STORE) +
-                   ragged + masking + runs_in_row(plan, operand(access, 0), lanes) * COST_RUN);
+                   tail + masking + segments_in_row(plan, operand(access, 0), lanes) * COST_RUN);
 }
 
-static double turning_cost(const struct axis *from, const struct axis *to)
+static double transpose_cost(const struct axis *from, const struct axis *to)
 {
     return COST_CALL + (double)divide_up(from->usual, WORD_LANES) *
                            (double)divide_up(to->usual, WORD_LANES) * COST_TRANSPOSE;
 }
 
-bool turning_pays(struct axis *from, struct axis *to, enum type type)
+bool transpose_pays(struct axis *from, struct axis *to, enum type type)
 {
     double elements = (double)from->usual * (double)to->usual;
-    return type_bytes(type) <= 4 && turning_cost(from, to) < elements * COST_GATHER / WORD_LANES;
+    return type_bytes(type) <= 4 && transpose_cost(from, to) < elements * COST_GATHER / WORD_LANES;
 }
 
-/* The cheapest way to access memory from a nest with `lanes`, and the axis to turn from if any. */
-static double cheapest_access(struct plan *plan, const struct node *access, struct axis *lanes,
-                              struct axis **turned)
+/* The cost of an access in a nest with `lanes`. Sets `*transposed` to the axis along which memory
+ * is then accessed, or to NULL if no transpose pays. */
+static double cheapest_access(struct nest_plan *plan, const struct node *access, struct axis *lanes,
+                              struct axis **transposed)
 {
     double best = direct_cost(plan, access, lanes);
-    *turned = NULL;
+    *transposed = NULL;
     for (int i = 0; i < access->axes.count && type_bytes(accessed_type(access)) <= 4; i++) {
         struct axis *axis = access->axes.at[i];
         if (axis == lanes || !plan_is_contiguous(plan, access, axis))
             continue;
         double planes = axes_usual(access->axes) / (double)axis->usual / (double)lanes->usual;
-        double cost = direct_cost(plan, access, axis) + planes * turning_cost(axis, lanes);
+        double cost = direct_cost(plan, access, axis) + planes * transpose_cost(axis, lanes);
         if (cost < best) {
             best = cost;
-            *turned = axis;
+            *transposed = axis;
         }
     }
     return best;
 }
 
-struct axis *plan_turned_axis(struct plan *plan, const struct node *access, struct axis *lanes)
+struct axis *plan_transposed_axis(struct nest_plan *plan, const struct node *access,
+                                  struct axis *lanes)
 {
-    struct axis *turned = NULL;
+    struct axis *transposed = NULL;
     if (axes_have(access->axes, lanes))
-        cheapest_access(plan, access, lanes, &turned);
-    return turned;
+        cheapest_access(plan, access, lanes, &transposed);
+    return transposed;
 }
 
-/* The nests on either side of a gather both work its mask out, and must agree on it. */
+/* The nests before and after a gather both compute its mask, and qfloat could round differently in
+ * each. */
 static bool is_repeatable(struct node *mask)
 {
     g_autoptr(GPtrArray) nodes = expression_nodes(NODES(mask));
@@ -110,7 +114,7 @@ static bool is_repeatable(struct node *mask)
     return true;
 }
 
-bool plan_gathers_apart(struct plan *plan, const struct node *load, struct axis *lanes)
+bool plan_splits_gather(struct nest_plan *plan, const struct node *load, struct axis *lanes)
 {
     return load->op == OP_LOAD && plans_for_hvx(&plan->graph->compilation->options) && lanes &&
            lanes->usual >= SHORTEST_GATHER && type_bytes(load->type) <= 4 &&
@@ -118,7 +122,7 @@ bool plan_gathers_apart(struct plan *plan, const struct node *load, struct axis 
            is_repeatable(operand(load, 1));
 }
 
-static struct lane_choice *choice_for(struct plan *plan, struct axes axes)
+static struct lane_choice *choice_for(struct nest_plan *plan, struct axes axes)
 {
     for (guint i = 0; i < plan->lane_choices->len; i++) {
         struct lane_choice *choice = plan->lane_choices->pdata[i];
@@ -136,7 +140,7 @@ static void free_choice(void *choice)
     g_ptr_array_unref(((struct lane_choice *)choice)->nodes);
 }
 
-static void sort_nodes_by_axes(struct plan *plan)
+static void sort_nodes_by_axes(struct nest_plan *plan)
 {
     plan->lane_choices = g_ptr_array_new_with_free_func(free_choice);
     for (int id = 0; id < plan->node_count; id++) {
@@ -146,14 +150,15 @@ static void sort_nodes_by_axes(struct plan *plan)
     }
 }
 
-static double set_cost(struct plan *plan, struct axes axes, struct axis *lanes, bool with_dots);
+static double set_cost(struct nest_plan *plan, struct axes axes, struct axis *lanes,
+                       bool with_dots);
 
 static bool is_column_axis(const struct node *dot, const struct axis *axis)
 {
     return axes_have(operand(dot, 0)->axes, axis) != axes_have(operand(dot, 1)->axes, axis);
 }
 
-static double dot_cost(struct plan *plan, const struct node *dot, struct axis *lanes)
+static double dot_cost(struct nest_plan *plan, const struct node *dot, struct axis *lanes)
 {
     double products = vectors_in(dot->axes, lanes) * (double)dot->axis->usual;
     if (!is_column_axis(dot, lanes))
@@ -164,11 +169,11 @@ static double dot_cost(struct plan *plan, const struct node *dot, struct axis *l
     return products * 2 + left + set_cost(plan, operand(dot, right)->axes, lanes, false);
 }
 
-static double combining_cost(struct plan *plan, const struct node *node, struct axis *lanes)
+static double combining_cost(struct nest_plan *plan, const struct node *node, struct axis *lanes)
 {
     double combiner = 1;
     for (int i = 0; i < node->bodies[0]->yields.count; i++)
-        combiner += 4 + MIN(plan->usages[node->bodies[0]->yields.at[i]->id].cost, 60);
+        combiner += 4 + MIN(plan->infos[node->bodies[0]->yields.at[i]->id].cost, 60);
     double vectors = vectors_in(node->axes, lanes);
     if (node->axis != lanes)
         return vectors * combiner;
@@ -178,8 +183,10 @@ static double combining_cost(struct plan *plan, const struct node *node, struct 
     return (vectors + rows) * combiner + rows * 2 + 2 * COST_CALL;
 }
 
-/* Of a vector. An index that moves with the lanes is cheap only along the source's own lanes. */
-static double extracting_cost(struct plan *plan, const struct node *extract, struct axis *lanes)
+/* The cost of one vector of an extract. An index that varies with the lane is cheap only if it runs
+ * along the source's innermost axis. */
+static double extracting_cost(struct nest_plan *plan, const struct node *extract,
+                              struct axis *lanes)
 {
     struct axes source = operand(extract, 0)->axes;
     const struct axis *inner = axes_equal(source, extract->axes) ? lanes : plan_lanes(plan, source);
@@ -199,14 +206,14 @@ static double extracting_cost(struct plan *plan, const struct node *extract, str
     return cost;
 }
 
-static double node_cost(struct plan *plan, const struct node *node, struct axis *lanes,
+static double node_cost(struct nest_plan *plan, const struct node *node, struct axis *lanes,
                         bool with_dots)
 {
-    struct axis *turned;
+    struct axis *transposed;
     switch (node->op) {
     case OP_LOAD:
     case OP_STORE:
-        return cheapest_access(plan, node, lanes, &turned);
+        return cheapest_access(plan, node, lanes, &transposed);
     case OP_REDUCE:
     case OP_SCAN:
         return combining_cost(plan, node, lanes);
@@ -222,28 +229,27 @@ static double node_cost(struct plan *plan, const struct node *node, struct axis 
     }
 }
 
-static double likely_runs(const struct block *block)
+static double frequency(const struct block *block)
 {
-    double runs = 1;
+    double trips = 1;
     for (; block && block->owner; block = block->parent)
-        if (block->owner->op != OP_IF && runs < 1e6)
-            runs *= LIKELY_TRIPS;
-    return runs;
+        if (block->owner->op != OP_IF && trips < 1e6)
+            trips *= LIKELY_TRIPS;
+    return trips;
 }
 
-static double set_cost(struct plan *plan, struct axes axes, struct axis *lanes, bool with_dots)
+static double set_cost(struct nest_plan *plan, struct axes axes, struct axis *lanes, bool with_dots)
 {
     const GPtrArray *nodes = choice_for(plan, axes)->nodes;
     double cost = vectors_in(axes, lanes);
     for (guint i = 0; i < nodes->len; i++) {
         const struct node *node = nodes->pdata[i];
-        cost +=
-            node_cost(plan, node, lanes, with_dots) * (with_dots ? likely_runs(node->block) : 1);
+        cost += node_cost(plan, node, lanes, with_dots) * (with_dots ? frequency(node->block) : 1);
     }
     return cost;
 }
 
-struct axis *plan_lanes(struct plan *plan, struct axes axes)
+struct axis *plan_lanes(struct nest_plan *plan, struct axes axes)
 {
     if (axes.count <= 1)
         return axes.count ? axes.at[0] : NULL;
@@ -265,7 +271,7 @@ struct axis *plan_lanes(struct plan *plan, struct axes axes)
     return choice->lanes = best;
 }
 
-/* The type in which a routine takes the operands, or TYPE_NONE if there is no routine. */
+/* The type in which a dot kernel takes the operands, or TYPE_NONE if there is no such kernel. */
 static enum type routine_type(const struct options *options, const struct node *dot,
                               const struct axis *columns)
 {
@@ -280,9 +286,9 @@ static enum type routine_type(const struct options *options, const struct node *
                                                                                    : TYPE_F32;
 }
 
-struct product plan_product(struct plan *plan, const struct node *dot)
+struct dot_plan plan_dot(struct nest_plan *plan, const struct node *dot)
 {
-    struct product product = {.columns = plan_lanes(plan, dot->axes)};
+    struct dot_plan product = {.columns = plan_lanes(plan, dot->axes)};
     int right = axes_have(operand(dot, 1)->axes, product.columns);
     product.left = operand(dot, !right);
     product.right = operand(dot, right);

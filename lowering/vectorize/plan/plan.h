@@ -1,6 +1,28 @@
-/* Decides, before any code is made, which statements share a loop nest, which axis a nest puts on
- * the lanes, and which values are kept in scratch. All other values, loads too, are worked out
- * inside each nest that needs them, which is how loads and arithmetic fuse. */
+/* The plan: decides, before any code is made, what is fused into which loop nest.
+ *
+ * A statement runs at a program point, and points are numbered in program order. Adjacent stores
+ * over the same axes share a point and a nest, as do independent reductions. A nest that needs a
+ * value is one of its consumers. By default each consumer recomputes the value in its own loop,
+ * down to the loads, and that is all that fusion is. A value is instead materialized, that is,
+ * written once to a tile in scratch,
+ *
+ *   - if it must be: it is a load that a store may overwrite before its last use, or an extract or
+ *     a dot reads it in another order; or
+ *   - if it pays: it is needed more than once, and costs more to compute than to read back.
+ *
+ * That happens at its insertion point: before its first consumer, outside any loop that it does not
+ * depend on; or inside that consumer, if the two have the same axes. For a softmax:
+ *
+ *   x = load(p + 4 * i)                 nest 1:  m = max(m, load(p + 4 * i))
+ *   m = reduce(max, x)                  nest 2:  e = exp(load(p + 4 * i) - m)
+ *   e = exp(x - m)               =>              scratch[i] = e;  s += e
+ *   s = reduce(add, e)                  nest 3:  store(q + 4 * i, scratch[i] / s)
+ *   store(q + 4 * i, e / s)
+ *
+ * The plan also gives each set of axes a lane axis, which is the one that vectors run along.
+ *
+ * It requires that a node's id is above its operands', and that statements' ids are in program
+ * order. It assumes that any store may alias any load. */
 #ifndef TRIHEX_VECTORIZE_PLAN_PLAN_H
 #define TRIHEX_VECTORIZE_PLAN_PLAN_H
 
@@ -8,84 +30,87 @@
 #include "lowering/graph/reductions.h"
 #include "lowering/vectorize/plan/legality.h"
 
-/* A point of the program at which nests run: a statement, several statements that share a nest, or
- * the end of a block. */
-struct moment {
-    int time, end_time; /* the second covers the statement's bodies */
+/* A place at which nests run: a statement, a fusion group of them, or the end of a block. */
+struct program_point {
+    int time, end_time; /* in program order; the second is after the statement's bodies */
     struct block *block;
-    struct moment *outer; /* of the statement that owns `block` */
+    struct program_point *outer; /* of the statement that owns `block` */
     struct nodes statements;
-    struct node *first_due; /* kept values to work out just before; see `next_due` */
+    struct node *first_inserted; /* values to materialize just before it; see `next_inserted` */
 };
 
-/* A nest: the one that a moment has over these axes, or that which works out `owner`. */
-struct site {
-    struct moment *moment;
+/* A nest that needs a value: the one that materializes `owner` just before `point`, or, if `owner`
+ * is NULL, the one that the point itself runs over `axes`. */
+struct consumer {
+    struct program_point *point;
     struct node *owner;
     struct axes axes;
 };
 
-struct usage {
-    struct moment *moment;       /* of a statement */
-    struct moment *body_ends[2]; /* of its bodies */
-    struct site first;           /* the first site that needs a value */
-    int last_time;               /* and when the last has run */
-    int cost;                    /* of working it out from memory */
-    int newest_result;           /* the time of the last statement, loads aside, that it needs */
-    bool is_shared;              /* several sites need it */
-    bool is_repeated;            /* a site needs each element several times */
-    bool is_on_lanes;            /* a site has one of its axes on the lanes */
-    bool is_tile_operand;        /* something reads it from memory, in an order of its own */
-    bool is_matrix;              /* it is an operand of a dot's routine */
-    bool must_precede_stores;    /* its loads must be over before its site stores anything */
-    bool is_kept;                /* it is written to scratch */
-    bool is_fused;               /* ... by the first site that needs it, in passing */
-    struct axis *lanes;          /* what a tile operand must have innermost, if anything */
-    struct node *next_due;
+/* What the plan knows of one node. */
+struct use_info {
+    struct program_point *point;        /* of a statement */
+    struct program_point *body_ends[2]; /* of its bodies */
+    struct consumer first;              /* the earliest consumer of a value */
+    int last_time;                      /* when its last consumer has run */
+    int cost;                           /* of recomputing it from memory */
+    int newest_result;        /* the id of the last statement, tile loads aside, that it needs */
+    bool is_shared;           /* it has several consumers */
+    bool is_repeated;         /* a consumer needs each element several times */
+    bool is_on_lanes;         /* a consumer has one of its axes on the lanes */
+    bool is_tile_operand;     /* something reads it from memory, in an order of its own */
+    bool is_matrix;           /* it is an operand of a dot kernel */
+    bool must_precede_stores; /* its loads must end before its consumer stores anything */
+    bool is_materialized;     /* it is written to scratch */
+    bool is_fused;            /* it is written there by its first consumer, in passing */
+    struct axis *lanes;       /* what a tile operand must have innermost, if anything */
+    struct node *next_inserted;
 };
 
-struct plan {
+struct nest_plan {
     struct graph *graph;
-    int node_count;      /* when the plan was made; later nodes have no usage */
+    int node_count;      /* when the plan was made; later nodes have no use_info */
     struct node **nodes; /* by id; NULL for dead ones */
-    struct usage *usages;
-    struct moment *body_end;
+    struct use_info *infos;
+    struct program_point *body_end;
     GPtrArray *lane_choices;
-    GPtrArray *axis_strides; /* by axis id, as far as any nest might cut */
+    GPtrArray *axis_strides; /* a ptr_analysis for each axis id; see `plan_strides` */
 };
 
-struct plan *plan_create(struct graph *graph);
-void plan_destroy(struct plan *plan);
+struct nest_plan *plan_create(struct graph *graph);
+void plan_destroy(struct nest_plan *plan);
 
 /* NULL for a node made after the plan. */
-struct usage *plan_usage(const struct plan *plan, const struct node *node);
+struct use_info *plan_info(const struct nest_plan *plan, const struct node *node);
 
-/* Whether a value is in memory or a register by its nature, as a reduction's result is. */
-bool is_result(const struct node *node);
+/* Whether a value is never recomputed, but read from scratch or a register, as a dot's is. */
+bool is_fusion_boundary(const struct node *node);
 /* Whether a statement runs an element at a time: an atomic, or a body with control flow. */
-bool is_serial(const struct node *statement);
+bool is_serial_op(const struct node *statement);
 
 /* lanes.c */
 
 /* The axis that tiles over `axes` have innermost, and nests have on the lanes. */
-struct axis *plan_lanes(struct plan *plan, struct axes axes);
+struct axis *plan_lanes(struct nest_plan *plan, struct axes axes);
+#define BREAKPOINT(array, i) ((const struct breakpoint *)(array)->pdata[i])
 enum { PLAN_MIN_PERIOD = 8 };
 /* PtrAnalysis along `axis`, with every breakpoint that recurs no more often than that period. */
-struct ptr_analysis *plan_strides(struct plan *plan, struct axis *axis);
-bool plan_is_contiguous(struct plan *plan, const struct node *access, struct axis *axis);
-/* The axis along which to move a tile that is then turned to have `lanes` innermost, if that beats
+struct ptr_analysis *plan_strides(struct nest_plan *plan, struct axis *axis);
+bool plan_is_contiguous(struct nest_plan *plan, const struct node *access, struct axis *axis);
+/* The axis along which to access memory, with a transpose to or from `lanes`, if that beats
  * accessing it along `lanes`; else NULL. */
-struct axis *plan_turned_axis(struct plan *plan, const struct node *access, struct axis *lanes);
-/* Whether a nest with `lanes` is to leave a load to a scalar pass before it. */
-bool plan_gathers_apart(struct plan *plan, const struct node *load, struct axis *lanes);
-bool turning_pays(struct axis *from, struct axis *to, enum type type);
+struct axis *plan_transposed_axis(struct nest_plan *plan, const struct node *access,
+                                  struct axis *lanes);
+/* Whether a load is a gather that should run before the nest with `lanes`; see gather.c. */
+bool plan_splits_gather(struct nest_plan *plan, const struct node *load, struct axis *lanes);
+bool transpose_pays(struct axis *from, struct axis *to, enum type type);
 
-/* How a dot maps to a matrix routine, whose `columns` go on the lanes. */
-struct product {
+/* How a dot maps to one of the runtime's dot kernels, which puts `columns` on the lanes. */
+struct dot_plan {
     const struct dot_kernel *kernel; /* NULL if there is none for these types, axes and options */
     struct node *left, *right;
     struct axis *rows, *columns; /* `rows` may be NULL */
 };
-struct product plan_product(struct plan *plan, const struct node *dot);
+struct dot_plan plan_dot(struct nest_plan *plan, const struct node *dot);
 
 #endif

@@ -1,6 +1,8 @@
+/* The scratch allocator, whose live allocations are sorted by offset, and the addresses of
+ * tiles. */
 #include "lowering/vectorize/plan/scratch.h"
 
-struct lease {
+struct allocation {
     int64_t offset, bytes;
     int last_time;
 };
@@ -8,38 +10,40 @@ struct lease {
 struct scratch *scratch_create(struct graph *graph, struct node *base)
 {
     struct scratch *scratch = NEW(graph->compilation, struct scratch, 1);
-    *scratch = (struct scratch){graph, base, 0, g_array_new(false, false, sizeof(struct lease))};
+    *scratch =
+        (struct scratch){graph, base, 0, g_array_new(false, false, sizeof(struct allocation))};
     return scratch;
 }
 
 void scratch_destroy(struct scratch *scratch)
 {
-    g_array_unref(scratch->leases);
+    g_array_unref(scratch->allocations);
 }
 
-struct node *scratch_lease(struct scratch *scratch, int64_t bytes, int last_time)
+struct node *scratch_allocate(struct scratch *scratch, int64_t bytes, int last_time)
 {
-    struct lease lease = {0, round_up(bytes, VECTOR_BYTES), last_time};
+    struct allocation allocation = {0, round_up(bytes, VECTOR_BYTES), last_time};
     guint place = 0;
-    for (; place < scratch->leases->len; place++) {
-        const struct lease *next = &g_array_index(scratch->leases, struct lease, place);
-        if (lease.offset + lease.bytes <= next->offset)
+    for (; place < scratch->allocations->len; place++) {
+        const struct allocation *next =
+            &g_array_index(scratch->allocations, struct allocation, place);
+        if (allocation.offset + allocation.bytes <= next->offset)
             break;
-        lease.offset = next->offset + next->bytes;
+        allocation.offset = next->offset + next->bytes;
     }
     struct node *address =
         graph_binary(scratch->graph, OP_ADD, scratch->base,
-                     graph_constant(scratch->graph, TYPE_I32, (int32_t)lease.offset));
-    g_array_insert_val(scratch->leases, place, lease);
-    scratch->bytes = MAX(scratch->bytes, lease.offset + lease.bytes);
+                     graph_constant(scratch->graph, TYPE_I32, (int32_t)allocation.offset));
+    g_array_insert_val(scratch->allocations, place, allocation);
+    scratch->bytes = MAX(scratch->bytes, allocation.offset + allocation.bytes);
     return address;
 }
 
-void scratch_expire(struct scratch *scratch, int now)
+void scratch_free_dead(struct scratch *scratch, int now)
 {
-    for (guint i = scratch->leases->len; i-- > 0;)
-        if (g_array_index(scratch->leases, struct lease, i).last_time < now)
-            g_array_remove_index(scratch->leases, i);
+    for (guint i = scratch->allocations->len; i-- > 0;)
+        if (g_array_index(scratch->allocations, struct allocation, i).last_time < now)
+            g_array_remove_index(scratch->allocations, i);
 }
 
 enum type tile_type(enum type type)

@@ -1,4 +1,4 @@
-/* Tiles in the caller's scratch memory, whose room is used again once they are dead. */
+/* Lays tiles out in the caller's scratch memory, and allocates it first-fit by live range. */
 #ifndef TRIHEX_VECTORIZE_PLAN_SCRATCH_H
 #define TRIHEX_VECTORIZE_PLAN_SCRATCH_H
 
@@ -8,7 +8,7 @@ struct scratch {
     struct graph *graph;
     struct node *base; /* a leaf that stands for its address */
     int64_t bytes;     /* the most that was ever in use */
-    GArray *leases;
+    GArray *allocations;
 };
 
 /* Elements in memory, as a base and a stride for each axis. */
@@ -24,17 +24,16 @@ struct tile {
 
 struct scratch *scratch_create(struct graph *graph, struct node *base);
 void scratch_destroy(struct scratch *scratch);
-/* The 128-aligned address of `bytes` bytes, which are the caller's up to and including `last_time`.
- */
-struct node *scratch_lease(struct scratch *scratch, int64_t bytes, int last_time);
-void scratch_expire(struct scratch *scratch, int now);
+/* The 128-aligned address of `bytes` bytes that are live through the time `last_time`. */
+struct node *scratch_allocate(struct scratch *scratch, int64_t bytes, int last_time);
+void scratch_free_dead(struct scratch *scratch, int now);
 
 /* How a value of `type` is held in a tile: masks are words, which are the cheapest to test. */
 enum type tile_type(enum type type);
 /* A tile with no base yet, whose rows hold `row_length` elements. */
 struct tile tile_layout(struct graph *graph, enum type type, struct axes axes, struct axis *inner,
                         int64_t row_length);
-/* The row length that pads `inner` to whole vectors. */
+/* The row length that pads `inner` to a multiple of the vector size. */
 int64_t padded_length(enum type type, const struct axis *inner);
 
 struct node *tile_stride(struct graph *graph, const struct tile *tile, const struct axis *axis);

@@ -1,0 +1,43 @@
+// out[i] = in[i % 300]: the loop is split where the index wraps, and each segment is contiguous.
+// RUN: trihex compile --run-pass=vectorize %s | FileCheck %s --implicit-check-not=gather
+// CHECK: scf.while
+// CHECK: ^bb0(%[[START:.*]]: i32):
+// CHECK: %[[COLUMN:.*]] = arith.remui %[[START]], %c300_i32 : i32
+// CHECK: %[[TO_WRAP:.*]] = arith.subi %c299_i32, %[[COLUMN]]
+// CHECK: %[[LAST:.*]] = arith.minui %{{.*}}, %[[TO_WRAP]]
+// CHECK: %[[LENGTH:.*]] = arith.addi %[[LAST]], %c1_i32
+// CHECK: "hvx.load"(%{{.*}}, %c4_i32) {{.*}} -> vector<128xi32>
+// CHECK: %[[NEXT:.*]] = arith.addi %[[LENGTH]], %[[START]]
+// CHECK: scf.yield %[[NEXT]]
+
+#id = affine_map<(i) -> (i)>
+!words = tensor<1024xi32, [0]>
+module attributes {trihex.version = "any", trihex.stage = "linalg", trihex.name = "k", trihex.arguments = [
+    {name = "in", type = i32, pointer, read},
+    {name = "out", type = i32, pointer, written}]} {
+  func.func @trihex_row() {
+    %in = "tile.argument"() {index = 0} : () -> i32
+    %out = "tile.argument"() {index = 1} : () -> i32
+    %all = arith.constant true
+    %c0 = arith.constant 0 : i32
+    %c4 = arith.constant 4 : i32
+    %c300 = arith.constant 300 : i32
+    %n = "tile.axis"() {name = 0, capacity = 1024} : () -> index
+    %none = tensor.empty() : !words
+    %in_at, %out_at = linalg.generic {indexing_maps = [#id, #id], iterator_types = ["parallel"]}
+        outs(%none, %none : !words, !words) {
+    ^bb0(%o0: i32, %o1: i32):
+      %index0 = linalg.index 0 : index
+      %i = arith.index_cast %index0 : index to i32
+      %bytes = arith.muli %i, %c4 : i32
+      %column = arith.remui %i, %c300 : i32
+      %offset = arith.muli %column, %c4 : i32
+      %in_ptr = arith.addi %in, %offset : i32
+      %out_ptr = arith.addi %out, %bytes : i32
+      linalg.yield %in_ptr, %out_ptr : i32, i32
+    } -> (!words, !words)
+    %x = "tile.load"(%in_at, %all, %c0) {axes = [0]} : (!words, i1, i32) -> !words
+    "tile.store"(%out_at, %all, %x) {axes = [0]} : (!words, i1, !words) -> ()
+    return
+  }
+}

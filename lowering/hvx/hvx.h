@@ -3,7 +3,9 @@
 #ifndef TRIHEX_HVX_HVX_H
 #define TRIHEX_HVX_HVX_H
 
-#include "lowering/hvx/vector_ops.h"
+#include "lowering/hvx/call_ops.h"
+#include "lowering/hvx/op_rewriter.h"
+#include "lowering/hvx/stack_slots.h"
 
 /* Notes which loops are parallel, and which run only when speculation has failed. */
 void annotate_loops(struct compilation *compilation, MlirOperation function);

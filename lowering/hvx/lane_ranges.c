@@ -12,7 +12,7 @@ struct range lane_binary_range(const char *op, struct range x, struct range y)
         return range_sum(x, y);
     if (IS_NAMED(op, "arith.subi"))
         return range_difference(x, y);
-    if (IS_NAMED(op, "arith.muli", "hvx.widening_multiply"))
+    if (IS_NAMED(op, "arith.muli", HVX_WIDENING_MULTIPLY))
         return range_product(x, y);
     if (IS_NAMED(op, "arith.minsi"))
         return range_min(x, y);
@@ -31,11 +31,16 @@ struct range lane_binary_range(const char *op, struct range x, struct range y)
     return signed_range(64);
 }
 
+struct range range_as_unsigned(struct range range, MlirValue value)
+{
+    return range.min >= 0 ? range : unsigned_range(type_bits(element_type(value)));
+}
+
 static struct range look_behind(MlirValue value, int *budget);
 
 static struct range unwrapped_range(MlirOperation op, int *budget)
 {
-    if (ir_is(op, "hvx.iota"))
+    if (ir_is(op, HVX_IOTA))
         return (struct range){0, lane_count(ir_result(op, 0)) - 1};
     if (ir_is(op, "arith.select")) {
         struct range x = look_behind(ir_operand(op, 1), budget);
@@ -44,19 +49,17 @@ static struct range unwrapped_range(MlirOperation op, int *budget)
     }
     if (IS_ANY(op, "arith.extsi", "arith.trunci", "vector.broadcast"))
         return look_behind(ir_operand(op, 0), budget);
-    if (ir_is(op, "arith.extui")) {
-        struct range x = look_behind(ir_operand(op, 0), budget);
-        return x.min >= 0 ? x : unsigned_range(type_bits(element_type(ir_operand(op, 0))));
-    }
-    if (mlirOperationGetNumOperands(op) != 2 || mlirOperationGetNumResults(op) != 1 ||
-        !(g_str_has_prefix(ir_name(op).data, "arith.") || ir_is(op, "hvx.widening_multiply")) ||
+    if (ir_is(op, "arith.extui"))
+        return range_as_unsigned(look_behind(ir_operand(op, 0), budget), ir_operand(op, 0));
+    if (operand_count(op) != 2 || result_count(op) != 1 ||
+        !(g_str_has_prefix(op_name(op), "arith.") || ir_is(op, HVX_WIDENING_MULTIPLY)) ||
         type_is_float(element_type(ir_operand(op, 0))))
         return signed_range(64);
     struct range x = look_behind(ir_operand(op, 0), budget);
     struct range y = look_behind(ir_operand(op, 1), budget);
     if (!range_within(x, signed_range(32)) || !range_within(y, signed_range(32)))
         return signed_range(64);
-    return lane_binary_range(ir_name(op).data, x, y);
+    return lane_binary_range(op_name(op), x, y);
 }
 
 static struct range look_behind(MlirValue value, int *budget)

@@ -21,6 +21,19 @@ MlirType retyped(MlirValue value, enum type element)
                : mlirRankedTensorTypeGet(rank, shape, type, mlirAttributeGetNull());
 }
 
+bool is_never_nan(MlirValue value)
+{
+    MlirOperation op = ir_definition(value);
+    /* An 8-bit float may have no infinity, and overflow to NaN. */
+    if (!ir_is(op, "arith.constant"))
+        return (ir_is(op, "arith.sitofp") || ir_is(op, "arith.uitofp")) &&
+               type_bits(element_type(value)) > 8;
+    MlirAttribute number = ir_attribute(op, "value");
+    if (mlirAttributeIsADenseElements(number) && mlirDenseElementsAttrIsSplat(number))
+        number = mlirDenseElementsAttrGetSplatValue(number);
+    return mlirAttributeIsAFloat(number) && !__builtin_isnan(mlirFloatAttrGetValueDouble(number));
+}
+
 MlirValue constant_like(const struct builder *b, MlirValue like, uint64_t bits)
 {
     return ir_constant(b, mlirValueGetType(like), bits);

@@ -7,6 +7,8 @@
 
 enum type element_type(MlirValue value);
 MlirType retyped(MlirValue value, enum type element); /* its shape, with other elements */
+/* By its defining op alone: a splat constant that is a number, or a cast from an integer. */
+bool is_never_nan(MlirValue value);
 
 MlirValue constant_like(const struct builder *b, MlirValue like, uint64_t bits);
 MlirValue ir_unary(const struct builder *b, const char *name, MlirValue x);

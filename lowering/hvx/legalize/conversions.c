@@ -91,7 +91,7 @@ MlirValue expand_conversion(struct compilation *compilation, const struct builde
     }
     if (IS_ANY(op, "arith.fptosi", "arith.fptoui") && element_type(x) == TYPE_F32)
         return float_to_integer(compilation, b, x, type, ir_is(op, "arith.fptosi"));
-    if (ir_is(op, "arith.truncf") && element_type(x) == TYPE_F32 && is_never_nan(x)) {
+    if (ir_is(op, "arith.truncf") && element_type(x) == TYPE_F32 && !may_be_nan(x)) {
         MlirOperation source = ir_definition(x);
         set_flag(op, source.ptr && ir_has(source, "inexact") ? "rough" : "ordered");
     }

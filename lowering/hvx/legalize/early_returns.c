@@ -47,7 +47,7 @@ void lower_early_returns(struct compilation *compilation, MlirOperation function
     for (MlirBlock block = mlirRegionGetFirstBlock(region); block.ptr;
          block = mlirBlockGetNextInRegion(block))
         EACH_OP (op, block)
-            if (ir_is(op, "rt.return_if"))
+            if (ir_is(op, RT_RETURN_IF))
                 g_array_append_val(exits, op);
     if (exits->len == 0)
         return;

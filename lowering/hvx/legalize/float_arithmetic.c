@@ -5,10 +5,7 @@
 
 static MlirValue widened_f16(MlirValue x)
 {
-    MlirOperation op = defined_by(x, "arith.extf");
-    return op.ptr && !ir_has(op, "qf32") && element_type(ir_operand(op, 0)) == TYPE_F16
-               ? ir_operand(op, 0)
-               : KEEP;
+    return f16_source(x).ptr && !ir_has(ir_definition(x), "qf32") ? f16_source(x) : KEEP;
 }
 
 /* The f16 that `x` was widened from, or that equals the constant `x`; otherwise null. */
@@ -47,7 +44,7 @@ static bool hides_widening(const struct builder *b, MlirOperation op)
     EACH_USE (use, ir_result(op, 0)) {
         MlirOperation user = mlirOpOperandGetOwner(use);
         bool gives_f16 = ir_is(user, "arith.truncf") && as_f16(b, x).ptr && as_f16(b, y).ptr;
-        if (!gives_f16 && !is_addition(user) && !ir_is(user, "hvx.watch"))
+        if (!gives_f16 && !is_addition(user) && !ir_is(user, HVX_GUARD))
             return false;
     }
     return true;
@@ -56,7 +53,7 @@ static bool hides_widening(const struct builder *b, MlirOperation op)
 /* Next to bare arithmetic, a widening multiply stands in for the exact cast from f16. */
 static MlirValue fuse_widening(const struct builder *b, MlirOperation op)
 {
-    MlirType type = mlirValueGetType(ir_result(op, 0));
+    MlirType type = result_type(op, 0);
     if (ir_has(op, "has_low_operand"))
         return KEEP;
     bool is_product = ir_is(op, "arith.mulf");
@@ -64,7 +61,7 @@ static MlirValue fuse_widening(const struct builder *b, MlirOperation op)
         MlirValue x = as_f16(b, ir_operand(op, 0));
         MlirValue y = as_f16(b, ir_operand(op, 1));
         if (x.ptr && y.ptr)
-            return in_qf32(ir_value(b, "hvx.widening_multiply", type, VALUES(x, y)));
+            return in_qf32(ir_value(b, HVX_WIDENING_MULTIPLY, type, VALUES(x, y)));
     }
     if (!widened_f16(ir_operand(op, 0)).ptr && !widened_f16(ir_operand(op, 1)).ptr)
         return KEEP;
@@ -76,7 +73,7 @@ static MlirValue fuse_widening(const struct builder *b, MlirOperation op)
         if (!half.ptr || (is_exact_cast && ir_has(ir_definition(ir_operand(op, i)), "finite")))
             continue;
         if (!fused.ptr)
-            fused = unrepaired(b, ir_name(op).data, ir_operand(op, 0), ir_operand(op, 1));
+            fused = unrepaired(b, op_name(op), ir_operand(op, 0), ir_operand(op, 1));
         struct builder before = ir_before(ir_definition(fused));
         MlirValue wide = ir_cast(&before, "arith.extf", half, TYPE_F32);
         if (is_exact_cast)

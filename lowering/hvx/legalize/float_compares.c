@@ -15,20 +15,16 @@ enum nans { POSITIVE_NAN = 1, NEGATIVE_NAN = 2, ANY_NAN = 3 };
 static unsigned nans_behind(MlirValue x, int depth)
 {
     MlirOperation op = ir_definition(x);
-    float number;
-    if (constant_float(x, &number))
-        return isnan(number) ? ANY_NAN : 0;
-    if (!op.ptr || depth == 0)
+    if (!op.ptr || (depth <= 0 && !constant_bits(x, &(uint64_t){0})))
         return ANY_NAN;
-    if (ir_has(op, "unrepaired") || ir_has(op, "never_nan") ||
-        IS_ANY(op, "arith.sitofp", "arith.uitofp"))
+    if (is_never_nan(x) || ir_has(op, "unrepaired") || ir_has(op, "never_nan"))
         return 0;
     if (ir_has(op, "nans"))
         return (unsigned)ir_int(op, "nans", ANY_NAN);
     if (ir_is(op, "arith.select"))
         return nans_behind(ir_operand(op, 1), depth - 1) |
                nans_behind(ir_operand(op, 2), depth - 1);
-    if (IS_ANY(op, "hvx.halves", "hvx.rotate", "hvx.spread", "vector.broadcast"))
+    if (has_trait(op, TRAIT_UNARY_SHUFFLE) || ir_is(op, "vector.broadcast"))
         return nans_behind(ir_operand(op, 0), depth - 1);
     return ANY_NAN;
 }
@@ -39,15 +35,14 @@ static unsigned nans_in(MlirOperation op, MlirValue x)
     return ir_has(op, "ordered") ? 0 : nans_behind(x, SEARCH_DEPTH);
 }
 
-bool is_never_nan(MlirValue x)
+bool may_be_nan(MlirValue x)
 {
-    return nans_behind(x, SEARCH_DEPTH) == 0;
+    return nans_behind(x, SEARCH_DEPTH) != 0;
 }
 
 static MlirValue with_nans(const struct builder *b, MlirValue x, unsigned nans)
 {
-    mlirOperationSetAttributeByName(ir_definition(x), mlirStringRefCreateFromCString("nans"),
-                                    ir_int_attribute(b, TYPE_I32, nans));
+    set_attribute(ir_definition(x), "nans", ir_int_attribute(b, TYPE_I32, nans));
     return x;
 }
 
@@ -125,10 +120,10 @@ static MlirValue equal(const struct order *order, MlirValue x, MlirValue y)
     return unless_nan(order, ir_not(b, differs), x, ANY_NAN);
 }
 
-static MlirValue compare_ordered(const struct order *order, enum float_predicate test, MlirValue x,
-                                 MlirValue y)
+static MlirValue expand_comparison(const struct order *order, enum float_predicate test)
 {
     const struct builder *b = order->b;
+    MlirValue x = ir_operand(order->op, 0), y = ir_operand(order->op, 1);
     switch (test) {
     case F_OEQ:
         return equal(order, x, y);
@@ -143,21 +138,26 @@ static MlirValue compare_ordered(const struct order *order, enum float_predicate
     case F_ORD:
         return x.ptr == y.ptr ? is_not_nan(b, x, ANY_NAN)
                               : unless_nan(order, is_not_nan(b, x, ANY_NAN), y, ANY_NAN);
-    default:
-        return ir_constant(b, retyped(x, TYPE_I1), 0);
+    case F_UEQ:
+        return ir_not(b, expand_comparison(order, F_ONE));
+    case F_UGT:
+        return ir_not(b, expand_comparison(order, F_OLE));
+    case F_UGE:
+        return ir_not(b, expand_comparison(order, F_OLT));
+    case F_ULT:
+        return ir_not(b, expand_comparison(order, F_OGE));
+    case F_ULE:
+        return ir_not(b, expand_comparison(order, F_OGT));
+    case F_UNE:
+        return ir_not(b, expand_comparison(order, F_OEQ));
+    case F_UNO:
+        return ir_not(b, expand_comparison(order, F_ORD));
+    case F_TRUE:
+        return ir_not(b, expand_comparison(order, F_FALSE));
+    case F_FALSE:
+        break;
     }
-}
-
-static MlirValue expand_comparison(const struct order *order)
-{
-    static const enum float_predicate opposites[] = {
-        [F_UEQ] = F_ONE, [F_UGT] = F_OLE, [F_UGE] = F_OLT, [F_ULT] = F_OGE,
-        [F_ULE] = F_OGT, [F_UNE] = F_OEQ, [F_UNO] = F_ORD, [F_TRUE] = F_FALSE,
-    };
-    enum float_predicate test = (enum float_predicate)ir_int(order->op, "predicate", F_FALSE);
-    MlirValue mask = compare_ordered(order, test >= F_UEQ ? opposites[test] : test,
-                                     ir_operand(order->op, 0), ir_operand(order->op, 1));
-    return test >= F_UEQ ? ir_not(order->b, mask) : mask;
+    return ir_constant(b, retyped(x, TYPE_I1), 0);
 }
 
 static unsigned winning_nan(bool is_max)
@@ -216,15 +216,14 @@ static MlirOperation loop_reduced_by(MlirOperation op, MlirValue carried, int *i
         !has_one_use(result))
         return (MlirOperation){NULL};
     *index = (int)mlirBlockArgumentGetArgNumber(carried) - 1;
-    MlirValue yielded = ir_operand(mlirBlockGetTerminator(ir_body(loop, 0)), *index);
-    return yielded.ptr == result.ptr ? loop : (MlirOperation){NULL};
+    return yielded_by(loop, 0, *index).ptr == result.ptr ? loop : (MlirOperation){NULL};
 }
 
 /* Carries the witness round the loop too, in a stack slot that LLVM turns into registers. */
 static MlirValue reduce_in_loop(const struct order *order, MlirOperation loop, int index,
                                 struct extremes x, bool is_max)
 {
-    MlirValue carried = mlirBlockGetArgument(ir_body(loop, 0), index + 1);
+    MlirValue carried = carried_by(loop, index);
     MlirValue result = ir_result(loop, index);
     MlirValue slot = stack_slot(order->b, lane_count(carried) * 4);
     struct builder before = ir_before(loop);
@@ -272,7 +271,7 @@ static MlirValue expand_ignoring(const struct order *order, bool is_max)
     for (int i = 0; i < 2; i++) {
         int index;
         MlirOperation loop = loop_reduced_by(order->op, ir_operand(order->op, i), &index);
-        if (loop.ptr && is_never_nan(ir_operand(loop, index + 3)))
+        if (loop.ptr && !may_be_nan(ir_operand(loop, index + 3)))
             return with_nans(order->b,
                              raw_extreme(order, is_max, ir_operand(order->op, i), i ? x : y), 0);
     }
@@ -286,7 +285,7 @@ MlirValue expand_float_order(struct compilation *compilation, const struct build
     if (element_type(ir_operand(op, 0)) != TYPE_F32)
         return KEEP;
     if (ir_is(op, "arith.cmpf"))
-        return expand_comparison(&order);
+        return expand_comparison(&order, (enum float_predicate)ir_int(op, "predicate", F_FALSE));
     if (IS_ANY(op, "arith.maximumf", "arith.minimumf"))
         return expand_propagating(&order, ir_is(op, "arith.maximumf"));
     if (IS_ANY(op, "arith.maxnumf", "arith.minnumf"))

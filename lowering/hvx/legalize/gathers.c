@@ -33,7 +33,7 @@ static struct attribute size_attribute(const struct builder *b, enum type type)
 
 static MlirValue gather_words(const struct builder *b, MlirValue addresses, enum type type)
 {
-    return ir_result(IR_OP(b, "hvx.gather_words", .operands = VALUES(addresses),
+    return ir_result(IR_OP(b, HVX_GATHER_WORDS, .operands = VALUES(addresses),
                            .results = TYPES(mlirValueGetType(addresses)),
                            .attributes = ATTRIBUTES(size_attribute(b, type))),
                      0);
@@ -59,10 +59,10 @@ static MlirValue expand_scatter(const struct builder *b, MlirOperation op)
         type_bits(type) == 64
             ? words_of(b, value)
             : (struct words){ir_resize(b, as_bits(b, value), TYPE_I32, false), {NULL}};
-    IR_OP(b, "hvx.scatter_words", .operands = VALUES(words.low, addresses),
+    IR_OP(b, HVX_SCATTER_WORDS, .operands = VALUES(words.low, addresses),
           .attributes = ATTRIBUTES(size_attribute(b, type)));
     if (words.high.ptr)
-        IR_OP(b, "hvx.scatter_words",
+        IR_OP(b, HVX_SCATTER_WORDS,
               .operands = VALUES(words.high, ir_binary_with(b, "arith.addi", addresses, 4)),
               .attributes = ATTRIBUTES(size_attribute(b, type)));
     mlirOperationDestroy(op);
@@ -90,12 +90,11 @@ static MlirValue look_up(const struct builder *b, MlirOperation op, MlirValue of
     MlirValue result = {NULL};
     for (int from = 0; from < window; from += LOOKUP_BYTES) {
         MlirAttribute part = ir_int_attribute(b, TYPE_I32, MIN(window - from, LOOKUP_BYTES));
-        MlirOperation found =
-            IR_OP(b, "hvx.lookup_bytes",
-                  .operands = VALUES(ir_operand(op, 0), ir_operand(op, 1), indices),
-                  .results = TYPES(mlirValueGetType(indices)),
-                  .attributes =
-                      ATTRIBUTES({"from", ir_int_attribute(b, TYPE_I32, from)}, {"window", part}));
+        MlirOperation found = IR_OP(
+            b, HVX_LOOKUP_BYTES, .operands = VALUES(ir_operand(op, 0), ir_operand(op, 1), indices),
+            .results = TYPES(mlirValueGetType(indices)),
+            .attributes =
+                ATTRIBUTES({"from", ir_int_attribute(b, TYPE_I32, from)}, {"window", part}));
         result = from == 0 ? ir_result(found, 0)
                            : ir_select(b, ir_compare_with(b, I_SLT, offsets, from), result,
                                        ir_result(found, 0));
@@ -117,39 +116,36 @@ static MlirValue expand_lookup(const struct builder *b, MlirOperation op)
 
 static MlirValue shuffle_as_integers(const struct builder *b, MlirOperation op)
 {
-    int operand_count = (int)mlirOperationGetNumOperands(op);
-    int result_count = (int)mlirOperationGetNumResults(op);
     MlirType type = retyped(ir_result(op, 0), TYPE_I32);
     MlirValue operands[2];
     MlirValue results[2];
-    for (int i = 0; i < operand_count; i++)
+    for (int i = 0; i < operand_count(op); i++)
         operands[i] = ir_resize(b, ir_operand(op, i), TYPE_I32, true);
-    MlirOperation shuffle = IR_OP(b, ir_name(op).data, .operands = {operand_count, operands},
-                                  .results = {result_count, (MlirType[]){type, type}},
+    MlirOperation shuffle = IR_OP(b, op_name(op), .operands = {operand_count(op), operands},
+                                  .results = {result_count(op), (MlirType[]){type, type}},
                                   .attributes = ATTRIBUTES({"by", ir_attribute(op, "by")},
                                                            {"lane", ir_attribute(op, "lane")}));
-    for (int i = 0; i < result_count; i++)
+    for (int i = 0; i < result_count(op); i++)
         results[i] = ir_compare_with(b, I_UGT, ir_result(shuffle, i), 0);
-    ir_replace(op, (struct values){result_count, results});
+    ir_replace(op, (struct values){result_count(op), results});
     return REWRITTEN;
 }
 
 MlirValue expand_memory(struct compilation *compilation, const struct builder *b, MlirOperation op)
 {
     (void)compilation;
-    if (ir_is(op, "hvx.gather"))
+    if (ir_is(op, HVX_GATHER))
         return expand_gather(b, op);
-    if (ir_is(op, "hvx.scatter"))
+    if (ir_is(op, HVX_SCATTER))
         return expand_scatter(b, op);
-    if (ir_is(op, "hvx.lookup"))
+    if (ir_is(op, HVX_LOOKUP))
         return expand_lookup(b, op);
-    if (ir_is(op, "hvx.load_masked") && mlirOperationGetNumOperands(op) == 3) {
-        MlirValue loaded = ir_value(b, "hvx.load_masked", mlirValueGetType(ir_result(op, 0)),
+    if (ir_is(op, HVX_LOAD_MASKED) && operand_count(op) == 3) {
+        MlirValue loaded = ir_value(b, HVX_LOAD_MASKED, result_type(op, 0),
                                     VALUES(ir_operand(op, 0), ir_operand(op, 1)));
         return or_other(b, ir_operand(op, 1), loaded, ir_operand(op, 2));
     }
-    if (IS_ANY(op, "hvx.unzip", "hvx.halves", "hvx.concatenate", "hvx.rotate", "hvx.spread") &&
-        element_type(ir_result(op, 0)) == TYPE_I1)
+    if (has_trait(op, TRAIT_SHUFFLE) && element_type(ir_result(op, 0)) == TYPE_I1)
         return shuffle_as_integers(b, op);
     return KEEP;
 }

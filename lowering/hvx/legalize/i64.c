@@ -34,7 +34,7 @@ static struct words multiply(const struct builder *b, struct words x, struct wor
 static struct words shift(const struct builder *b, MlirOperation op, struct words x,
                           MlirValue amount)
 {
-    const char *name = ir_name(op).data;
+    const char *name = op_name(op);
     bool is_left = ir_is(op, "arith.shli");
     const char *onward = is_left ? "arith.shli" : "arith.shrui";
     const char *back = is_left ? "arith.shrui" : "arith.shli";
@@ -64,8 +64,8 @@ static struct words shift(const struct builder *b, MlirOperation op, struct word
 
 static struct words count_bits(const struct builder *b, MlirOperation op, struct words x)
 {
-    MlirValue low = ir_unary(b, ir_name(op).data, x.low);
-    MlirValue high = ir_unary(b, ir_name(op).data, x.high);
+    MlirValue low = ir_unary(b, op_name(op), x.low);
+    MlirValue high = ir_unary(b, op_name(op), x.high);
     MlirValue count = ir_binary(b, "arith.addi", low, high);
     if (ir_is(op, "math.ctlz"))
         count = ir_select(b, ir_compare_with(b, I_EQ, x.high, 0), count, high);
@@ -123,8 +123,8 @@ static struct words expand_binary(const struct builder *b, MlirOperation op)
         return multiply(b, x, y);
     if (IS_ANY(op, "arith.shli", "arith.shrsi", "arith.shrui"))
         return shift(b, op, x, y.low);
-    return (struct words){ir_binary(b, ir_name(op).data, x.low, y.low),
-                          ir_binary(b, ir_name(op).data, x.high, y.high)};
+    return (struct words){ir_binary(b, op_name(op), x.low, y.low),
+                          ir_binary(b, op_name(op), x.high, y.high)};
 }
 
 MlirValue expand_long(struct compilation *compilation, const struct builder *b, MlirOperation op)

@@ -10,25 +10,6 @@
 
 enum { SHORT_BITS = 7, MOST_EXPONENT = 44 };
 
-static MlirValue f16_source(MlirValue x)
-{
-    MlirOperation op = defined_by(x, "arith.extf");
-    return op.ptr && element_type(ir_operand(op, 0)) == TYPE_F16 ? ir_operand(op, 0) : KEEP;
-}
-
-static MlirOperation only_user(MlirOperation op)
-{
-    return mlirOpOperandGetOwner(mlirValueGetFirstUse(ir_result(op, 0)));
-}
-
-bool is_f16_addition(MlirOperation op)
-{
-    return IS_ANY(op, "arith.addf", "arith.subf") && has_one_use(ir_result(op, 0)) &&
-           f16_source(ir_operand(op, 0)).ptr && f16_source(ir_operand(op, 1)).ptr &&
-           ir_is(only_user(op), "arith.truncf") && !ir_has(only_user(op), "roundingmode") &&
-           element_type(ir_result(only_user(op), 0)) == TYPE_F16;
-}
-
 /* Takes the place of the narrowing cast too, which leaves the addition itself unused. */
 static MlirValue add_f16(const struct builder *b, MlirOperation op)
 {
@@ -36,7 +17,7 @@ static MlirValue add_f16(const struct builder *b, MlirOperation op)
     if (ir_is(op, "arith.subf"))
         y = ir_unary(b, "arith.negf", y);
     MlirValue sum = each_call(b, "trihex_add_f16_finite", mlirValueGetType(x), VALUES(x, y));
-    mlirValueReplaceAllUsesOfWith(ir_result(only_user(op), 0), sum);
+    mlirValueReplaceAllUsesOfWith(ir_result(first_user(op), 0), sum);
     return constant_like(b, ir_result(op, 0), 0);
 }
 

@@ -49,9 +49,12 @@ static MlirValue expand_comparison(const struct builder *b, enum int_predicate t
     case I_SGE:
     case I_UGE:
         return ir_not(b, ir_compare(b, greater, y, x));
-    default:
-        return KEEP;
+    case I_EQ:
+    case I_SGT:
+    case I_UGT:
+        break;
     }
+    return KEEP;
 }
 
 /* Selectors double or halve the width. */
@@ -79,7 +82,7 @@ static MlirValue in_wider_lanes(const struct builder *b, MlirOperation op, bool 
     MlirValue y = constant_bits(ir_operand(op, 1), &bits)
                       ? constant_like(b, x, bits)
                       : ir_resize(b, ir_operand(op, 1), TYPE_I16, is_signed);
-    return ir_resize(b, ir_binary(b, ir_name(op).data, x, y), TYPE_I8, false);
+    return ir_resize(b, ir_binary(b, op_name(op), x, y), TYPE_I8, false);
 }
 
 static MlirValue expand_byte_op(const struct builder *b, MlirOperation op)
@@ -88,8 +91,7 @@ static MlirValue expand_byte_op(const struct builder *b, MlirOperation op)
         return in_wider_lanes(b, op, ir_is(op, "arith.shrsi"));
     if (!IS_ANY(op, "math.ctlz", "math.ctpop"))
         return KEEP;
-    MlirValue count =
-        ir_unary(b, ir_name(op).data, ir_resize(b, ir_operand(op, 0), TYPE_I16, false));
+    MlirValue count = ir_unary(b, op_name(op), ir_resize(b, ir_operand(op, 0), TYPE_I16, false));
     count = ir_resize(b, count, TYPE_I8, false);
     return ir_is(op, "math.ctlz") ? ir_binary_with(b, "arith.subi", count, 8) : count;
 }
@@ -139,7 +141,19 @@ MlirValue expand_integer(struct compilation *compilation, const struct builder *
         return expand_byte_op(b, op);
     case TYPE_I32:
         return expand_word_op(b, op);
-    default:
-        return KEEP;
+    case TYPE_I16:
+    case TYPE_I64:
+    case TYPE_NONE:
+    case TYPE_F8E4M3FN:
+    case TYPE_F8E4M3FNUZ:
+    case TYPE_F8E4M3B11FNUZ:
+    case TYPE_F8E5M2:
+    case TYPE_F8E5M2FNUZ:
+    case TYPE_F16:
+    case TYPE_BF16:
+    case TYPE_F32:
+    case TYPE_F64:
+        break;
     }
+    return KEEP;
 }

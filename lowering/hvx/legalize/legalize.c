@@ -1,48 +1,21 @@
 #include "lowering/hvx/legalize/legalize.h"
 
-static MlirValue each_register(const struct builder *b, const char *op, const char *name,
-                               MlirType result, struct values operands)
-{
-    return ir_result(IR_OP(b, op, .operands = operands, .results = TYPES(result),
-                           .attributes = ATTRIBUTES({"name", ir_text_attribute(b, name)})),
-                     0);
-}
-
-MlirValue each_instruction(const struct builder *b, const char *name, MlirType result,
-                           struct values operands)
-{
-    return each_register(b, "hvx.instruction", name, result, operands);
-}
-
-MlirValue each_call(const struct builder *b, const char *name, MlirType result,
-                    struct values operands)
-{
-    return each_register(b, "hvx.call", name, result, operands);
-}
-
-MlirValue unrepaired(const struct builder *b, const char *name, MlirValue x, MlirValue y)
-{
-    MlirValue result = ir_binary(b, name, x, y);
-    set_flag(ir_definition(result), "unrepaired");
-    return result;
-}
-
 struct words words_of(const struct builder *b, MlirValue x)
 {
     MlirType type = retyped(x, TYPE_I32);
-    MlirOperation joined = defined_by(x, "hvx.join");
+    MlirOperation joined = defined_by(x, HVX_JOIN);
     uint64_t bits;
     if (joined.ptr)
         return (struct words){ir_operand(joined, 0), ir_operand(joined, 1)};
     if (constant_bits(x, &bits))
         return (struct words){ir_constant(b, type, bits), ir_constant(b, type, bits >> 32)};
-    MlirOperation op = IR_OP(b, "hvx.words", .operands = VALUES(x), .results = TYPES(type, type));
+    MlirOperation op = IR_OP(b, HVX_WORDS, .operands = VALUES(x), .results = TYPES(type, type));
     return (struct words){ir_result(op, 0), ir_result(op, 1)};
 }
 
 MlirValue join_words(const struct builder *b, struct words words, enum type type)
 {
-    return ir_value(b, "hvx.join", retyped(words.low, type), VALUES(words.low, words.high));
+    return ir_value(b, HVX_JOIN, retyped(words.low, type), VALUES(words.low, words.high));
 }
 
 /* Of an elementwise op that no rule has rewritten. */
@@ -50,7 +23,7 @@ static bool has_selector(MlirOperation op)
 {
     if (IS_ANY(op, "arith.constant", "arith.select", "arith.bitcast"))
         return true;
-    if (mlirOperationGetNumOperands(op) == 0 || type_bits(element_type(ir_operand(op, 0))) == 64 ||
+    if (operand_count(op) == 0 || type_bits(element_type(ir_operand(op, 0))) == 64 ||
         type_bits(element_type(ir_result(op, 0))) == 64)
         return false;
     return IS_ANY(op, "arith.addf", "arith.subf", "arith.mulf", "arith.negf", "arith.extf",
@@ -71,8 +44,8 @@ static MlirValue expand_op(struct compilation *compilation, const struct builder
         return expand_memory(compilation, b, op);
     if (ir_is(op, "arith.constant"))
         return KEEP;
-    if (ir_is(op, "hvx.max_bytes"))
-        return each_instruction(b, "vmaxub", mlirValueGetType(ir_result(op, 0)),
+    if (ir_is(op, HVX_MAX_BYTES))
+        return each_instruction(b, "vmaxub", result_type(op, 0),
                                 VALUES(ir_operand(op, 0), ir_operand(op, 1)));
     bool has_floats = type_is_float(element_type(ir_operand(op, 0))) ||
                       type_is_float(element_type(ir_result(op, 0)));

@@ -10,16 +10,7 @@ op_rule expand_memory, expand_float_arithmetic, expand_float_order, expand_conve
 op_rule expand_ieee;     /* of an f32 add, subtract or multiply */
 op_rule expand_by_lanes; /* knows every elementwise op */
 
-/* One instruction, or one function of kernels-rt, on each register. Lanes keep their width. */
-MlirValue each_instruction(const struct builder *b, const char *name, MlirType result,
-                           struct values operands);
-MlirValue each_call(const struct builder *b, const char *name, MlirType result,
-                    struct values operands);
-MlirValue unrepaired(const struct builder *b, const char *name, MlirValue x, MlirValue y);
-
-bool is_never_nan(MlirValue x);
-/* Whether an exact add or subtract takes two f16 and gives only an f16. */
-bool is_f16_addition(MlirOperation op);
+bool may_be_nan(MlirValue x); /* of an f32 vector whose op has been legalized */
 
 struct words {
     MlirValue low, high;

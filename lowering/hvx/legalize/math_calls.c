@@ -4,13 +4,8 @@
 static MlirValue call_math(struct compilation *compilation, const struct builder *b,
                            MlirOperation op, const char *stem, const char *form)
 {
-    MlirValue operands[2];
-    int count = (int)mlirOperationGetNumOperands(op);
-    for (int i = 0; i < count; i++)
-        operands[i] = ir_operand(op, i);
-    MlirValue result =
-        each_call(b, compilation_format(compilation, "trihex_%s%s", stem, form),
-                  mlirValueGetType(ir_result(op, 0)), (struct values){count, operands});
+    MlirValue result = each_call(b, compilation_format(compilation, "trihex_%s%s", stem, form),
+                                 result_type(op, 0), operands_of(compilation, op));
     if (!is_rounding(op))
         set_flag(ir_definition(result), "has_pair_form");
     return result;

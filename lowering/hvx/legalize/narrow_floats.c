@@ -207,10 +207,8 @@ static MlirValue convert(const struct conversion *c, MlirOperation op)
     enum type to = element_type(ir_result(op, 0));
     if (!is_narrow_float(from) && !is_narrow_float(to) && !c->toward_zero)
         return (MlirValue){NULL};
-    if (ir_is(op, "arith.fptosi"))
-        return ir_cast(c->b, "arith.fptosi", to_f32(c, x), to);
-    if (ir_is(op, "arith.fptoui"))
-        return ir_cast(c->b, "arith.fptoui", to_f32(c, x), to);
+    if (IS_ANY(op, "arith.fptosi", "arith.fptoui"))
+        return ir_cast(c->b, op_name(op), to_f32(c, x), to);
     if (!type_is_float(from))
         return from_f32(c, integer_to_f32(c->b, x, to, ir_is(op, "arith.sitofp")), to);
     return from_f32(c, from == TYPE_F64 ? chop_f64(c->b, x, is_narrow_float(to)) : to_f32(c, x),
@@ -219,8 +217,8 @@ static MlirValue convert(const struct conversion *c, MlirOperation op)
 
 static void expand_cast(struct compilation *compilation, MlirOperation op)
 {
-    if (!ir_is(op, "arith.extf") && !ir_is(op, "arith.truncf") && !ir_is(op, "arith.sitofp") &&
-        !ir_is(op, "arith.uitofp") && !ir_is(op, "arith.fptosi") && !ir_is(op, "arith.fptoui"))
+    if (!IS_ANY(op, "arith.extf", "arith.truncf", "arith.sitofp", "arith.uitofp", "arith.fptosi",
+                "arith.fptoui"))
         return;
     struct builder b = ir_before(op);
     struct conversion conversion = {&b, has_vectors(op), has_qfloat(compilation),

@@ -16,11 +16,7 @@ static MlirValue call_libm(struct compilation *compilation, const struct builder
 static MlirValue lower_to_namesake(struct compilation *compilation, const struct builder *b,
                                    MlirOperation op)
 {
-    MlirStringRef name = ir_name(op);
-    int prefix = (int)strlen("math.");
-    const char *stem =
-        compilation_format(compilation, "%.*s", (int)name.length - prefix, name.data + prefix);
-    return call_libm(compilation, b, stem, operands_of(compilation, op));
+    return call_libm(compilation, b, op_name(op) + strlen("math."), operands_of(compilation, op));
 }
 
 static MlirValue lower_pow(struct compilation *compilation, const struct builder *b,
@@ -48,9 +44,7 @@ static MlirValue lower_rsqrt(struct compilation *compilation, const struct build
 static MlirValue lower_extern(struct compilation *compilation, const struct builder *b,
                               MlirOperation op)
 {
-    MlirStringRef symbol = mlirStringAttrGetValue(ir_attribute(op, "symbol"));
-    const char *name = compilation_format(compilation, "%.*s", (int)symbol.length, symbol.data);
-    return call_function(compilation, b, name, mlirValueGetType(ir_result(op, 0)),
+    return call_function(compilation, b, attribute_text(op, "symbol"), result_type(op, 0),
                          operands_of(compilation, op));
 }
 
@@ -109,7 +103,7 @@ static MlirValue lower_float_to_integer(struct compilation *compilation, const s
 
 static MlirValue frozen(const struct builder *b, MlirOperation op, MlirValue second)
 {
-    MlirValue result = ir_binary(b, ir_name(op).data, ir_operand(op, 0), second);
+    MlirValue result = ir_binary(b, op_name(op), ir_operand(op, 0), second);
     return ir_unary(b, "llvm.freeze", result);
 }
 
@@ -160,7 +154,7 @@ static const struct {
     {"arith.shrui", lower_shift},
     {"arith.fptosi", lower_float_to_integer},
     {"arith.fptoui", lower_float_to_integer},
-    {"hvx.max_bytes", lower_max_bytes},
+    {HVX_MAX_BYTES, lower_max_bytes},
     {"math.absf", NULL},
     {"math.absi", NULL},
     {"math.copysign", NULL},
@@ -172,8 +166,8 @@ static const struct {
     {"math.powf", lower_pow},
     {"math.roundeven", lower_roundeven},
     {"math.rsqrt", lower_rsqrt},
-    {"rt.data", lower_data},
-    {"rt.extern", lower_extern},
+    {RT_DATA, lower_data},
+    {RT_EXTERN, lower_extern},
 };
 
 static op_rule *rule_for(MlirOperation op)
@@ -181,7 +175,7 @@ static op_rule *rule_for(MlirOperation op)
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
         if (ir_is(op, rules[i].name))
             return rules[i].lower;
-    return g_str_has_prefix(ir_name(op).data, "math.") ? lower_to_namesake : NULL;
+    return g_str_has_prefix(op_name(op), "math.") ? lower_to_namesake : NULL;
 }
 
 static void lower_scalar(struct compilation *compilation, MlirOperation op)
@@ -216,7 +210,7 @@ static void store_narrow_floats_as_bits(struct compilation *compilation, MlirOpe
     }
     uint64_t bits;
     bool is_constant = ir_is(op, "arith.constant") && ir_constant_bits(ir_result(op, 0), &bits);
-    for (int i = 0; i < mlirOperationGetNumResults(op); i++)
+    for (int i = 0; i < result_count(op); i++)
         if (retype_as_bits(&b, ir_result(op, i)) && is_constant) {
             ir_replace(op, VALUES(constant_like(&b, ir_result(op, 0), bits)));
             return;

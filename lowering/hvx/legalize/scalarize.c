@@ -9,8 +9,8 @@ static MlirOperation copy_op(struct compilation *compilation, const struct build
                              MlirOperation op, const MlirValue *operands, int lanes)
 {
     MlirOperation copy = mlirOperationClone(op);
-    mlirOperationSetOperands(copy, mlirOperationGetNumOperands(op), operands);
-    for (int i = 0; i < mlirOperationGetNumResults(op); i++) {
+    mlirOperationSetOperands(copy, operand_count(op), operands);
+    for (int i = 0; i < result_count(op); i++) {
         MlirType type = type_to_mlir(compilation->context, element_type(ir_result(op, i)));
         mlirValueSetType(ir_result(copy, i),
                          lanes ? mlirVectorTypeGet(1, (int64_t[]){lanes}, type) : type);
@@ -23,11 +23,11 @@ static MlirValue split_in_halves(struct compilation *compilation, const struct b
                                  MlirOperation op)
 {
     int lanes = lane_count(ir_result(op, 0)) / 2;
-    int count = (int)mlirOperationGetNumOperands(op);
+    int count = operand_count(op);
     MlirValue *operands = NEW(compilation, MlirValue, 2 * (size_t)count);
     for (int i = 0; i < count; i++) {
         MlirType half = ir_vector_type(b, element_type(ir_operand(op, i)), lanes);
-        MlirOperation halves = IR_OP(b, "hvx.halves", .operands = VALUES(ir_operand(op, i)),
+        MlirOperation halves = IR_OP(b, HVX_HALVES, .operands = VALUES(ir_operand(op, i)),
                                      .results = TYPES(half, half));
         operands[i] = ir_result(halves, 0);
         operands[count + i] = ir_result(halves, 1);
@@ -35,10 +35,10 @@ static MlirValue split_in_halves(struct compilation *compilation, const struct b
     MlirOperation low = copy_op(compilation, b, op, operands, lanes);
     MlirOperation high = copy_op(compilation, b, op, operands + count, lanes);
     set_flag(high, "reported");
-    for (int i = 0; i < mlirOperationGetNumResults(op); i++)
-        mlirValueReplaceAllUsesOfWith(
-            ir_result(op, i), ir_value(b, "hvx.concatenate", mlirValueGetType(ir_result(op, i)),
-                                       VALUES(ir_result(low, i), ir_result(high, i))));
+    for (int i = 0; i < result_count(op); i++)
+        mlirValueReplaceAllUsesOfWith(ir_result(op, i),
+                                      ir_value(b, HVX_CONCATENATE, result_type(op, i),
+                                               VALUES(ir_result(low, i), ir_result(high, i))));
     mlirOperationDestroy(op);
     return REWRITTEN;
 }
@@ -46,7 +46,7 @@ static MlirValue split_in_halves(struct compilation *compilation, const struct b
 /* Operands come first, then results. */
 static MlirValue value_at(MlirOperation op, int index)
 {
-    int operands = (int)mlirOperationGetNumOperands(op);
+    int operands = operand_count(op);
     return index < operands ? ir_operand(op, index) : ir_result(op, index - operands);
 }
 
@@ -85,7 +85,7 @@ static MlirValue lane_pointer(const struct builder *b, MlirOperation op, int ind
 static void loop_over_lanes(struct compilation *compilation, const struct builder *outer,
                             MlirOperation op, MlirValue buffer)
 {
-    int count = (int)mlirOperationGetNumOperands(op);
+    int count = operand_count(op);
     MlirBlock body = ir_block(outer, TYPES(ir_scalar_type(outer, TYPE_I32)));
     struct builder b = ir_inside(outer, body);
     MlirValue lane = mlirBlockGetArgument(body, 0);
@@ -97,7 +97,7 @@ static void loop_over_lanes(struct compilation *compilation, const struct builde
         operands[i] = from_stored(&b, bits, element_type(ir_operand(op, i)));
     }
     MlirOperation scalar = copy_op(compilation, &b, op, operands, 0);
-    for (int i = 0; i < mlirOperationGetNumResults(op); i++)
+    for (int i = 0; i < result_count(op); i++)
         store_to(&b, to_stored(&b, ir_result(scalar, i)),
                  lane_pointer(&b, op, count + i, buffer, lane),
                  type_bytes(element_type(ir_result(op, i))));
@@ -110,14 +110,14 @@ static void loop_over_lanes(struct compilation *compilation, const struct builde
 MlirValue expand_by_lanes(struct compilation *compilation, const struct builder *b,
                           MlirOperation op)
 {
-    int operands = (int)mlirOperationGetNumOperands(op);
-    int count = operands + (int)mlirOperationGetNumResults(op);
+    int operands = operand_count(op);
+    int count = operands + result_count(op);
     if (place_of(op, count) > BUFFER_BYTES && lane_count(ir_result(op, 0)) > MIN_LANES)
         return split_in_halves(compilation, b, op);
     if (!ir_has(op, "reported"))
         report(compilation, b->location,
                "%s on %s: a lane at a time, since HVX has no way to do it",
-               ir_has(op, "symbol") ? attribute_text(op, "symbol") : ir_name(op).data,
+               ir_has(op, "symbol") ? attribute_text(op, "symbol") : op_name(op),
                type_name(element_type(ir_operand(op, 0))));
     MlirValue buffer = stack_buffer(b, place_of(op, count));
     for (int i = 0; i < count; i++) {

@@ -3,7 +3,6 @@
  * qfloat is right while operands are finite and results do not overflow. An overflow is still large
  * in the op's own result, but may be lost in the next. So operands of unknown size are watched, as
  * is each result whose bound is past the largest float. */
-#include "lowering/hvx/legalize/legalize.h"
 #include "lowering/hvx/optimize/speculate.h"
 
 #include <math.h>
@@ -56,11 +55,6 @@ static bool is_extreme(MlirOperation op)
     return IS_ANY(op, "arith.maximumf", "arith.minimumf", "arith.maxnumf", "arith.minnumf");
 }
 
-static bool moves_lanes(MlirOperation op)
-{
-    return IS_ANY(op, "hvx.halves", "hvx.rotate", "hvx.spread");
-}
-
 static struct bound constant_bound(float number)
 {
     if (number == -INFINITY)
@@ -80,18 +74,18 @@ static struct bound look_behind(struct analysis *a, MlirValue x, int depth)
         return constant_bound(number);
     if (IS_ANY(op, "arith.sitofp", "arith.uitofp") && element_type(x) == TYPE_F32)
         return (struct bound){type_bits(element_type(ir_operand(op, 0))) + 1, false};
-    if (ir_is(op, "hvx.load") && ir_has(op, "partial"))
+    if (ir_is(op, HVX_LOAD) && ir_has(op, "partial"))
         return (struct bound){PARTIAL, false};
     if (depth == 0)
         return unbounded;
-    if (moves_lanes(op) || ir_is(op, "arith.extf"))
+    if (has_trait(op, TRAIT_UNARY_SHUFFLE) || ir_is(op, "arith.extf"))
         return look_behind(a, ir_operand(op, 0), depth - 1);
     if (IS_ANY(op, "arith.negf", "math.absf") || is_rounding(op)) {
         struct bound operand = look_behind(a, ir_operand(op, 0), depth - 1);
         operand.exponent = is_rounding(op) ? MAX(operand.exponent, 0) + 1 : operand.exponent;
         return operand.is_low ? unbounded : operand;
     }
-    if (!is_extreme(op) && !IS_ANY(op, "arith.select", "hvx.unzip"))
+    if (!is_extreme(op) && !IS_ANY(op, "arith.select", HVX_UNZIP))
         return unbounded;
     int first = ir_is(op, "arith.select");
     return either(look_behind(a, ir_operand(op, first), depth - 1),
@@ -207,7 +201,8 @@ static bool reaches_maximum(MlirValue x, int steps)
             !constant_bits(ir_operand(user, 1), &bits))
             return true;
         if (steps > 1 &&
-            (keeps_low(user, mlirOpOperandGetOperandNumber(use)) || moves_lanes(user)) &&
+            (keeps_low(user, mlirOpOperandGetOperandNumber(use)) ||
+             has_trait(user, TRAIT_UNARY_SHUFFLE)) &&
             reaches_maximum(ir_result(user, 0), steps - 1))
             return true;
     }
@@ -283,7 +278,7 @@ static void bound_ieee(struct analysis *a, MlirOperation op)
 static void bound_function(struct analysis *a, MlirOperation op,
                            const struct math_function *function)
 {
-    int count = (int)mlirOperationGetNumOperands(op);
+    int count = operand_count(op);
     for (int i = 0; i < count; i++)
         if (!is_exponential(op) && is_planted(a, ir_operand(op, i), false, SEARCH_DEPTH))
             return;
@@ -297,16 +292,6 @@ static void bound_function(struct analysis *a, MlirOperation op,
         watch(a, (struct watch){ir_result(op, 0), WATCH_MAGNITUDE, true});
     else
         set_bound(a, ir_result(op, 0), (struct bound){function->exponent, false});
-}
-
-static MlirValue carried_by(MlirOperation loop, int index)
-{
-    return mlirBlockGetArgument(ir_body(loop, 0), index + 1);
-}
-
-static MlirValue yielded_by(MlirOperation op, int region, int index)
-{
-    return ir_operand(mlirBlockGetTerminator(ir_body(op, region)), index);
 }
 
 /* Whether `x` is `carried` plus some terms. If so, `steps` gains the values on the way. */
@@ -367,7 +352,7 @@ static void bound_block(struct analysis *a, MlirBlock block);
 
 static void bound_loop(struct analysis *a, MlirOperation loop)
 {
-    int count = (int)mlirOperationGetNumResults(loop);
+    int count = result_count(loop);
     int **terms = NEW(a->compilation, int *, count);
     for (int i = 0; i < count; i++)
         terms[i] = begin_sum(a, loop, i);
@@ -392,12 +377,12 @@ static void bound_op(struct analysis *a, MlirOperation op)
             bound_arithmetic(a, op);
     } else if (is_ieee_arithmetic(op)) {
         bound_ieee(a, op);
-    } else if (ir_is(op, "hvx.store") && ir_has(op, "partial")) {
+    } else if (ir_is(op, HVX_STORE) && ir_has(op, "partial")) {
         confine(a, ir_operand(op, 0), PARTIAL);
     } else if (math_function_of(op)) {
         bound_function(a, op, math_function_of(op));
     } else if (is_extreme(op) || IS_ANY(op, "arith.cmpf", "arith.truncf")) {
-        int last = (int)mlirOperationGetNumOperands(op) - 1;
+        int last = operand_count(op) - 1;
         if (is_ordered(a, ir_operand(op, 0)) && is_ordered(a, ir_operand(op, last)))
             mark(a, op, "ordered");
     }

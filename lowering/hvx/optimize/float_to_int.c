@@ -1,6 +1,6 @@
 /* Floats that hold small integers, and end in a cast or a comparison, are computed as integers. */
+#include "lowering/hvx/hvx.h"
 #include "lowering/hvx/lane_ranges.h"
-#include "lowering/hvx/legalize/legalize.h"
 
 #include <math.h>
 
@@ -78,10 +78,8 @@ static struct whole whole_of(MlirValue x, bool may_round, int depth)
         return unknown;
     if (IS_ANY(op, "arith.sitofp", "arith.uitofp")) {
         struct range range = lane_range(ir_operand(op, 0));
-        int bits = type_bits(element_type(ir_operand(op, 0)));
-        if (ir_is(op, "arith.sitofp") || range.min >= 0)
-            return closed(range);
-        return bits < 32 ? closed(unsigned_range(bits)) : unknown;
+        return closed(ir_is(op, "arith.sitofp") ? range
+                                                : range_as_unsigned(range, ir_operand(op, 0)));
     }
     if (is_rounding(op))
         return (struct whole){may_round, {-FAR, FAR}};
@@ -141,7 +139,7 @@ static MlirValue round_to_integer(struct compilation *compilation, const struct 
         has_qfloat(compilation))
         return round_in_fixed_point(b, x, limit);
     if (!is_computed || !IS_ANY(op, "math.floor", "math.round", "math.roundeven")) {
-        MlirValue whole = ir_cast(b, "arith.fptosi", ir_unary(b, ir_name(op).data, x), TYPE_I32);
+        MlirValue whole = ir_cast(b, "arith.fptosi", ir_unary(b, op_name(op), x), TYPE_I32);
         return ir_binary_with(b, "arith.maxsi", ir_binary_with(b, "arith.minsi", whole, FAR), -FAR);
     }
     MlirValue magic = constant_like(b, x, ir_is(op, "math.floor") ? MAGIC : MAGIC + 2);

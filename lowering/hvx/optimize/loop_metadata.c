@@ -4,7 +4,7 @@
 static bool is_careful_path(MlirOperation op)
 {
     for (; !ir_is(op, "func.func"); op = mlirOperationGetParentOperation(op))
-        if (ir_is(op, "scf.if") && defined_by(ir_operand(op, 0), "hvx.speculate").ptr)
+        if (ir_is(op, "scf.if") && defined_by(ir_operand(op, 0), HVX_SPECULATE).ptr)
             return true;
     return false;
 }
@@ -17,8 +17,8 @@ static void annotate_loop(struct compilation *compilation, MlirOperation op)
     else if (ir_is(op, "scf.for") && ir_has(op, "hvx.parallel"))
         text = "#llvm.loop_annotation<parallelAccesses = #llvm.access_group<id = distinct[0]<>>>";
     if (text)
-        mlirOperationSetAttributeByName(
-            op, mlirStringRefCreateFromCString("loop_annotation"),
+        set_attribute(
+            op, "loop_annotation",
             mlirAttributeParseGet(compilation->context, mlirStringRefCreateFromCString(text)));
 }
 

@@ -48,7 +48,7 @@ static MlirValue saturate(const struct builder *b, MlirValue x, enum type type, 
     else
         shift = 0;
     return ir_result(
-        IR_OP(b, "hvx.saturate", .operands = VALUES(x), .results = TYPES(retyped(x, type)),
+        IR_OP(b, HVX_SATURATE, .operands = VALUES(x), .results = TYPES(retyped(x, type)),
               .attributes = ATTRIBUTES({"shift", ir_int_attribute(b, TYPE_I32, shift)},
                                        {"unsigned", ir_flag_attribute(b, is_unsigned)})),
         0);
@@ -102,7 +102,7 @@ static MlirValue narrow_truncation(const struct builder *b, MlirValue x, enum ty
     if (wraps_alike(op, type) && has_one_use(x) &&
         (truncates_for_free(ir_operand(op, 0), type, 4) ||
          truncates_for_free(ir_operand(op, 1), type, 4)))
-        return ir_binary(b, ir_name(op).data, cut_to(b, ir_operand(op, 0), type),
+        return ir_binary(b, op_name(op), cut_to(b, ir_operand(op, 0), type),
                          cut_to(b, ir_operand(op, 1), type));
     if (ir_is(op, "arith.shrsi") && type != TYPE_I32 &&
         range_within(lane_range(x), signed_range(type_bits(type))))
@@ -127,7 +127,7 @@ static MlirValue narrow_multiply(const struct builder *b, MlirOperation op)
     if (!operands_truncate_for_free(op, TYPE_I16) || !operands_fit(op, signed_range(16)))
         return KEEP;
     return ir_value(
-        b, "hvx.widening_multiply", mlirValueGetType(ir_result(op, 0)),
+        b, HVX_WIDENING_MULTIPLY, result_type(op, 0),
         VALUES(cut_to(b, ir_operand(op, 0), TYPE_I16), cut_to(b, ir_operand(op, 1), TYPE_I16)));
 }
 
@@ -145,7 +145,7 @@ static MlirValue narrow_long(const struct builder *b, MlirOperation op)
     if (ir_is(op, "arith.divsi") && lane_range(ir_operand(op, 0)).min == INT32_MIN &&
         lane_range(ir_operand(op, 1)).min < 0)
         return KEEP;
-    MlirValue result = ir_binary(b, ir_name(op).data, cut_to(b, ir_operand(op, 0), TYPE_I32),
+    MlirValue result = ir_binary(b, op_name(op), cut_to(b, ir_operand(op, 0), TYPE_I32),
                                  cut_to(b, ir_operand(op, 1), TYPE_I32));
     return ir_resize(b, result, TYPE_I64, true);
 }
@@ -168,7 +168,7 @@ static MlirValue narrow_op(struct compilation *compilation, const struct builder
                            MlirOperation op)
 {
     (void)compilation;
-    if (!g_str_has_prefix(ir_name(op).data, "arith."))
+    if (!g_str_has_prefix(op_name(op), "arith."))
         return KEEP;
     enum type type = element_type(ir_result(op, 0));
     if (IS_ANY(op, "arith.addi", "arith.muli", "arith.andi", "arith.xori", "arith.minsi",

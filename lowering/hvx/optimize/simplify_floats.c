@@ -37,12 +37,12 @@ static MlirValue reciprocal(const struct builder *b, MlirValue y)
     if (sum.ptr && is_number(ir_operand(sum, 1), 1)) {
         MlirOperation power = approximate(ir_operand(sum, 0), "math.exp");
         if (power.ptr)
-            return ir_unary(b, "hvx.sigmoid", negated(b, ir_operand(power, 0)));
+            return ir_unary(b, HVX_SIGMOID, negated(b, ir_operand(power, 0)));
     }
     struct builder beside = op.ptr ? ir_before(mlirOperationGetNextInBlock(op)) : *b;
     if (approximate(y, "math.sqrt").ptr && has_one_use(y))
         return ir_unary(&beside, "math.rsqrt", ir_operand(op, 0));
-    return ir_unary(&beside, "hvx.reciprocal", y);
+    return ir_unary(&beside, HVX_RECIPROCAL, y);
 }
 
 static MlirValue simplify_division(const struct builder *b, MlirValue x, MlirValue y)

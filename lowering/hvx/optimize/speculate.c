@@ -3,10 +3,7 @@
  */
 #include "lowering/hvx/optimize/speculate.h"
 
-#include "lowering/hvx/legalize/legalize.h"
-
 #define SEARCH_DEPTH 8
-#define SLOT_LANES (VECTOR_BYTES / 4)
 
 /* Any is far beyond real data. A lower one lets more factors multiply with no watch between. */
 static const int limits[] = {61, 41, 31};
@@ -36,7 +33,7 @@ static const struct liveness all_live = {{NULL}, false};
 
 static struct liveness live_under(MlirValue mask, bool is_inverted)
 {
-    MlirOperation first = defined_by(mask, "hvx.first_lanes");
+    MlirOperation first = defined_by(mask, HVX_FIRST_LANES);
     return (struct liveness){first.ptr && !is_inverted ? ir_operand(first, 0) : mask, is_inverted};
 }
 
@@ -48,13 +45,13 @@ static struct liveness liveness_in(MlirOpOperand use, MlirBlock block, int depth
     unsigned index = mlirOpOperandGetOperandNumber(use);
     if (!mlirBlockEqual(mlirOperationGetBlock(user), block))
         return all_live;
-    if (ir_is(user, "hvx.store") && mlirOperationGetNumOperands(user) == 4)
+    if (ir_is(user, HVX_STORE) && operand_count(user) == 4)
         return (struct liveness){ir_operand(user, 3), false};
-    if (IS_ANY(user, "hvx.store_masked", "hvx.scatter") && index == 0)
+    if (IS_ANY(user, HVX_STORE_MASKED, HVX_SCATTER) && index == 0)
         return live_under(ir_operand(user, 2), false);
     if (ir_is(user, "arith.select") && index > 0 && lane_count(ir_operand(user, 0)))
         return live_under(ir_operand(user, 0), index == 2);
-    if (depth > 0 && is_elementwise(user) && mlirOperationGetNumResults(user) == 1)
+    if (depth > 0 && is_elementwise(user) && result_count(user) == 1)
         return liveness_of(ir_result(user, 0), block, depth - 1);
     return all_live;
 }
@@ -92,9 +89,9 @@ static void fold_into(struct region *region, const struct builder *b, enum slot 
         struct builder before = ir_before(region->op);
         region->slots[slot] = stack_slot(b, VECTOR_BYTES);
         store_slot(&before, region->slots[slot],
-                   ir_constant(&before, ir_vector_type(b, TYPE_I32, SLOT_LANES), 0));
+                   ir_constant(&before, ir_vector_type(b, TYPE_I32, WORD_LANES), 0));
     }
-    IR_OP(b, "hvx.watch", .operands = VALUES(region->slots[slot], x),
+    IR_OP(b, HVX_GUARD, .operands = VALUES(region->slots[slot], x),
           .attributes = ATTRIBUTES({"fold", ir_text_attribute(b, folds[slot])},
                                    {"top_bytes", ir_flag_attribute(b, slot < SLOT_HIGHEST)}));
 }
@@ -135,9 +132,9 @@ static void add_watch(struct region *region, const struct watch *watch, struct l
         place = after_mask;
     struct builder b = ir_before(place);
     if (live.by.ptr) {
-        MlirValue mask = lane_count(live.by) ? live.by
-                                             : ir_value(&b, "hvx.first_lanes", retyped(x, TYPE_I1),
-                                                        VALUES(live.by));
+        MlirValue mask = lane_count(live.by)
+                             ? live.by
+                             : ir_value(&b, HVX_FIRST_LANES, retyped(x, TYPE_I1), VALUES(live.by));
         MlirValue zero = constant_like(&b, x, 0);
         x = live.is_inverted ? ir_select(&b, mask, zero, x) : ir_select(&b, mask, x, zero);
     }
@@ -151,7 +148,7 @@ static void add_watch(struct region *region, const struct watch *watch, struct l
 
 static MlirValue has_fired(const struct builder *b, MlirValue slot, enum slot kind, int limit)
 {
-    MlirValue seen = load_slot(b, slot, ir_vector_type(b, TYPE_I32, SLOT_LANES));
+    MlirValue seen = load_slot(b, slot, ir_vector_type(b, TYPE_I32, WORD_LANES));
     uint32_t too_large = (127U + limit) << 23;
     if (kind == SLOT_HIGHEST)
         return ir_compare_with(b, I_SGT, seen, too_large - 1);
@@ -177,7 +174,7 @@ static MlirValue any_has_fired(const struct builder *b, const struct region *reg
         fired = fired.ptr ? ir_binary(b, "arith.ori", fired, mask) : mask;
     }
     MlirType truth = ir_scalar_type(b, TYPE_I1);
-    return fired.ptr ? ir_value(b, "hvx.any", truth, VALUES(fired)) : ir_constant(b, truth, 0);
+    return fired.ptr ? ir_value(b, HVX_ANY, truth, VALUES(fired)) : ir_constant(b, truth, 0);
 }
 
 static struct speculation cheapest_plan(struct compilation *compilation, MlirBlock body)
@@ -212,14 +209,14 @@ static int carry_out_plan(struct compilation *compilation, struct region *region
 
 static void lower_speculation(struct compilation *compilation, MlirOperation op)
 {
-    if (!ir_is(op, "hvx.speculate"))
+    if (!ir_is(op, HVX_SPECULATE))
         return;
     struct region region = {.op = op};
     bool repairs = has_qfloat(compilation) && compilation->options.math == MATH_DEFAULT;
     int limit = repairs ? carry_out_plan(compilation, &region) : 0;
     struct builder b = ir_before(op);
     EACH_OP (inner, ir_body(op, 0))
-        if (!ir_is(inner, "hvx.done"))
+        if (!ir_is(inner, HVX_DONE))
             mlirOperationMoveBefore(inner, op);
     ir_replace(op, VALUES(any_has_fired(&b, &region, limit)));
 }

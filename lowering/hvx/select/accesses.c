@@ -13,7 +13,7 @@ struct access access_of(const struct site *site, MlirValue value, int pointer_op
                             .size = type_bytes(element_type(value)),
                             .lanes = lane_count(value),
                             .is_aligned = ir_has(site->op, "aligned")};
-    bool is_counted = mlirOperationGetNumOperands(site->op) > pointer_operand + 2;
+    bool is_counted = operand_count(site->op) > pointer_operand + 2;
     access.count =
         is_counted ? ir_operand(site->op, pointer_operand + 2) : scalar_word(site, access.lanes);
     int64_t known;

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #define MAX_OPERANDS 3
-#define REGISTER_WORDS (VECTOR_BYTES / 4)
 
 static struct registers operand(const struct site *site, int index)
 {
@@ -68,7 +67,7 @@ static struct registers map_scalar(const struct site *site, const char *name, st
 
 static struct step step_of(const struct site *site, const char *name, bool is_call)
 {
-    struct step step = {name, is_call, (int)mlirOperationGetNumOperands(site->op), {{0}}, {NULL}};
+    struct step step = {name, is_call, operand_count(site->op), {{0}}, {NULL}};
     for (int i = 0; i < step.count; i++)
         step.operands[i] = registers_of(site, ir_operand(site->op, i), plain(site->layout));
     return step;
@@ -87,7 +86,7 @@ struct registers select_instruction(const struct site *site)
 /* `count` words of x followed by y. These shuffles cancel against the callee's. */
 static MlirValue words_from(const struct site *site, MlirValue x, MlirValue y, int first, int count)
 {
-    int32_t words[2 * REGISTER_WORDS];
+    int32_t words[2 * WORD_LANES];
     for (int i = 0; i < count; i++)
         words[i] = first + i;
     MlirAttribute mask = mlirDenseI32ArrayGet(site->b.context, count, words);
@@ -106,12 +105,11 @@ static struct registers map_pairs(const struct site *site, struct step step)
         MlirValue at[MAX_OPERANDS];
         for (int i = 0; i < step.count; i++)
             at[i] = words_from(site, step.operands[i].at[index], step.operands[i].at[index + 1], 0,
-                               2 * REGISTER_WORDS);
+                               2 * WORD_LANES);
         MlirValue pair = call_function(compilation, &site->b, name, site->selection->pair,
                                        (struct values){step.count, at});
         for (int half = 0; half < 2; half++)
-            out.at[index + half] =
-                words_from(site, pair, pair, half * REGISTER_WORDS, REGISTER_WORDS);
+            out.at[index + half] = words_from(site, pair, pair, half * WORD_LANES, WORD_LANES);
     }
     return out;
 }
@@ -160,7 +158,7 @@ struct registers select_constant(const struct site *site)
     int lanes = lane_count(site->result);
     int width = site->layout.width;
     int count = register_count(lanes, width);
-    struct registers out = new_registers(site, type_bits(type) == 64 ? 2 * count : count);
+    struct registers out = new_registers(site, planes_of(site->result) * count);
     for (int index = 0; index < out.count; index++) {
         uint8_t bytes[VECTOR_BYTES];
         for (int i = 0; i < VECTOR_BYTES; i++) {
@@ -233,14 +231,14 @@ struct registers select_plain(const struct site *site)
             return map_operands(site, BY_WIDTH(site->layout.width, plain_ops[i].byte,
                                                plain_ops[i].half, plain_ops[i].word));
     fail(site->selection->compilation, site->b.location, "'%s' cannot take vectors",
-         ir_name(site->op).data);
+         op_name(site->op));
     return site->result.ptr ? fill_with_bits(site, 0) : (struct registers){0};
 }
 
 struct registers select_add(const struct site *site)
 {
     for (int i = 1; i >= 0; i--) {
-        MlirOperation product = defined_by(ir_operand(site->op, i), "hvx.widening_multiply");
+        MlirOperation product = defined_by(ir_operand(site->op, i), HVX_WIDENING_MULTIPLY);
         MlirValue addend = ir_operand(site->op, 1 - i);
         /* Accumulating overwrites the addend, and a copy of it would cost as much as the add. */
         if (product.ptr && has_one_use(ir_result(product, 0)) && has_one_use(addend) &&
@@ -289,7 +287,7 @@ struct registers select_shift(const struct site *site)
 /* The instruction for a comparison, or NULL if `op` is none. */
 static const char *comparison_name(MlirOperation op)
 {
-    if (ir_is(op, "hvx.instruction") && is_mask(ir_result(op, 0)))
+    if (ir_is(op, HVX_INSTRUCTION) && is_mask(ir_result(op, 0)))
         return attribute_text(op, "name");
     if (!ir_is(op, "arith.cmpi"))
         return NULL;
@@ -299,14 +297,17 @@ static const char *comparison_name(MlirOperation op)
         return BY_WIDTH(width, "vgtb", "vgth", "vgtw");
     case I_UGT:
         return BY_WIDTH(width, "vgtub", "vgtuh", "vgtuw");
-    default:
+    case I_EQ:
         return BY_WIDTH(width, "veqb", "veqh", "veqw");
+    default:
+        return NULL;
     }
 }
 
 struct registers select_compare(const struct site *site)
 {
-    return map_operands(site, comparison_name(site->op));
+    const char *name = comparison_name(site->op);
+    return name ? map_operands(site, name) : select_plain(site);
 }
 
 /* Strips inversions from a mask, and returns whether there was an odd number. */

@@ -19,6 +19,11 @@ int register_count(int lanes, int width)
     return MAX(1, lanes * width / VECTOR_BYTES);
 }
 
+int planes_of(MlirValue value)
+{
+    return type_bits(element_type(value)) == 64 ? 2 : 1;
+}
+
 MlirValue scalar_word(const struct site *site, int64_t value)
 {
     return ir_i32(&site->b, value);
@@ -40,7 +45,7 @@ MlirValue splat(const struct site *site, MlirValue scalar, int width)
 
 MlirValue constant_register(const struct site *site, const uint8_t bytes[VECTOR_BYTES])
 {
-    uint32_t words[VECTOR_BYTES / 4] = {0};
+    uint32_t words[WORD_LANES] = {0};
     for (int i = 0; i < VECTOR_BYTES; i++)
         words[i / 4] |= (uint32_t)bytes[i] << (i % 4 * 8);
     MlirType type = site->selection->vector;

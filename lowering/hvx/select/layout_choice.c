@@ -65,9 +65,9 @@ static bool gives_qf32(struct selection *selection, MlirOperation op)
 {
     if (IS_ANY(op, "arith.addf", "arith.subf", "arith.mulf") || ir_has(op, "qf32"))
         return true;
-    if (IS_ANY(op, "arith.negf", "hvx.halves", "hvx.rotate"))
+    if (IS_ANY(op, "arith.negf", HVX_HALVES, HVX_ROTATE))
         return plan_of(selection, ir_operand(op, 0))->qf32;
-    if (ir_is(op, "hvx.unzip"))
+    if (ir_is(op, HVX_UNZIP))
         return plan_of(selection, ir_operand(op, 0))->qf32 &&
                plan_of(selection, ir_operand(op, 1))->qf32;
     return ir_is(op, "arith.select") &&
@@ -81,7 +81,7 @@ static void plan_result(struct selection *selection, MlirOperation op, MlirValue
     bool is_mask = element_type(result) == TYPE_I1;
     bool is_long_sum = false;
     int qf32_operands = 0;
-    for (int i = 0; i < mlirOperationGetNumOperands(op); i++) {
+    for (int i = 0; i < operand_count(op); i++) {
         if (!lane_count(ir_operand(op, i)))
             continue;
         const struct plan *operand = plan_of(selection, ir_operand(op, i));
@@ -93,10 +93,9 @@ static void plan_result(struct selection *selection, MlirOperation op, MlirValue
         qf32_operands += operand->qf32;
     }
     is_long_sum |= qf32_operands == 2 && IS_ANY(op, "arith.addf", "arith.subf");
-    if (IS_ANY(op, "hvx.load", "hvx.load_masked", "hvx.load_within", "hvx.unzip", "hvx.rotate",
-               "hvx.concatenate"))
+    if (has_trait(op, TRAIT_NATURAL))
         plan->grain = plan->width;
-    if (ir_is(op, "hvx.spread"))
+    if (ir_is(op, HVX_SPREAD))
         plan->grain = 0;
     else if (plan->grain)
         plan->grain = layout_for(lane_count(result), plan->width, plan->grain).grain;
@@ -117,11 +116,9 @@ static void plan_block(struct selection *selection, MlirBlock block);
 /* A carried value takes its yielded value's layout, which the next round of planning builds on. */
 static void plan_loop(struct selection *selection, MlirOperation loop)
 {
-    MlirBlock body = ir_body(loop, 0);
-    plan_block(selection, body);
-    for (int i = 0; i < mlirOperationGetNumResults(loop); i++) {
-        MlirValue carried = mlirBlockGetArgument(body, i + 1);
-        MlirValue yielded = ir_operand(mlirBlockGetTerminator(body), i);
+    plan_block(selection, ir_body(loop, 0));
+    for (int i = 0; i < result_count(loop); i++) {
+        MlirValue carried = carried_by(loop, i), yielded = yielded_by(loop, 0, i);
         if (!lane_count(carried))
             continue;
         struct layout layout = planned_layout(selection, yielded);
@@ -147,7 +144,7 @@ static void plan_branches(struct selection *selection, MlirOperation op)
             plan_as_natural(selection, mlirBlockGetArgument(body, i));
         plan_block(selection, body);
     }
-    for (int i = 0; i < mlirOperationGetNumResults(op); i++)
+    for (int i = 0; i < result_count(op); i++)
         plan_as_natural(selection, ir_result(op, i));
 }
 
@@ -161,7 +158,7 @@ static void plan_block(struct selection *selection, MlirBlock block)
         else if (ir_has(op, "summed_again") && has_one_use(ir_operand(op, 0)))
             plan_of(selection, ir_operand(op, 0))->is_long_sum = false; /* the total is flushed */
         else
-            for (int i = 0; i < mlirOperationGetNumResults(op); i++)
+            for (int i = 0; i < result_count(op); i++)
                 if (lane_count(ir_result(op, i)))
                     plan_result(selection, op, ir_result(op, i));
     }

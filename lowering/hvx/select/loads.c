@@ -34,7 +34,7 @@ static MlirValue load_clamped(const struct site *site, const struct span *span, 
 
 static struct registers load_span(const struct site *site, const struct span *span)
 {
-    struct registers out = new_registers(site, (span->bytes + VECTOR_BYTES - 1) / VECTOR_BYTES);
+    struct registers out = new_registers(site, divide_up(span->bytes, VECTOR_BYTES));
     if (span->alignment == VECTOR_BYTES) {
         for (int i = 0; i < out.count; i++)
             out.at[i] = load_clamped(site, span, i);
@@ -140,8 +140,7 @@ static struct registers load_backward(const struct site *site, const struct acce
 static struct registers load_by_lanes(const struct site *site, const struct access *access)
 {
     int lanes = access->most_count;
-    struct registers out =
-        new_registers(site, ((lanes * access->size) + VECTOR_BYTES - 1) / VECTOR_BYTES);
+    struct registers out = new_registers(site, divide_up(lanes * access->size, VECTOR_BYTES));
     MlirValue buffer = stack_buffer(&site->b, MIN(out.count, CHUNK_REGISTERS) * VECTOR_BYTES);
     for (int i = 0; i < out.count; i++) {
         if (i % CHUNK_REGISTERS == 0)
@@ -234,7 +233,7 @@ struct registers select_gather(const struct site *site)
             store_to(&site->b, addresses.at[first + i],
                      pointer_plus(site, buffer, i * VECTOR_BYTES), VECTOR_BYTES);
         call_function(compilation, &site->b, name, (MlirType){NULL},
-                      VALUES(buffer, scalar_word(site, each * VECTOR_BYTES / 4)));
+                      VALUES(buffer, scalar_word(site, each * WORD_LANES)));
         for (int i = 0; i < each; i++)
             out.at[first + i] = load_line(site, pointer_plus(site, buffer, i * VECTOR_BYTES));
     }

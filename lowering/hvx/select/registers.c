@@ -9,51 +9,21 @@ static const struct {
     const char *name;
     op_selector *select;
 } selectors[] = {
-    {"arith.addf", select_float_add},
-    {"arith.addi", select_add},
-    {"arith.andi", select_logic},
-    {"arith.bitcast", select_bitcast},
-    {"arith.cmpi", select_compare},
-    {"arith.constant", select_constant},
-    {"arith.extf", select_widen},
-    {"arith.extsi", select_widen},
-    {"arith.extui", select_widen},
-    {"arith.mulf", select_float_multiply},
-    {"arith.muli", select_multiply},
-    {"arith.negf", select_float_negate},
-    {"arith.ori", select_logic},
-    {"arith.select", select_select},
-    {"arith.shli", select_shift},
-    {"arith.shrsi", select_shift},
-    {"arith.shrui", select_shift},
-    {"arith.subf", select_float_add},
-    {"arith.truncf", select_narrow},
-    {"arith.trunci", select_narrow},
-    {"arith.xori", select_logic},
-    {"hvx.any", select_any},
-    {"hvx.call", select_call},
-    {"hvx.concatenate", select_concatenate},
-    {"hvx.first_lanes", select_first_lanes},
-    {"hvx.gather_words", select_gather},
-    {"hvx.halves", select_halves},
-    {"hvx.instruction", select_instruction},
-    {"hvx.iota", select_iota},
-    {"hvx.join", select_join},
-    {"hvx.load", select_load},
-    {"hvx.load_masked", select_load_masked},
-    {"hvx.load_within", select_load_within},
-    {"hvx.lookup_bytes", select_lookup},
-    {"hvx.rotate", select_rotate},
-    {"hvx.saturate", select_narrow},
-    {"hvx.scatter_words", select_scatter},
-    {"hvx.spread", select_spread},
-    {"hvx.store", select_store},
-    {"hvx.store_masked", select_store_masked},
-    {"hvx.unzip", select_unzip},
-    {"hvx.watch", select_watch},
-    {"hvx.widening_multiply", select_widening_multiply},
-    {"hvx.words", select_words},
-    {"vector.broadcast", select_broadcast},
+    {"arith.addf", select_float_add}, {"arith.addi", select_add},
+    {"arith.andi", select_logic},     {"arith.bitcast", select_bitcast},
+    {"arith.cmpi", select_compare},   {"arith.constant", select_constant},
+    {"arith.extf", select_widen},     {"arith.extsi", select_widen},
+    {"arith.extui", select_widen},    {"arith.mulf", select_float_multiply},
+    {"arith.muli", select_multiply},  {"arith.negf", select_float_negate},
+    {"arith.ori", select_logic},      {"arith.select", select_select},
+    {"arith.shli", select_shift},     {"arith.shrsi", select_shift},
+    {"arith.shrui", select_shift},    {"arith.subf", select_float_add},
+    {"arith.truncf", select_narrow},  {"arith.trunci", select_narrow},
+    {"arith.xori", select_logic},     {"vector.broadcast", select_broadcast},
+#define LOWERED_BY(pass) select_plain /* which reports the op as an error */
+#define OP(symbol, name, traits, selector) {symbol, selector},
+#include "lowering/hvx/ops.def"
+#undef OP
 };
 
 static op_selector *selector_for(MlirOperation op)
@@ -129,6 +99,11 @@ struct layout any_layout(const struct site *site, MlirValue value)
     return plain(first ? first->layout : planned_layout(site->selection, value));
 }
 
+static struct values values_in(const GArray *array)
+{
+    return (struct values){(int)array->len, (const MlirValue *)array->data};
+}
+
 struct walk {
     struct selection selection;
     GArray *spent;   /* ops to erase, in program order */
@@ -142,8 +117,7 @@ static struct site site_of(struct walk *walk, MlirOperation op)
 
 static int carried_count(struct walk *walk, MlirValue value)
 {
-    int planes = type_bits(element_type(value)) == 64 ? 2 : 1;
-    return planes *
+    return planes_of(value) *
            register_count(lane_count(value), planned_layout(&walk->selection, value).width);
 }
 
@@ -202,7 +176,7 @@ static GArray *pass_operands(struct walk *walk, MlirOperation op, MlirOperation 
 {
     struct site site = site_of(walk, op);
     GArray *values = g_array_new(false, false, sizeof(MlirValue));
-    for (int i = 0; i < mlirOperationGetNumOperands(op); i++) {
+    for (int i = 0; i < operand_count(op); i++) {
         MlirValue value = ir_operand(op, i);
         pass_value(&site, values, value, lane_count(value) ? receiver_of(op, old_owner, i) : value);
     }
@@ -237,9 +211,9 @@ static MlirOperation rebuild_control_flow(struct walk *walk, MlirOperation old,
     struct builder b = ir_before(old);
     g_autoptr(GArray) operands = pass_operands(walk, old, old);
     g_autoptr(GArray) types = g_array_new(false, false, sizeof(MlirType));
-    for (int i = 0; i < mlirOperationGetNumResults(old); i++)
+    for (int i = 0; i < result_count(old); i++)
         add_types(walk, types, ir_result(old, i));
-    MlirOperation op = IR_OP(&b, ir_name(old).data, .operands = values_in(operands),
+    MlirOperation op = IR_OP(&b, op_name(old), .operands = values_in(operands),
                              .results = {(int)types->len, (MlirType *)types->data},
                              .bodies = {(int)mlirOperationGetNumRegions(old), bodies});
     for (int i = 0; i < mlirOperationGetNumAttributes(old); i++) {
@@ -260,10 +234,8 @@ static void select_control_flow(struct walk *walk, MlirOperation old)
         bodies[i] = move_body(walk, &b, ir_body(old, i));
     }
     MlirOperation op = rebuild_control_flow(walk, old, bodies);
-    MlirValue *fresh = NEW(walk->selection.compilation, MlirValue, mlirOperationGetNumResults(op));
-    for (int i = 0; i < mlirOperationGetNumResults(op); i++)
-        fresh[i] = ir_result(op, i);
-    for (int i = 0; i < mlirOperationGetNumResults(old); i++)
+    const MlirValue *fresh = results_of(walk->selection.compilation, op).at;
+    for (int i = 0; i < result_count(old); i++)
         fresh += receive_value(walk, old, ir_result(old, i), fresh);
     g_array_append_val(walk->spent, old);
     for (int i = 0; i < regions; i++)
@@ -273,12 +245,12 @@ static void select_control_flow(struct walk *walk, MlirOperation old)
 static void select_op(struct walk *walk, MlirOperation op, MlirOperation old_owner)
 {
     struct site site = site_of(walk, op);
-    MlirValue result = mlirOperationGetNumResults(op) > 0 ? ir_result(op, 0) : KEEP;
+    MlirValue result = result_count(op) > 0 ? ir_result(op, 0) : KEEP;
     g_array_append_val(walk->spent, op);
     if (IS_ANY(op, "scf.yield", "scf.condition")) {
         g_autoptr(GArray) operands = pass_operands(walk, op, old_owner);
-        IR_OP(&site.b, ir_name(op).data, .operands = values_in(operands));
-    } else if (ir_is(op, "hvx.watch")) {
+        IR_OP(&site.b, op_name(op), .operands = values_in(operands));
+    } else if (ir_is(op, HVX_GUARD)) {
         g_array_append_val(walk->watches, op);
     } else if (!result.ptr || !lane_count(result)) {
         selector_for(op)(&site);
@@ -308,7 +280,7 @@ void select_registers(struct compilation *compilation, MlirOperation function)
     g_autoptr(GHashTable) plans = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) spent = g_array_new(false, false, sizeof(MlirOperation));
     g_autoptr(GArray) watches = g_array_new(false, false, sizeof(MlirOperation));
-    struct walk walk = {{compilation, plans, ir_vector_type(&b, TYPE_I32, VECTOR_BYTES / 4),
+    struct walk walk = {{compilation, plans, ir_vector_type(&b, TYPE_I32, WORD_LANES),
                          ir_vector_type(&b, TYPE_I32, VECTOR_BYTES / 2),
                          ir_vector_type(&b, TYPE_I1, VECTOR_BYTES)},
                         spent,

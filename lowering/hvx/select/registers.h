@@ -75,6 +75,7 @@ MlirValue instruction(const struct site *site, MlirType result, const char *name
     instruction(site, (site)->selection->predicate, name, VALUES(__VA_ARGS__))
 struct registers new_registers(const struct site *site, int count);
 int register_count(int lanes, int width);
+int planes_of(MlirValue value); /* 2 for 64-bit lanes, which take two lists of registers; else 1 */
 MlirValue scalar_word(const struct site *site, int64_t value);
 MlirValue splat_word(const struct site *site, uint32_t bits);
 MlirValue splat(const struct site *site, MlirValue scalar, int width); /* of an i32 */

@@ -1,11 +1,6 @@
 /* Ops that depend on which lane is which. */
 #include "lowering/hvx/select/registers.h"
 
-static int planes_of(MlirValue value)
-{
-    return type_bits(element_type(value)) == 64 ? 2 : 1;
-}
-
 /* The elements of a register, less that in its first lane. */
 static MlirValue element_steps(const struct site *site, struct layout layout)
 {

@@ -87,7 +87,7 @@ static void store_spread(const struct site *site, const struct access *access, s
     MlirValue elements = bytes_to_mask(site, constant_register(site, pattern));
     x = spread_out(site, x, access->size, access->step);
     int lanes = access->known_count ? access->known_count : access->lanes;
-    x.count = ((lanes * wide.size) + VECTOR_BYTES - 1) / VECTOR_BYTES;
+    x.count = divide_up(lanes * wide.size, VECTOR_BYTES);
     struct registers masks = new_registers(site, x.count);
     for (int i = 0; i < x.count; i++)
         masks.at[i] = access->known_count * wide.size >= (i + 1) * VECTOR_BYTES
@@ -109,7 +109,7 @@ static void store_reversed(const struct site *site, struct access access, struct
 static void store_by_lanes(const struct site *site, const struct access *access, struct registers x)
 {
     if (access->known_count)
-        x.count = ((access->known_count * access->size) + VECTOR_BYTES - 1) / VECTOR_BYTES;
+        x.count = divide_up(access->known_count * access->size, VECTOR_BYTES);
     MlirValue buffer = stack_buffer(&site->b, MIN(x.count, CHUNK_REGISTERS) * VECTOR_BYTES);
     for (int i = 0; i < x.count; i++) {
         store_to(&site->b, x.at[i], pointer_plus(site, buffer, i % CHUNK_REGISTERS * VECTOR_BYTES),
@@ -172,7 +172,7 @@ struct registers select_scatter(const struct site *site)
                      VECTOR_BYTES);
         }
         call_function(compilation, &site->b, name, (MlirType){NULL},
-                      VALUES(buffer, values, scalar_word(site, each * VECTOR_BYTES / 4)));
+                      VALUES(buffer, values, scalar_word(site, each * WORD_LANES)));
     }
     return no_result;
 }

@@ -27,18 +27,6 @@ static bool are_equal(MlirValue a, MlirValue b)
             ir_constant_bits(b, &bits[1]) && bits[0] == bits[1]);
 }
 
-static bool is_never_nan(MlirValue value)
-{
-    MlirOperation op = ir_definition(source_of(value));
-    if (!ir_is(op, "arith.constant"))
-        return (ir_is(op, "arith.sitofp") || ir_is(op, "arith.uitofp")) &&
-               type_bits(element_type(value)) > 8;
-    MlirAttribute number = ir_attribute(op, "value");
-    if (mlirAttributeIsADenseElements(number) && mlirDenseElementsAttrIsSplat(number))
-        number = mlirDenseElementsAttrGetSplatValue(number);
-    return mlirAttributeIsAFloat(number) && !__builtin_isnan(mlirFloatAttrGetValueDouble(number));
-}
-
 static bool tests_for_nan(MlirValue condition, MlirValue value)
 {
     MlirOperation op = ir_definition(source_of(condition));
@@ -89,10 +77,10 @@ static MlirValue float_extreme(const struct compilation *compilation, MlirOperat
     bool is_ordered = ir_int(compare, "predicate", 0) < F_UEQ;
     MlirValue fallback = ir_operand(select, is_ordered ? 2 : 1); /* picked when either is NaN */
     MlirValue other = ir_operand(select, is_ordered ? 1 : 2);
-    if ((has_nan_test && is_ordered) || is_never_nan(other))
+    if ((has_nan_test && is_ordered) || is_never_nan(source_of(other)))
         return ir_binary(&b, keeping_nan, other, fallback);
     MlirValue extreme = ir_binary(&b, dropping_nan, other, fallback);
-    if (is_never_nan(fallback) || is_whole_reduction(select) ||
+    if (is_never_nan(source_of(fallback)) || is_whole_reduction(select) ||
         compilation->options.math == MATH_FAST)
         return extreme;
     return ir_binary(&b, keeping_nan, extreme, fallback);

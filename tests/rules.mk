@@ -2,7 +2,7 @@
 
 SEEDS ?= 0-19999
 FUZZ_SECONDS ?= 60
-PARSERS ?= respeller lowering case npy board object
+PARSERS ?= translator lowering case npy board object
 
 SANITIZED := $(BUILD)/sanitized
 MAKE_SANITIZED = G_SLICE=always-malloc $(MAKE) --no-print-directory BUILD=$(SANITIZED) \

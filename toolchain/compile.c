@@ -155,7 +155,7 @@ static bool build_object(struct job *job)
 {
     struct kernel *kernel = job->kernel;
     struct llvm_state *llvm = &job->compilation->llvm;
-    llvm->frames = stack_watch_frames(llvm->module);
+    llvm->frames = stack_record_frames(llvm->module);
     note_reserve(llvm->module, kernel);
     if (!replace_output(kernel, generate_code(job->compilation, LLVMObjectFile)))
         return false;

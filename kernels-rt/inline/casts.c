@@ -28,7 +28,7 @@ INLINE vector trihex_i24_to_f32(vector x)
 }
 
 /* For a magnitude below 2^32. */
-HELPER vector whole_part(vector magnitude)
+HELPER vector integer_part(vector magnitude)
 {
     vector significand = Q6_V_vor_VV(Q6_Vw_vasl_VwR(magnitude, 8), splat(SIGN));
     vector shift = Q6_Vw_vsub_VwVw(splat(158), Q6_Vuw_vlsr_VuwR(magnitude, 23));
@@ -38,13 +38,13 @@ HELPER vector whole_part(vector magnitude)
 INLINE vector trihex_f32_to_u32(vector x)
 {
     x = Q6_Vw_vmax_VwVw(x, splat(0));
-    return choose(is_above(x, 0x4f7fffff), splat(UINT32_MAX), whole_part(x));
+    return choose(is_above(x, 0x4f7fffff), splat(UINT32_MAX), integer_part(x));
 }
 
 INLINE vector trihex_f32_to_i32(vector x)
 {
-    vector whole = whole_part(Q6_Vw_vmin_VwVw(keep_bits(x, MAGNITUDE), splat(0x4f000000)));
-    return choose(is_negative(x), Q6_Vw_vsub_VwVw(splat(0), whole), Q6_Vw_vabs_Vw_sat(whole));
+    vector integer = integer_part(Q6_Vw_vmin_VwVw(keep_bits(x, MAGNITUDE), splat(0x4f000000)));
+    return choose(is_negative(x), Q6_Vw_vsub_VwVw(splat(0), integer), Q6_Vw_vabs_Vw_sat(integer));
 }
 
 INLINE HVX_VectorPair trihex_widen_bf16(vector x)

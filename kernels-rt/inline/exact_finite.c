@@ -1,5 +1,6 @@
 /* IEEE add and multiply for finite operands, in half the instructions of the complete ones. A
- * subnormal operand or result may become zero. lowering/hvx/optimize/float_bounds.c watches what they assume.
+ * subnormal operand or result may become zero. lowering/hvx/optimize/float_bounds.c guards what
+ * they assume.
  */
 #include "kernels-rt/inline/words.h"
 

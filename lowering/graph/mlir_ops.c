@@ -11,7 +11,7 @@ static struct attribute own_attribute(const struct builder *builder, const struc
         return (struct attribute){"roundingmode",
                                   ir_int_attribute(builder, TYPE_I32, ROUNDING_TOWARD_ZERO)};
     if (node->op == OP_FADD || node->op == OP_FMUL)
-        return (struct attribute){"unrepaired", ir_flag_attribute(builder, node->value)};
+        return (struct attribute){"no_fixup", ir_flag_attribute(builder, node->value)};
     if (node->op == OP_EXTERN)
         return (struct attribute){"symbol", ir_text_attribute(builder, node->text)};
     return (struct attribute){"", {NULL}};
@@ -57,7 +57,7 @@ bool elementwise_from_mlir(struct graph *graph, MlirOperation op, struct node *p
     pattern->is_ieee = ir_has(op, "exact");
     pattern->value = pattern->op == OP_FTRUNCATE
                          ? ir_int(op, "roundingmode", 0) == ROUNDING_TOWARD_ZERO
-                         : ir_int(op, "predicate", ir_has(op, "unrepaired"));
+                         : ir_int(op, "predicate", ir_has(op, "no_fixup"));
     pattern->text = pattern->op == OP_MATH ? copy_text(graph, ir_name(op)) : NULL;
     if (pattern->op != OP_EXTERN)
         return true;

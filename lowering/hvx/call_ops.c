@@ -22,16 +22,17 @@ bool is_declared(MlirModule module, MlirAttribute name)
     return false;
 }
 
-static void declare(struct compilation *compilation, const struct builder *b, MlirAttribute name,
-                    MlirType result, struct values operands)
+void declare_function(struct compilation *compilation, const struct builder *b, const char *name,
+                      MlirType result, struct values operands, MlirBlock body)
 {
     const MlirType *inputs = types_of(compilation, operands).at;
     MlirType type =
         mlirFunctionTypeGet(b->context, operands.count, inputs, result.ptr != NULL, &result);
     struct builder top = ir_inside(b, mlirModuleGetBody(compilation->module));
     top.location = mlirLocationUnknownGet(b->context);
-    IR_OP(&top, "func.func", .bodies = BODIES({NULL}),
-          .attributes = ATTRIBUTES({"sym_name", name}, {"function_type", mlirTypeAttrGet(type)},
+    IR_OP(&top, "func.func", .bodies = BODIES(body),
+          .attributes = ATTRIBUTES({"sym_name", ir_text_attribute(b, name)},
+                                   {"function_type", mlirTypeAttrGet(type)},
                                    {"sym_visibility", ir_text_attribute(b, "private")}));
 }
 
@@ -40,7 +41,7 @@ MlirValue call_function(struct compilation *compilation, const struct builder *b
 {
     MlirAttribute text = ir_text_attribute(b, name);
     if (!is_declared(compilation->module, text))
-        declare(compilation, b, text, result, operands);
+        declare_function(compilation, b, name, result, operands, (MlirBlock){NULL});
     MlirAttribute callee = mlirFlatSymbolRefAttrGet(b->context, mlirStringAttrGetValue(text));
     MlirOperation op =
         IR_OP(b, "func.call", .operands = operands, .results = {result.ptr != NULL, &result},

@@ -8,6 +8,9 @@
 MlirValue call_intrinsic(const struct builder *b, const char *name, MlirType result,
                          struct values operands);
 bool is_declared(MlirModule module, MlirAttribute name);
+/* Defines it too, unless `body` is null. */
+void declare_function(struct compilation *compilation, const struct builder *b, const char *name,
+                      MlirType result, struct values operands, MlirBlock body);
 /* Declares the function if the module has not yet. */
 MlirValue call_function(struct compilation *compilation, const struct builder *b, const char *name,
                         MlirType result, struct values operands);

@@ -14,7 +14,7 @@ void annotate_loops(struct compilation *compilation, MlirOperation function);
 void simplify_floats(struct compilation *compilation, MlirOperation function);
 /* Does the float arithmetic behind a cast or a comparison on integers, where that is the same. */
 void demote_floats_to_integers(struct compilation *compilation, MlirOperation function);
-/* Marks the ops of each hvx.speculate that need no repair, and watches what they rely on. */
+/* Marks the ops of each hvx.speculate that need no fix-up, and guards what they rely on. */
 void lower_speculations(struct compilation *compilation, MlirOperation function);
 /* Rewrites the casts that no instruction does as integer steps and casts of f32. */
 void expand_casts(struct compilation *compilation, MlirOperation function);

@@ -47,9 +47,9 @@ MlirValue each_call(const struct builder *b, const char *name, MlirType result,
     return each_register(b, HVX_CALL, name, result, operands);
 }
 
-MlirValue unrepaired(const struct builder *b, const char *name, MlirValue x, MlirValue y)
+MlirValue no_fixup(const struct builder *b, const char *name, MlirValue x, MlirValue y)
 {
     MlirValue result = ir_binary(b, name, x, y);
-    set_flag(ir_definition(result), "unrepaired");
+    set_flag(ir_definition(result), "no_fixup");
     return result;
 }

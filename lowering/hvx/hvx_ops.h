@@ -23,7 +23,7 @@ MlirValue each_instruction(const struct builder *b, const char *name, MlirType r
                            struct values operands);
 MlirValue each_call(const struct builder *b, const char *name, MlirType result,
                     struct values operands);
-/* A binary float op marked `unrepaired`: it gets no fix-up for infinity, NaN or overflow. */
-MlirValue unrepaired(const struct builder *b, const char *name, MlirValue x, MlirValue y);
+/* A binary float op marked `no_fixup`: it gets no fix-up for infinity, NaN or overflow. */
+MlirValue no_fixup(const struct builder *b, const char *name, MlirValue x, MlirValue y);
 
 #endif

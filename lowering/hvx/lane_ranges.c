@@ -36,33 +36,33 @@ struct range range_as_unsigned(struct range range, MlirValue value)
     return range.min >= 0 ? range : unsigned_range(type_bits(element_type(value)));
 }
 
-static struct range look_behind(MlirValue value, int *budget);
+static struct range search_bound(MlirValue value, int *budget);
 
 static struct range unwrapped_range(MlirOperation op, int *budget)
 {
     if (ir_is(op, HVX_IOTA))
         return (struct range){0, lane_count(ir_result(op, 0)) - 1};
     if (ir_is(op, "arith.select")) {
-        struct range x = look_behind(ir_operand(op, 1), budget);
-        struct range y = look_behind(ir_operand(op, 2), budget);
+        struct range x = search_bound(ir_operand(op, 1), budget);
+        struct range y = search_bound(ir_operand(op, 2), budget);
         return range_hull(x, y);
     }
     if (IS_ANY(op, "arith.extsi", "arith.trunci", "vector.broadcast"))
-        return look_behind(ir_operand(op, 0), budget);
+        return search_bound(ir_operand(op, 0), budget);
     if (ir_is(op, "arith.extui"))
-        return range_as_unsigned(look_behind(ir_operand(op, 0), budget), ir_operand(op, 0));
+        return range_as_unsigned(search_bound(ir_operand(op, 0), budget), ir_operand(op, 0));
     if (operand_count(op) != 2 || result_count(op) != 1 ||
         !(g_str_has_prefix(op_name(op), "arith.") || ir_is(op, HVX_WIDENING_MULTIPLY)) ||
         type_is_float(element_type(ir_operand(op, 0))))
         return signed_range(64);
-    struct range x = look_behind(ir_operand(op, 0), budget);
-    struct range y = look_behind(ir_operand(op, 1), budget);
+    struct range x = search_bound(ir_operand(op, 0), budget);
+    struct range y = search_bound(ir_operand(op, 1), budget);
     if (!range_within(x, signed_range(32)) || !range_within(y, signed_range(32)))
         return signed_range(64);
     return lane_binary_range(op_name(op), x, y);
 }
 
-static struct range look_behind(MlirValue value, int *budget)
+static struct range search_bound(MlirValue value, int *budget)
 {
     struct range all = signed_range(type_bits(element_type(value)));
     MlirOperation op = ir_definition(value);
@@ -78,5 +78,5 @@ static struct range look_behind(MlirValue value, int *budget)
 struct range lane_range(MlirValue value)
 {
     int budget = BUDGET;
-    return look_behind(value, &budget);
+    return search_bound(value, &budget);
 }

@@ -10,7 +10,7 @@
  * one with room for a vector may be moved down to a multiple of 128. */
 enum { LINKAGE_BYTES = 8 };
 
-GHashTable *stack_watch_frames(LLVMModuleRef module)
+GHashTable *stack_record_frames(LLVMModuleRef module)
 {
     static const char key[] = "warn-stack-size";
     LLVMAttributeRef warn =

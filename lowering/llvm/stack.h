@@ -10,7 +10,7 @@
 enum { LIBRARY_STACK_BYTES = 1536 };
 
 /* Makes code generation send a diagnostic for each function's frame. Returns their table. */
-GHashTable *stack_watch_frames(LLVMModuleRef module);
+GHashTable *stack_record_frames(LLVMModuleRef module);
 /* Ignores a diagnostic that is about something else. */
 void stack_note_frame(GHashTable *frames, const char *diagnostic);
 /* The bytes that the deepest chain of calls from `function` uses. There must be no recursion. */

@@ -70,7 +70,7 @@ struct llvm_state {
     LLVMContextRef context;
     LLVMModuleRef module;
     LLVMTargetMachineRef machine;
-    GHashTable *frames;   /* bytes by function, once stack_watch_frames has asked for them */
+    GHashTable *frames;   /* bytes by function, once stack_record_frames has asked for them */
     bool prints;          /* the kernel calls the print callback */
     bool lacks_registers; /* the back end failed for that reason */
 };

@@ -57,7 +57,6 @@ static struct node *clobbers(struct emitter *e, struct nest *nest, const struct 
 static struct node *alias_check(struct emitter *e, struct nest_builder *nb,
                                 const struct nest_write *writes, int count)
 {
-    struct graph *graph = e->graph;
     if (e->is_rare || (int64_t)count * (nb->loads->len + count / 2) > MAX_ALIAS_PAIRS)
         return i1_node(e, true);
     struct node *aliases = i1_node(e, false);

@@ -9,7 +9,7 @@ small() { find "$@" -size -9k -type f; }
 
 seeds() {
     case $1 in
-    respeller | lowering) small tests/cases tests/read tests/canonicalize tests/bad -name '*.ttir' ;;
+    translator | lowering) small tests/cases tests/read tests/canonicalize tests/bad -name '*.ttir' ;;
     case) small tests/cases -name '*.json' ;;
     npy) small tests/cases -name '*.npy' ;;
     board) small boards -name '*.json' ;;

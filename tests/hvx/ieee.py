@@ -1,4 +1,4 @@
-# The short IEEE sequences are right, bit for bit, wherever their watches stay quiet.
+# The short IEEE sequences are right, bit for bit, wherever their guards stay quiet.
 # RUN: %python %s %t
 import operator
 

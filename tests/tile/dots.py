@@ -71,8 +71,8 @@ for routine, sizes in itertools.product(("dot_f32_checked", "dot_f16_checked"), 
     a[::2], b[:, ::3] = real[0][::2], real[1][:, ::3]
     jobs.append(make_job(routine, a, b, addend, next(kinds)))
 
-CAREFUL = "dot_f32", "dot_f16", "dot_f32_checked"
-for routine, which, corner in itertools.product(CAREFUL, range(3), (0, -1)):
+NONFINITE = "dot_f32", "dot_f16", "dot_f32_checked"
+for routine, which, corner in itertools.product(NONFINITE, range(3), (0, -1)):
     for special in np.inf, -np.inf, np.nan, -np.nan, 0.0, 6e4, -1e30:
         matrices = operands(routine, 11, 45, 35)
         if routine.endswith("checked"):

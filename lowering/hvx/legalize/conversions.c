@@ -51,18 +51,18 @@ static MlirValue float_to_long(const struct builder *b, MlirValue x, bool is_sig
         ir_binary_with(b, "arith.ori", ir_binary_with(b, "arith.shli", bits, 8), F32_SIGN);
     MlirValue significand = join_words(b, (struct words){constant_like(b, top, 0), top}, TYPE_I64);
     MlirValue shift = ir_binary(b, "arith.subi", constant_like(b, field, 127 + 63), field);
-    MlirValue whole =
+    MlirValue integer =
         ir_binary(b, "arith.shrui", significand, ir_resize(b, shift, TYPE_I64, false));
-    MlirValue zero = constant_like(b, whole, 0);
-    whole = ir_select(b, ir_compare_with(b, I_SGT, shift, 63), zero, whole);
+    MlirValue zero = constant_like(b, integer, 0);
+    integer = ir_select(b, ir_compare_with(b, I_SGT, shift, 63), zero, integer);
     MlirValue overflows = ir_compare_with(b, I_SLT, shift, is_signed);
     MlirValue is_negative = ir_compare_with(b, I_SLT, bits, 0);
-    MlirValue positive =
-        ir_select(b, overflows, constant_like(b, whole, is_signed ? INT64_MAX : UINT64_MAX), whole);
+    MlirValue positive = ir_select(
+        b, overflows, constant_like(b, integer, is_signed ? INT64_MAX : UINT64_MAX), integer);
     if (!is_signed)
         return ir_select(b, is_negative, zero, positive);
-    MlirValue negative = ir_select(b, overflows, constant_like(b, whole, (uint64_t)INT64_MIN),
-                                   ir_binary(b, "arith.subi", zero, whole));
+    MlirValue negative = ir_select(b, overflows, constant_like(b, integer, (uint64_t)INT64_MIN),
+                                   ir_binary(b, "arith.subi", zero, integer));
     return ir_select(b, is_negative, negative, positive);
 }
 

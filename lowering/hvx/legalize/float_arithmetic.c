@@ -1,4 +1,5 @@
-/* Float add, subtract and multiply, as repaired or bare qfloat; and ops on the sign. */
+/* Float add, subtract and multiply, as qfloat with or without Inf/NaN fix-ups; and ops on the sign.
+ */
 #include "lowering/hvx/legalize/legalize.h"
 
 #include <math.h>
@@ -54,7 +55,7 @@ static bool hides_widening(const struct builder *b, MlirOperation op)
 static MlirValue fuse_widening(const struct builder *b, MlirOperation op)
 {
     MlirType type = result_type(op, 0);
-    if (ir_has(op, "has_low_operand"))
+    if (ir_has(op, "has_minus_inf_operand"))
         return KEEP;
     bool is_product = ir_is(op, "arith.mulf");
     if (is_product) {
@@ -73,7 +74,7 @@ static MlirValue fuse_widening(const struct builder *b, MlirOperation op)
         if (!half.ptr || (is_exact_cast && ir_has(ir_definition(ir_operand(op, i)), "finite")))
             continue;
         if (!fused.ptr)
-            fused = unrepaired(b, op_name(op), ir_operand(op, 0), ir_operand(op, 1));
+            fused = no_fixup(b, op_name(op), ir_operand(op, 0), ir_operand(op, 1));
         struct builder before = ir_before(ir_definition(fused));
         MlirValue wide = ir_cast(&before, "arith.extf", half, TYPE_F32);
         if (is_exact_cast)
@@ -83,8 +84,8 @@ static MlirValue fuse_widening(const struct builder *b, MlirOperation op)
     return fused;
 }
 
-/* A finite constant leaves fewer cases to repair. */
-static MlirValue repair_with_constant(const struct builder *b, MlirOperation op)
+/* A finite constant leaves fewer cases to fix up. */
+static MlirValue fix_up_with_constant(const struct builder *b, MlirOperation op)
 {
     MlirValue x = ir_operand(op, 0);
     float number;
@@ -94,9 +95,9 @@ static MlirValue repair_with_constant(const struct builder *b, MlirOperation op)
     if (!ir_is(op, "arith.mulf")) {
         MlirValue term =
             constant_like(b, x, float_bits(ir_is(op, "arith.subf") ? -number : number));
-        return each_call(b, "trihex_add_finite_repaired", type, VALUES(x, term));
+        return each_call(b, "trihex_add_finite_fixed_up", type, VALUES(x, term));
     }
-    MlirValue product = each_call(b, "trihex_multiply_positive_repaired", type,
+    MlirValue product = each_call(b, "trihex_multiply_positive_fixed_up", type,
                                   VALUES(x, constant_like(b, x, float_bits(fabsf(number)))));
     return number < 0 ? ir_unary(b, "arith.negf", product) : product;
 }
@@ -106,17 +107,17 @@ static MlirValue expand_operation(struct compilation *compilation, const struct 
 {
     if (is_exact(op) || !has_qfloat(compilation))
         return expand_ieee(compilation, b, op);
-    if (ir_has(op, "unrepaired") || compilation->options.math == MATH_FAST) {
-        set_flag(op, "unrepaired");
+    if (ir_has(op, "no_fixup") || compilation->options.math == MATH_FAST) {
+        set_flag(op, "no_fixup");
         return fuse_widening(b, op);
     }
-    MlirValue repaired = repair_with_constant(b, op);
-    if (repaired.ptr)
-        return repaired;
+    MlirValue fixed = fix_up_with_constant(b, op);
+    if (fixed.ptr)
+        return fixed;
     MlirValue y = ir_operand(op, 1);
     if (ir_is(op, "arith.subf"))
         y = ir_unary(b, "arith.negf", y);
-    const char *name = ir_is(op, "arith.mulf") ? "trihex_multiply_repaired" : "trihex_add_repaired";
+    const char *name = ir_is(op, "arith.mulf") ? "trihex_multiply_fixed_up" : "trihex_add_fixed_up";
     return each_call(b, name, mlirValueGetType(y), VALUES(ir_operand(op, 0), y));
 }
 

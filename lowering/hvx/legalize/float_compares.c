@@ -17,7 +17,7 @@ static unsigned nans_behind(MlirValue x, int depth)
     MlirOperation op = ir_definition(x);
     if (!op.ptr || (depth <= 0 && !constant_bits(x, &(uint64_t){0})))
         return ANY_NAN;
-    if (is_never_nan(x) || ir_has(op, "unrepaired") || ir_has(op, "never_nan"))
+    if (is_never_nan(x) || ir_has(op, "no_fixup") || ir_has(op, "never_nan"))
         return 0;
     if (ir_has(op, "nans"))
         return (unsigned)ir_int(op, "nans", ANY_NAN);

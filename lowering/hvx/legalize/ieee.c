@@ -1,5 +1,5 @@
 /* IEEE add, subtract and multiply. An op that speculation has marked `finite` takes a short form,
- * which leaves infinity, NaN and overflow to the watches, and may flush subnormals. */
+ * which leaves infinity, NaN and overflow to the guards, and may flush subnormals. */
 #include "lowering/hvx/legalize/legalize.h"
 
 #include <float.h>

@@ -23,7 +23,7 @@ MlirValue expand_math(struct compilation *compilation, const struct builder *b, 
     if (!function)
         return KEEP;
     bool is_fast = compilation->options.math == MATH_FAST;
-    if (!is_fast && !ir_has(op, "unrepaired"))
+    if (!is_fast && !ir_has(op, "no_fixup"))
         return call_math(compilation, b, op, function->routine, "");
     MlirValue result =
         call_math(compilation, b, op, function->routine, is_fast ? "_fast" : "_finite");

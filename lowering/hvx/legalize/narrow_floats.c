@@ -4,14 +4,14 @@
  * infinity, except that it becomes NaN in the FNUZ types, and stays in f8E5M2 toward zero. */
 #include "lowering/hvx/hvx.h"
 
-struct format {
+struct float_format {
     int fraction_bits, bias;
     uint32_t largest;  /* finite */
     uint32_t infinity; /* 0 if there is none */
     uint32_t nan;      /* the sign bit alone in a format that has no -0 */
 };
 
-static const struct format formats[] = {
+static const struct float_format formats[] = {
     [TYPE_F8E4M3FN] = {3, 7, 0x7e, 0, 0x7f},        [TYPE_F8E4M3FNUZ] = {3, 8, 0x7f, 0, 0x80},
     [TYPE_F8E4M3B11FNUZ] = {3, 11, 0x7f, 0, 0x80},  [TYPE_F8E5M2] = {2, 15, 0x7b, 0x7c, 0x7e},
     [TYPE_F8E5M2FNUZ] = {2, 16, 0x7f, 0, 0x80},     [TYPE_F16] = {10, 15, 0x7bff, 0x7c00, 0x7e00},
@@ -23,7 +23,7 @@ static uint32_t sign_bit(enum type type)
     return 1U << (type_bits(type) - 1);
 }
 
-static MlirValue widen_magnitude(const struct builder *b, const struct format *format,
+static MlirValue widen_magnitude(const struct builder *b, const struct float_format *format,
                                  MlirValue magnitude)
 {
     /* A subnormal is shifted until its leading bit stands where a normal's hidden bit would. */
@@ -44,7 +44,7 @@ static MlirValue widen_magnitude(const struct builder *b, const struct format *f
 static MlirValue widen(const struct builder *b, MlirValue x)
 {
     enum type type = element_type(x);
-    const struct format *format = &formats[type];
+    const struct float_format *format = &formats[type];
     MlirValue bits = ir_resize(b, as_bits(b, x), TYPE_I32, false);
     MlirValue wide = ir_binary_with(b, "arith.shli", bits, 32 - type_bits(type));
     if (type != TYPE_BF16) {
@@ -68,7 +68,7 @@ static MlirValue shift_to_even(const struct builder *b, MlirValue x, MlirValue s
 }
 
 /* With no upper limit on the exponent. */
-static MlirValue narrow_magnitude(const struct builder *b, const struct format *format,
+static MlirValue narrow_magnitude(const struct builder *b, const struct float_format *format,
                                   MlirValue magnitude, bool toward_zero)
 {
     int least_normal = 128 - format->bias;
@@ -98,7 +98,7 @@ static MlirValue narrow_to_bf16(const struct builder *b, MlirValue bits, MlirVal
 static MlirValue narrow_bits(const struct builder *b, MlirValue bits, enum type type,
                              bool toward_zero)
 {
-    const struct format *format = &formats[type];
+    const struct float_format *format = &formats[type];
     MlirValue magnitude = ir_binary_with(b, "arith.andi", bits, F32_MAGNITUDE);
     MlirValue is_nan = ir_compare_with(b, I_UGT, magnitude, F32_INFINITY);
     if (type == TYPE_BF16)
@@ -173,25 +173,25 @@ static bool rounds_toward_zero(MlirOperation op)
     return ir_int(op, "roundingmode", 0) == TOWARD_ZERO;
 }
 
-struct conversion {
+struct cast_site {
     const struct builder *b;
     bool is_vector, has_qfloat, toward_zero;
 };
 
 /* Whether selection casts between `type` and f32 itself, which it does to nearest. */
-static bool is_selected(const struct conversion *c, enum type type)
+static bool is_selected(const struct cast_site *c, enum type type)
 {
     return c->is_vector && (type == TYPE_BF16 || (type == TYPE_F16 && c->has_qfloat));
 }
 
-static MlirValue to_f32(const struct conversion *c, MlirValue x)
+static MlirValue to_f32(const struct cast_site *c, MlirValue x)
 {
     if (is_selected(c, element_type(x)))
         return ir_cast(c->b, "arith.extf", x, TYPE_F32);
     return is_narrow_float(element_type(x)) ? widen(c->b, x) : x;
 }
 
-static MlirValue from_f32(const struct conversion *c, MlirValue x, enum type type)
+static MlirValue from_f32(const struct cast_site *c, MlirValue x, enum type type)
 {
     if (is_selected(c, type) && !c->toward_zero)
         return ir_cast(c->b, "arith.truncf", x, type);
@@ -199,14 +199,11 @@ static MlirValue from_f32(const struct conversion *c, MlirValue x, enum type typ
                                  : ir_cast(c->b, "arith.extf", x, type);
 }
 
-/* Null if the op needs no expansion. */
-static MlirValue convert(const struct conversion *c, MlirOperation op)
+/* What the cast `op` gives for `x`. */
+static MlirValue convert(const struct cast_site *c, MlirOperation op, MlirValue x)
 {
-    MlirValue x = ir_operand(op, 0);
     enum type from = element_type(x);
     enum type to = element_type(ir_result(op, 0));
-    if (!is_narrow_float(from) && !is_narrow_float(to) && !c->toward_zero)
-        return (MlirValue){NULL};
     if (IS_ANY(op, "arith.fptosi", "arith.fptoui"))
         return ir_cast(c->b, op_name(op), to_f32(c, x), to);
     if (!type_is_float(from))
@@ -215,23 +212,49 @@ static MlirValue convert(const struct conversion *c, MlirOperation op)
                     to);
 }
 
+/* A large kernel calls one function for each kind of cast. In line, a cast takes up to 30 ops, and
+ * 100,000 of them would exhaust memory. Narrow floats are passed as their bits. */
+static MlirValue call_cast(struct compilation *compilation, struct cast_site site, MlirOperation op)
+{
+    const struct builder *b = site.b;
+    MlirValue x = ir_operand(op, 0);
+    enum type from = element_type(x), to = element_type(ir_result(op, 0));
+    MlirType result = ir_scalar_type(b, type_integer(type_bits(to)));
+    g_autofree char *name =
+        g_strdup_printf("trihex.%s.%d.%d.%d", op_name(op), from, to, site.toward_zero);
+    MlirValue bits = ir_cast(b, "arith.bitcast", x, type_integer(type_bits(from)));
+    if (!is_declared(compilation->module, ir_text_attribute(b, name))) {
+        MlirBlock body = ir_block(b, TYPES(mlirValueGetType(bits)));
+        struct builder inside = ir_inside(b, body);
+        site.b = &inside;
+        x = ir_cast(&inside, "arith.bitcast", mlirBlockGetArgument(body, 0), from);
+        MlirValue y =
+            ir_cast(&inside, "arith.bitcast", convert(&site, op, x), type_integer(type_bits(to)));
+        IR_OP(&inside, "func.return", .operands = VALUES(y));
+        declare_function(compilation, b, name, result, VALUES(bits), body);
+    }
+    return ir_cast(b, "arith.bitcast", call_function(compilation, b, name, result, VALUES(bits)),
+                   to);
+}
+
 static void expand_cast(struct compilation *compilation, MlirOperation op)
 {
     if (!IS_ANY(op, "arith.extf", "arith.truncf", "arith.sitofp", "arith.uitofp", "arith.fptosi",
                 "arith.fptoui"))
         return;
     struct builder b = ir_before(op);
-    struct conversion conversion = {&b, has_vectors(op), has_qfloat(compilation),
-                                    rounds_toward_zero(op)};
+    struct cast_site conversion = {&b, has_vectors(op), has_qfloat(compilation),
+                                   rounds_toward_zero(op)};
     enum type from = element_type(ir_operand(op, 0));
     enum type to = element_type(ir_result(op, 0));
-    if (((to == TYPE_F32 && is_selected(&conversion, from)) ||
-         (from == TYPE_F32 && is_selected(&conversion, to))) &&
-        !conversion.toward_zero)
+    bool is_native = (!is_narrow_float(from) && !is_narrow_float(to)) ||
+                     (to == TYPE_F32 && is_selected(&conversion, from)) ||
+                     (from == TYPE_F32 && is_selected(&conversion, to));
+    if (is_native && !conversion.toward_zero)
         return;
-    MlirValue result = convert(&conversion, op);
-    if (result.ptr)
-        ir_replace(op, VALUES(result));
+    ir_replace(op, VALUES(compilation->options.is_large && !conversion.is_vector
+                              ? call_cast(compilation, conversion, op)
+                              : convert(&conversion, op, ir_operand(op, 0))));
 }
 
 void expand_casts(struct compilation *compilation, MlirOperation function)

@@ -1,8 +1,20 @@
-/* Bounds the floats of a speculative region.
+/* Decides which float ops of an hvx.speculate need no Inf/NaN fix-up, and which guards prove it.
  *
- * qfloat is right while operands are finite and results do not overflow. An overflow is still large
- * in the op's own result, but may be lost in the next. So operands of unknown size are watched, as
- * is each result whose bound is past the largest float. */
+ * qfloat is right while operands are finite and results do not overflow. So each value gets a
+ * bound, |x| < 2^e, by forward propagation: a sum has one more than the larger exponent, and a
+ * product the sum of the two. An operand with no bound gets a guard, a test at run time that it is
+ * below 2^limit. So does a result whose bound is past the largest float, since an overflow still
+ * shows there, but may be lost in the next op. With a limit of 61:
+ *
+ *     a, b, c = loads          guard each: 2^61
+ *     p = a * b                2^122, no_fixup
+ *     s = p + c                2^123, no_fixup
+ *     t = s * c                2^184: no_fixup, and guard t
+ *
+ * A -inf that only ends in exp, as a softmax's mask does, would trip every guard. It may stay: such
+ * a value is bounded from above alone.
+ *
+ * It requires that the region can be run again: if a guard fires, the slow path does that. */
 #include "lowering/hvx/optimize/speculate.h"
 
 #include <math.h>
@@ -12,42 +24,43 @@
 #define FUNCTION_OPERAND 96
 #define PARTIAL 120 /* of partial sums, 32 of which are yet to be added */
 #define F16_EXPONENT 16
-#define IEEE_SUM 31     /* of a sum whose terms are watched */
-#define IEEE_FACTOR 80  /* so that a product with a short constant cannot overflow */
-#define LOG_TERMS 32    /* of the longest sum */
-#define LOW_STEPS 4     /* ops between a -inf and its exp, none dividing it by over 2^8 */
-#define LOW_PARTNER 100 /* so it still dwarfs a number below 2 to this power */
+#define IEEE_SUM 31          /* of a sum whose terms are guarded */
+#define IEEE_FACTOR 80       /* so that a product with a short constant cannot overflow */
+#define LOG_TERMS 32         /* of the longest sum */
+#define STEPS_TO_EXP 4       /* ops between a -inf and its exp, none dividing it by over 2^8 */
+#define BESIDE_MINUS_INF 100 /* after those, a -inf still dwarfs 2 to this power */
 
-/* The magnitude is below 2^exponent; if `is_low`, only that of a positive value is. */
-struct bound {
+/* The magnitude is below 2^exponent; if `may_be_minus_inf`, only that of a positive value is. */
+struct float_bound {
     int exponent;
-    bool is_low;
+    bool may_be_minus_inf;
 };
 
-static const struct bound unbounded = {UNBOUNDED, false};
+static const struct float_bound unbounded = {UNBOUNDED, false};
 
-struct analysis {
+struct bound_analysis {
     struct compilation *compilation;
     struct speculation plan;
     GHashTable *bounds;
     GHashTable *sums; /* from each step of a loop's running sum to the bound on all its terms */
 };
 
-static void set_bound(struct analysis *a, MlirValue x, struct bound bound)
+static void set_bound(struct bound_analysis *a, MlirValue x, struct float_bound bound)
 {
-    struct bound *copy = NEW(a->compilation, struct bound, 1);
+    struct float_bound *copy = NEW(a->compilation, struct float_bound, 1);
     *copy = bound;
     g_hash_table_insert(a->bounds, (void *)x.ptr, copy);
 }
 
-static void mark(struct analysis *a, MlirOperation op, const char *flag)
+static void mark(struct bound_analysis *a, MlirOperation op, const char *flag)
 {
-    g_array_append_val(a->plan.marks, ((struct mark){op, flag}));
+    g_array_append_val(a->plan.flags, ((struct op_flag){op, flag}));
 }
 
-static struct bound either(struct bound x, struct bound y)
+static struct float_bound either(struct float_bound x, struct float_bound y)
 {
-    return (struct bound){MAX(x.exponent, y.exponent), x.is_low || y.is_low};
+    return (struct float_bound){MAX(x.exponent, y.exponent),
+                                x.may_be_minus_inf || y.may_be_minus_inf};
 }
 
 static bool is_extreme(MlirOperation op)
@@ -55,17 +68,18 @@ static bool is_extreme(MlirOperation op)
     return IS_ANY(op, "arith.maximumf", "arith.minimumf", "arith.maxnumf", "arith.minnumf");
 }
 
-static struct bound constant_bound(float number)
+static struct float_bound constant_bound(float number)
 {
     if (number == -INFINITY)
-        return (struct bound){0, true};
-    return isfinite(number) ? (struct bound){number == 0 ? -FINITE : ilogbf(number) + 1, false}
-                            : unbounded;
+        return (struct float_bound){0, true};
+    return isfinite(number)
+               ? (struct float_bound){number == 0 ? -FINITE : ilogbf(number) + 1, false}
+               : unbounded;
 }
 
-static struct bound look_behind(struct analysis *a, MlirValue x, int depth)
+static struct float_bound search_bound(struct bound_analysis *a, MlirValue x, int depth)
 {
-    const struct bound *known = g_hash_table_lookup(a->bounds, x.ptr);
+    const struct float_bound *known = g_hash_table_lookup(a->bounds, x.ptr);
     MlirOperation op = ir_definition(x);
     float number;
     if (known)
@@ -73,43 +87,43 @@ static struct bound look_behind(struct analysis *a, MlirValue x, int depth)
     if (constant_float(x, &number))
         return constant_bound(number);
     if (IS_ANY(op, "arith.sitofp", "arith.uitofp") && element_type(x) == TYPE_F32)
-        return (struct bound){type_bits(element_type(ir_operand(op, 0))) + 1, false};
+        return (struct float_bound){type_bits(element_type(ir_operand(op, 0))) + 1, false};
     if (ir_is(op, HVX_LOAD) && ir_has(op, "partial"))
-        return (struct bound){PARTIAL, false};
+        return (struct float_bound){PARTIAL, false};
     if (depth == 0)
         return unbounded;
     if (has_trait(op, TRAIT_UNARY_SHUFFLE) || ir_is(op, "arith.extf"))
-        return look_behind(a, ir_operand(op, 0), depth - 1);
+        return search_bound(a, ir_operand(op, 0), depth - 1);
     if (IS_ANY(op, "arith.negf", "math.absf") || is_rounding(op)) {
-        struct bound operand = look_behind(a, ir_operand(op, 0), depth - 1);
+        struct float_bound operand = search_bound(a, ir_operand(op, 0), depth - 1);
         operand.exponent = is_rounding(op) ? MAX(operand.exponent, 0) + 1 : operand.exponent;
-        return operand.is_low ? unbounded : operand;
+        return operand.may_be_minus_inf ? unbounded : operand;
     }
     if (!is_extreme(op) && !IS_ANY(op, "arith.select", HVX_UNZIP))
         return unbounded;
     int first = ir_is(op, "arith.select");
-    return either(look_behind(a, ir_operand(op, first), depth - 1),
-                  look_behind(a, ir_operand(op, first + 1), depth - 1));
+    return either(search_bound(a, ir_operand(op, first), depth - 1),
+                  search_bound(a, ir_operand(op, first + 1), depth - 1));
 }
 
-static struct bound bound_of(struct analysis *a, MlirValue x)
+static struct float_bound bound_of(struct bound_analysis *a, MlirValue x)
 {
-    return look_behind(a, x, SEARCH_DEPTH);
+    return search_bound(a, x, SEARCH_DEPTH);
 }
 
-static int watch(struct analysis *a, struct watch watch)
+static int guard(struct bound_analysis *a, struct guard guard)
 {
-    int exponent = element_type(watch.value) == TYPE_F16 ? F16_EXPONENT : a->plan.limit;
-    g_array_append_val(a->plan.watches, watch);
-    set_bound(a, watch.value, (struct bound){exponent, watch.kind == WATCH_UPPER});
+    int exponent = element_type(guard.value) == TYPE_F16 ? F16_EXPONENT : a->plan.limit;
+    g_array_append_val(a->plan.guards, guard);
+    set_bound(a, guard.value, (struct float_bound){exponent, guard.kind == GUARD_UPPER});
     return exponent;
 }
 
 /* Makes sure that `x` is finite and at most 2^most, and gives its exponent. */
-static int confine(struct analysis *a, MlirValue x, int max)
+static int require_bound(struct bound_analysis *a, MlirValue x, int max)
 {
-    struct bound bound = bound_of(a, x);
-    if (!bound.is_low && bound.exponent <= max)
+    struct float_bound bound = bound_of(a, x);
+    if (!bound.may_be_minus_inf && bound.exponent <= max)
         return bound.exponent;
     MlirOperation widening = defined_by(x, "arith.extf");
     if (widening.ptr && type_bits(element_type(ir_operand(widening, 0))) == 16) {
@@ -117,36 +131,37 @@ static int confine(struct analysis *a, MlirValue x, int max)
         mark(a, widening, "finite");
         x = ir_operand(widening, 0);
     }
-    return watch(a, (struct watch){x, WATCH_MAGNITUDE, mlirValueIsAOpResult(x)});
+    return guard(a, (struct guard){x, GUARD_MAGNITUDE, mlirValueIsAOpResult(x)});
 }
 
-static int confine_above(struct analysis *a, MlirValue x)
+static int require_upper_bound(struct bound_analysis *a, MlirValue x)
 {
-    struct bound bound = bound_of(a, x);
-    return bound.exponent <= LOW_PARTNER ? bound.exponent
-                                         : watch(a, (struct watch){x, WATCH_UPPER, false});
+    struct float_bound bound = bound_of(a, x);
+    return bound.exponent <= BESIDE_MINUS_INF ? bound.exponent
+                                              : guard(a, (struct guard){x, GUARD_UPPER, false});
 }
 
-/* Whether the kernel itself puts huge values into `x`, so that a watch would surely fire. */
-static bool is_planted(const struct analysis *a, MlirValue x, bool allows_low, int depth)
+/* Whether the kernel itself puts huge values into `x`, so that a guard would surely fire. */
+static bool is_known_huge(const struct bound_analysis *a, MlirValue x, bool allows_minus_inf,
+                          int depth)
 {
     MlirOperation op = ir_definition(x);
     float number;
     if (constant_float(x, &number))
-        return !(allows_low && number < 0) && !(fabsf(number) < ldexpf(1, a->plan.limit));
+        return !(allows_minus_inf && number < 0) && !(fabsf(number) < ldexpf(1, a->plan.limit));
     if (depth == 0)
         return false;
     if (!op.ptr) {
         MlirOperation loop = mlirBlockGetParentOperation(mlirBlockArgumentGetOwner(x));
         return ir_is(loop, "scf.for") &&
-               is_planted(a, ir_operand(loop, 2 + (int)mlirBlockArgumentGetArgNumber(x)),
-                          allows_low, depth - 1);
+               is_known_huge(a, ir_operand(loop, 2 + (int)mlirBlockArgumentGetArgNumber(x)),
+                             allows_minus_inf, depth - 1);
     }
     if (!IS_ANY(op, "arith.select", "arith.addf", "arith.subf", "arith.mulf"))
         return false;
     int first = ir_is(op, "arith.select");
-    return is_planted(a, ir_operand(op, first), allows_low, depth - 1) ||
-           is_planted(a, ir_operand(op, first + 1), allows_low, depth - 1);
+    return is_known_huge(a, ir_operand(op, first), allows_minus_inf, depth - 1) ||
+           is_known_huge(a, ir_operand(op, first + 1), allows_minus_inf, depth - 1);
 }
 
 static bool is_arithmetic(MlirOperation op)
@@ -155,7 +170,7 @@ static bool is_arithmetic(MlirOperation op)
 }
 
 /* Whether a hugely negative operand `index` gives a hugely negative result. */
-static bool keeps_low(MlirOperation op, intptr_t index)
+static bool keeps_minus_inf(MlirOperation op, intptr_t index)
 {
     float factor;
     if (ir_is(op, "arith.select"))
@@ -178,7 +193,7 @@ static bool ends_in_exponentials(MlirValue x, int steps)
     EACH_USE (use, x) {
         MlirOperation user = mlirOpOperandGetOwner(use);
         if (!is_exponential(user) &&
-            !(steps > 1 && keeps_low(user, mlirOpOperandGetOperandNumber(use)) &&
+            !(steps > 1 && keeps_minus_inf(user, mlirOpOperandGetOperandNumber(use)) &&
               ends_in_exponentials(ir_result(user, 0), steps - 1)))
             return false;
     }
@@ -201,7 +216,7 @@ static bool reaches_maximum(MlirValue x, int steps)
             !constant_bits(ir_operand(user, 1), &bits))
             return true;
         if (steps > 1 &&
-            (keeps_low(user, mlirOpOperandGetOperandNumber(use)) ||
+            (keeps_minus_inf(user, mlirOpOperandGetOperandNumber(use)) ||
              has_trait(user, TRAIT_UNARY_SHUFFLE)) &&
             reaches_maximum(ir_result(user, 0), steps - 1))
             return true;
@@ -215,83 +230,83 @@ static bool is_finite_constant(MlirValue x)
     return constant_float(x, &number) && isfinite(number);
 }
 
-static void bound_arithmetic(struct analysis *a, MlirOperation op)
+static void bound_arithmetic(struct bound_analysis *a, MlirOperation op)
 {
     MlirValue result = ir_result(op, 0);
-    bool may_be_low = ends_in_exponentials(result, LOW_STEPS);
-    if (keeps_low(op, 0) && reaches_maximum(result, LOW_STEPS))
+    bool allows_minus_inf = ends_in_exponentials(result, STEPS_TO_EXP);
+    if (keeps_minus_inf(op, 0) && reaches_maximum(result, STEPS_TO_EXP))
         return;
-    bool is_low[2];
+    bool may_be_minus_inf[2];
     for (int i = 0; i < 2; i++) {
         MlirValue x = ir_operand(op, i);
-        is_low[i] = may_be_low && keeps_low(op, i) && !is_finite_constant(x);
-        if (!is_finite_constant(x) && is_planted(a, x, is_low[i], SEARCH_DEPTH))
+        may_be_minus_inf[i] = allows_minus_inf && keeps_minus_inf(op, i) && !is_finite_constant(x);
+        if (!is_finite_constant(x) && is_known_huge(a, x, may_be_minus_inf[i], SEARCH_DEPTH))
             return;
     }
     int exponents[2];
-    struct bound bound = {0, false};
+    struct float_bound bound = {0, false};
     for (int i = 0; i < 2; i++) {
         MlirValue x = ir_operand(op, i);
-        int max = is_low[1 - i] ? LOW_PARTNER : FINITE + 1;
-        exponents[i] = is_low[i] ? confine_above(a, x) : confine(a, x, max);
-        bound.is_low |= bound_of(a, x).is_low;
+        int max = may_be_minus_inf[1 - i] ? BESIDE_MINUS_INF : FINITE + 1;
+        exponents[i] = may_be_minus_inf[i] ? require_upper_bound(a, x) : require_bound(a, x, max);
+        bound.may_be_minus_inf |= bound_of(a, x).may_be_minus_inf;
     }
     bound.exponent =
         ir_is(op, "arith.mulf") ? exponents[0] + exponents[1] : MAX(exponents[0], exponents[1]) + 1;
-    mark(a, op, "unrepaired");
-    if (bound.is_low)
-        mark(a, op, "has_low_operand");
-    if (bound.exponent > (bound.is_low ? LOW_PARTNER : FINITE))
-        watch(a, (struct watch){result, WATCH_MAGNITUDE, true});
+    mark(a, op, "no_fixup");
+    if (bound.may_be_minus_inf)
+        mark(a, op, "has_minus_inf_operand");
+    if (bound.exponent > (bound.may_be_minus_inf ? BESIDE_MINUS_INF : FINITE))
+        guard(a, (struct guard){result, GUARD_MAGNITUDE, true});
     else
         set_bound(a, result, bound);
 }
 
-static void bound_ieee_product(struct analysis *a, MlirOperation op)
+static void bound_ieee_product(struct bound_analysis *a, MlirOperation op)
 {
-    int exponent =
-        confine(a, ir_operand(op, 0), IEEE_FACTOR) + confine(a, ir_operand(op, 1), IEEE_FACTOR);
+    int exponent = require_bound(a, ir_operand(op, 0), IEEE_FACTOR) +
+                   require_bound(a, ir_operand(op, 1), IEEE_FACTOR);
     if (exponent > FINITE)
-        watch(a, (struct watch){ir_result(op, 0), WATCH_MAGNITUDE, true});
+        guard(a, (struct guard){ir_result(op, 0), GUARD_MAGNITUDE, true});
     else
-        set_bound(a, ir_result(op, 0), (struct bound){exponent, false});
+        set_bound(a, ir_result(op, 0), (struct float_bound){exponent, false});
 }
 
 /* Where large values are to be expected, the complete form saves running the region twice. */
-static void bound_ieee(struct analysis *a, MlirOperation op)
+static void bound_ieee(struct bound_analysis *a, MlirOperation op)
 {
     MlirValue result = ir_result(op, 0);
-    if (reaches_maximum(result, LOW_STEPS) || ends_in_exponentials(result, LOW_STEPS) ||
-        is_planted(a, result, false, SEARCH_DEPTH))
+    if (reaches_maximum(result, STEPS_TO_EXP) || ends_in_exponentials(result, STEPS_TO_EXP) ||
+        is_known_huge(a, result, false, SEARCH_DEPTH))
         return;
     if (ir_is(op, "arith.mulf")) {
         bound_ieee_product(a, op);
     } else if (is_f16_addition(op) || has_conversions(a->compilation)) {
-        g_array_append_val(a->plan.watches, ((struct watch){result, WATCH_TERMS, false}));
-        set_bound(a, result, (struct bound){IEEE_SUM, false});
+        g_array_append_val(a->plan.guards, ((struct guard){result, GUARD_TERMS, false}));
+        set_bound(a, result, (struct float_bound){IEEE_SUM, false});
     } else {
         return;
     }
     mark(a, op, "finite");
 }
 
-static void bound_function(struct analysis *a, MlirOperation op,
+static void bound_function(struct bound_analysis *a, MlirOperation op,
                            const struct math_function *function)
 {
     int count = operand_count(op);
     for (int i = 0; i < count; i++)
-        if (!is_exponential(op) && is_planted(a, ir_operand(op, i), false, SEARCH_DEPTH))
+        if (!is_exponential(op) && is_known_huge(a, ir_operand(op, i), false, SEARCH_DEPTH))
             return;
     for (int i = 0; i < count; i++)
         if (is_exponential(op))
-            confine_above(a, ir_operand(op, i));
+            require_upper_bound(a, ir_operand(op, i));
         else
-            confine(a, ir_operand(op, i), FUNCTION_OPERAND);
-    mark(a, op, "unrepaired");
+            require_bound(a, ir_operand(op, i), FUNCTION_OPERAND);
+    mark(a, op, "no_fixup");
     if (function->exponent == UNBOUNDED)
-        watch(a, (struct watch){ir_result(op, 0), WATCH_MAGNITUDE, true});
+        guard(a, (struct guard){ir_result(op, 0), GUARD_MAGNITUDE, true});
     else
-        set_bound(a, ir_result(op, 0), (struct bound){function->exponent, false});
+        set_bound(a, ir_result(op, 0), (struct float_bound){function->exponent, false});
 }
 
 /* Whether `x` is `carried` plus some terms. If so, `steps` gains the values on the way. */
@@ -322,16 +337,16 @@ static bool find_sum(MlirValue x, MlirValue carried, GPtrArray *steps, int *budg
     return false;
 }
 
-static void bound_sum_step(struct analysis *a, MlirOperation op, int *terms)
+static void bound_sum_step(struct bound_analysis *a, MlirOperation op, int *terms)
 {
     bool is_first = g_hash_table_lookup(a->sums, ir_operand(op, 0).ptr) == terms;
-    int exponent = confine(a, ir_operand(op, is_first), FINITE - 2 - LOG_TERMS);
+    int exponent = require_bound(a, ir_operand(op, is_first), FINITE - 2 - LOG_TERMS);
     *terms = MAX(*terms, exponent + LOG_TERMS);
-    mark(a, op, "unrepaired");
+    mark(a, op, "no_fixup");
 }
 
 /* Gives where the bound on its terms will be, or null if the loop carries no sum of its own. */
-static int *begin_sum(struct analysis *a, MlirOperation loop, int index)
+static int *begin_sum(struct bound_analysis *a, MlirOperation loop, int index)
 {
     MlirValue carried = carried_by(loop, index);
     g_autoptr(GPtrArray) steps = g_ptr_array_new();
@@ -340,17 +355,17 @@ static int *begin_sum(struct analysis *a, MlirOperation loop, int index)
         !find_sum(yielded_by(loop, 0, index), carried, steps, &budget) || steps->len == 1)
         return NULL;
     int *terms = NEW(a->compilation, int, 1);
-    *terms = confine(a, ir_operand(loop, 3 + index), FINITE - 2);
+    *terms = require_bound(a, ir_operand(loop, 3 + index), FINITE - 2);
     for (guint i = 0; i < steps->len; i++) {
         g_hash_table_insert(a->sums, steps->pdata[i], terms);
-        set_bound(a, (MlirValue){steps->pdata[i]}, (struct bound){FINITE - 1, false});
+        set_bound(a, (MlirValue){steps->pdata[i]}, (struct float_bound){FINITE - 1, false});
     }
     return terms;
 }
 
-static void bound_block(struct analysis *a, MlirBlock block);
+static void bound_block(struct bound_analysis *a, MlirBlock block);
 
-static void bound_loop(struct analysis *a, MlirOperation loop)
+static void bound_loop(struct bound_analysis *a, MlirOperation loop)
 {
     int count = result_count(loop);
     int **terms = NEW(a->compilation, int *, count);
@@ -359,17 +374,17 @@ static void bound_loop(struct analysis *a, MlirOperation loop)
     bound_block(a, ir_body(loop, 0));
     for (int i = 0; i < count; i++)
         if (terms[i])
-            set_bound(a, ir_result(loop, i), (struct bound){*terms[i] + 1, false});
+            set_bound(a, ir_result(loop, i), (struct float_bound){*terms[i] + 1, false});
 }
 
-static bool is_ordered(struct analysis *a, MlirValue x)
+static bool is_ordered(struct bound_analysis *a, MlirValue x)
 {
     return is_f32_vector(x) && bound_of(a, x).exponent < UNBOUNDED;
 }
 
-static void bound_op(struct analysis *a, MlirOperation op)
+static void bound_op(struct bound_analysis *a, MlirOperation op)
 {
-    if (is_arithmetic(op) && !ir_has(op, "unrepaired")) {
+    if (is_arithmetic(op) && !ir_has(op, "no_fixup")) {
         int *terms = g_hash_table_lookup(a->sums, ir_result(op, 0).ptr);
         if (terms)
             bound_sum_step(a, op, terms);
@@ -378,7 +393,7 @@ static void bound_op(struct analysis *a, MlirOperation op)
     } else if (is_ieee_arithmetic(op)) {
         bound_ieee(a, op);
     } else if (ir_is(op, HVX_STORE) && ir_has(op, "partial")) {
-        confine(a, ir_operand(op, 0), PARTIAL);
+        require_bound(a, ir_operand(op, 0), PARTIAL);
     } else if (math_function_of(op)) {
         bound_function(a, op, math_function_of(op));
     } else if (is_extreme(op) || IS_ANY(op, "arith.cmpf", "arith.truncf")) {
@@ -388,7 +403,7 @@ static void bound_op(struct analysis *a, MlirOperation op)
     }
 }
 
-static void bound_block(struct analysis *a, MlirBlock block)
+static void bound_block(struct bound_analysis *a, MlirBlock block)
 {
     EACH_OP (op, block) {
         if (ir_is(op, "scf.for")) {
@@ -406,11 +421,11 @@ struct speculation plan_speculation(struct compilation *compilation, MlirBlock b
 {
     g_autoptr(GHashTable) bounds = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) sums = g_hash_table_new(NULL, NULL);
-    struct analysis a = {compilation,
-                         {limit, g_array_new(false, false, sizeof(struct watch)),
-                          g_array_new(false, false, sizeof(struct mark))},
-                         bounds,
-                         sums};
+    struct bound_analysis a = {compilation,
+                               {limit, g_array_new(false, false, sizeof(struct guard)),
+                                g_array_new(false, false, sizeof(struct op_flag))},
+                               bounds,
+                               sums};
     bound_block(&a, body);
     return a.plan;
 }

@@ -19,21 +19,21 @@
 /* Below these magnitudes, a float rounds as a fixed-point word with so many bits of fraction. */
 enum { BYTE_LIMIT = 128, BYTE_POINT = 24, STICKY_LIMIT = 2047, STICKY_POINT = 14 };
 
-struct whole {
+struct integer_valued {
     bool is_known;
     struct range range; /* an end at FAR or -FAR is open */
 };
 
-static const struct whole unknown = {false, {0, 0}};
+static const struct integer_valued unknown = {false, {0, 0}};
 
-static bool is_within(struct whole x, int64_t limit)
+static bool is_within(struct integer_valued x, int64_t limit)
 {
     return x.is_known && range_within(x.range, (struct range){-limit, limit});
 }
 
-static struct whole closed(struct range range)
+static struct integer_valued closed(struct range range)
 {
-    struct whole x = {true, range};
+    struct integer_valued x = {true, range};
     return is_within(x, EXACT_LIMIT) ? x : unknown;
 }
 
@@ -51,7 +51,8 @@ static const char *integer_name(MlirOperation op)
     return NULL;
 }
 
-static struct whole whole_binary(MlirOperation op, struct whole x, struct whole y)
+static struct integer_valued binary_range(MlirOperation op, struct integer_valued x,
+                                          struct integer_valued y)
 {
     if (!x.is_known || !y.is_known)
         return unknown;
@@ -62,11 +63,11 @@ static struct whole whole_binary(MlirOperation op, struct whole x, struct whole 
         return unknown;
     range.min = range.min < -EXACT_LIMIT ? -FAR : range.min;
     range.max = range.max > EXACT_LIMIT ? FAR : range.max;
-    return (struct whole){true, range};
+    return (struct integer_valued){true, range};
 }
 
 /* A rounded float may be NaN, for which a cast gives any value but a comparison does not. */
-static struct whole whole_of(MlirValue x, bool may_round, int depth)
+static struct integer_valued integer_range(MlirValue x, bool may_round, int depth)
 {
     MlirOperation op = ir_definition(x);
     float number;
@@ -82,11 +83,11 @@ static struct whole whole_of(MlirValue x, bool may_round, int depth)
                                                 : range_as_unsigned(range, ir_operand(op, 0)));
     }
     if (is_rounding(op))
-        return (struct whole){may_round, {-FAR, FAR}};
+        return (struct integer_valued){may_round, {-FAR, FAR}};
     if (!integer_name(op))
         return unknown;
-    return whole_binary(op, whole_of(ir_operand(op, 0), may_round, depth - 1),
-                        whole_of(ir_operand(op, 1), may_round, depth - 1));
+    return binary_range(op, integer_range(ir_operand(op, 0), may_round, depth - 1),
+                        integer_range(ir_operand(op, 1), may_round, depth - 1));
 }
 
 /* x * 2^point. Where that is far past a word's range, it need only stay so. */
@@ -139,11 +140,12 @@ static MlirValue round_to_integer(struct compilation *compilation, const struct 
         has_qfloat(compilation))
         return round_in_fixed_point(b, x, limit);
     if (!is_computed || !IS_ANY(op, "math.floor", "math.round", "math.roundeven")) {
-        MlirValue whole = ir_cast(b, "arith.fptosi", ir_unary(b, op_name(op), x), TYPE_I32);
-        return ir_binary_with(b, "arith.maxsi", ir_binary_with(b, "arith.minsi", whole, FAR), -FAR);
+        MlirValue integer = ir_cast(b, "arith.fptosi", ir_unary(b, op_name(op), x), TYPE_I32);
+        return ir_binary_with(b, "arith.maxsi", ir_binary_with(b, "arith.minsi", integer, FAR),
+                              -FAR);
     }
     MlirValue magic = constant_like(b, x, ir_is(op, "math.floor") ? MAGIC : MAGIC + 2);
-    MlirValue bits = as_bits(b, unrepaired(b, "arith.addf", x, magic));
+    MlirValue bits = as_bits(b, no_fixup(b, "arith.addf", x, magic));
     MlirValue quarters = each_instruction(b, "vsubwsat", mlirValueGetType(bits),
                                           VALUES(bits, constant_like(b, bits, MAGIC)));
     return ir_binary_with(b, "arith.shrsi", quarters, 2);
@@ -178,45 +180,45 @@ static MlirValue as_integer(struct compilation *compilation, const struct builde
                      as_integer(compilation, b, ir_operand(op, 1), limit));
 }
 
-static MlirValue cast_whole(struct compilation *compilation, const struct builder *b,
-                            MlirOperation op)
+static MlirValue demote_cast(struct compilation *compilation, const struct builder *b,
+                             MlirOperation op)
 {
     MlirValue x = ir_operand(op, 0);
-    struct whole whole = whole_of(x, false, SEARCH_DEPTH);
-    if (!whole.is_known) {
-        whole = whole_of(x, true, SEARCH_DEPTH);
-        whole.is_known = is_within(whole, ROUNDED_LIMIT / 4);
+    struct integer_valued integer = integer_range(x, false, SEARCH_DEPTH);
+    if (!integer.is_known) {
+        integer = integer_range(x, true, SEARCH_DEPTH);
+        integer.is_known = is_within(integer, ROUNDED_LIMIT / 4);
     }
-    if (!whole.is_known || (ir_is(op, "arith.fptoui") && whole.range.min < 0))
+    if (!integer.is_known || (ir_is(op, "arith.fptoui") && integer.range.min < 0))
         return KEEP;
-    int64_t limit = MAX(-whole.range.min, whole.range.max + 1) + offset_of(x);
+    int64_t limit = MAX(-integer.range.min, integer.range.max + 1) + offset_of(x);
     return ir_resize(b, as_integer(compilation, b, x, limit), element_type(ir_result(op, 0)), true);
 }
 
-static MlirValue compare_wholes(struct compilation *compilation, const struct builder *b,
+static MlirValue demote_compare(struct compilation *compilation, const struct builder *b,
                                 MlirOperation op)
 {
     static const enum int_predicate tests[] = {I_EQ, I_SGT, I_SGE, I_SLT, I_SLE, I_NE};
     int test = (int)ir_int(op, "predicate", F_FALSE);
     test -= test >= F_UEQ ? F_UEQ : F_OEQ;
     if (test < 0 || test >= (int)G_N_ELEMENTS(tests) ||
-        !whole_of(ir_operand(op, 0), false, SEARCH_DEPTH).is_known ||
-        !whole_of(ir_operand(op, 1), false, SEARCH_DEPTH).is_known)
+        !integer_range(ir_operand(op, 0), false, SEARCH_DEPTH).is_known ||
+        !integer_range(ir_operand(op, 1), false, SEARCH_DEPTH).is_known)
         return KEEP;
     MlirValue left = as_integer(compilation, b, ir_operand(op, 0), FAR);
     return ir_compare(b, tests[test], left, as_integer(compilation, b, ir_operand(op, 1), FAR));
 }
 
-static MlirValue rewrite_whole(struct compilation *compilation, const struct builder *b,
-                               MlirOperation op)
+static MlirValue demote_op(struct compilation *compilation, const struct builder *b,
+                           MlirOperation op)
 {
     if (!IS_ANY(op, "arith.fptosi", "arith.fptoui", "arith.cmpf") ||
         element_type(ir_operand(op, 0)) != TYPE_F32)
         return KEEP;
-    return (ir_is(op, "arith.cmpf") ? compare_wholes : cast_whole)(compilation, b, op);
+    return (ir_is(op, "arith.cmpf") ? demote_compare : demote_cast)(compilation, b, op);
 }
 
 void demote_floats_to_integers(struct compilation *compilation, MlirOperation function)
 {
-    rewrite_vectors(compilation, function, rewrite_whole);
+    rewrite_vectors(compilation, function, demote_op);
 }

@@ -1,7 +1,7 @@
 /* Passes what the vector stage knows of a loop on to the scheduler, as LLVM's loop metadata. */
 #include "lowering/hvx/hvx.h"
 
-static bool is_careful_path(MlirOperation op)
+static bool is_slow_path(MlirOperation op)
 {
     for (; !ir_is(op, "func.func"); op = mlirOperationGetParentOperation(op))
         if (ir_is(op, "scf.if") && defined_by(ir_operand(op, 0), HVX_SPECULATE).ptr)
@@ -12,7 +12,7 @@ static bool is_careful_path(MlirOperation op)
 static void annotate_loop(struct compilation *compilation, MlirOperation op)
 {
     const char *text = NULL;
-    if (ir_is(op, "scf.for") && is_careful_path(op))
+    if (ir_is(op, "scf.for") && is_slow_path(op))
         text = "#llvm.loop_annotation<pipeline = <disable = true>>";
     else if (ir_is(op, "scf.for") && ir_has(op, "hvx.parallel"))
         text = "#llvm.loop_annotation<parallelAccesses = #llvm.access_group<id = distinct[0]<>>>";

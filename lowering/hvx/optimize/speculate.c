@@ -1,11 +1,11 @@
-/* Replaces hvx.speculate by its region, with watches that fold the doubtful values into a few
+/* Replaces hvx.speculate by its region, with guards that fold the doubtful values into a few
  * registers, and a test of those at the end. The registers are stack slots until LLVM lifts them.
  */
 #include "lowering/hvx/optimize/speculate.h"
 
 #define SEARCH_DEPTH 8
 
-/* Any is far beyond real data. A lower one lets more factors multiply with no watch between. */
+/* Any is far beyond real data. A lower one lets more factors multiply with no guard between. */
 static const int limits[] = {61, 41, 31};
 
 enum slot {
@@ -18,7 +18,7 @@ enum slot {
     SLOT_COUNT
 };
 
-struct region {
+struct guarded_region {
     MlirOperation op;
     MlirValue slots[SLOT_COUNT];
 };
@@ -70,7 +70,7 @@ static struct liveness liveness_of(MlirValue x, MlirBlock block, int depth)
 }
 
 /* The first place in the region where `x` exists. */
-static MlirOperation first_op_after(const struct region *region, MlirValue x)
+static MlirOperation first_op_after(const struct guarded_region *region, MlirValue x)
 {
     MlirOperation op = ir_definition(x);
     MlirOperation next = op.ptr ? mlirOperationGetNextInBlock(op)
@@ -81,10 +81,11 @@ static MlirOperation first_op_after(const struct region *region, MlirValue x)
     return mlirBlockGetFirstOperation(ir_body(region->op, 0));
 }
 
-static void fold_into(struct region *region, const struct builder *b, enum slot slot, MlirValue x)
+static void combine_into(struct guarded_region *region, const struct builder *b, enum slot slot,
+                         MlirValue x)
 {
-    static const char *const folds[] = {"vmaxub",  "vmaxub", "vmax.sf",
-                                        "vmin.sf", "vmaxub", "vmaxuh"};
+    static const char *const instructions[] = {"vmaxub",  "vmaxub", "vmax.sf",
+                                               "vmin.sf", "vmaxub", "vmaxuh"};
     if (!region->slots[slot].ptr) {
         struct builder before = ir_before(region->op);
         region->slots[slot] = stack_slot(b, VECTOR_BYTES);
@@ -92,37 +93,38 @@ static void fold_into(struct region *region, const struct builder *b, enum slot 
                    ir_constant(&before, ir_vector_type(b, TYPE_I32, WORD_LANES), 0));
     }
     IR_OP(b, HVX_GUARD, .operands = VALUES(region->slots[slot], x),
-          .attributes = ATTRIBUTES({"fold", ir_text_attribute(b, folds[slot])},
+          .attributes = ATTRIBUTES({"combine", ir_text_attribute(b, instructions[slot])},
                                    {"top_bytes", ir_flag_attribute(b, slot < SLOT_HIGHEST)}));
 }
 
 /* Dead lanes load as zeros, of which a reciprocal or a logarithm is not finite. */
-static struct liveness lanes_to_watch(const struct watch *watch)
+static struct liveness lanes_to_guard(const struct guard *guard)
 {
-    MlirOperation op = ir_definition(watch->value);
-    if (!watch->is_result || !is_elementwise(op) || !is_f32_vector(watch->value))
+    MlirOperation op = ir_definition(guard->value);
+    if (!guard->is_result || !is_elementwise(op) || !is_f32_vector(guard->value))
         return all_live;
-    return liveness_of(watch->value, mlirOperationGetBlock(op), SEARCH_DEPTH);
+    return liveness_of(guard->value, mlirOperationGetBlock(op), SEARCH_DEPTH);
 }
 
 /* The addition works the same values out, and LLVM merges the two. */
-static void watch_terms(struct region *region, MlirOperation sum)
+static void guard_terms(struct guarded_region *region, MlirOperation sum)
 {
     struct builder b = ir_before(sum);
     bool is_f16 = is_f16_addition(sum);
     MlirValue terms[2];
     for (int i = 0; i < 2; i++)
         terms[i] = is_f16 ? ir_operand(ir_definition(ir_operand(sum, i)), 0) : ir_operand(sum, i);
-    fold_into(region, &b, is_f16 ? SLOT_F16_SIZES : SLOT_SCALES,
-              each_call(&b, is_f16 ? "trihex_f16_addition_size" : "trihex_addition_scale",
-                        mlirValueGetType(terms[0]), (struct values){2, terms}));
+    combine_into(region, &b, is_f16 ? SLOT_F16_SIZES : SLOT_SCALES,
+                 each_call(&b, is_f16 ? "trihex_f16_addition_size" : "trihex_addition_scale",
+                           mlirValueGetType(terms[0]), (struct values){2, terms}));
 }
 
-static void add_watch(struct region *region, const struct watch *watch, struct liveness live)
+static void add_guard(struct guarded_region *region, const struct guard *guard,
+                      struct liveness live)
 {
-    MlirValue x = watch->value;
-    if (watch->kind == WATCH_TERMS) {
-        watch_terms(region, ir_definition(x));
+    MlirValue x = guard->value;
+    if (guard->kind == GUARD_TERMS) {
+        guard_terms(region, ir_definition(x));
         return;
     }
     MlirOperation place = first_op_after(region, x);
@@ -138,11 +140,12 @@ static void add_watch(struct region *region, const struct watch *watch, struct l
         MlirValue zero = constant_like(&b, x, 0);
         x = live.is_inverted ? ir_select(&b, mask, zero, x) : ir_select(&b, mask, x, zero);
     }
-    if (watch->kind == WATCH_UPPER) {
-        fold_into(region, &b, SLOT_HIGHEST, x);
-        fold_into(region, &b, SLOT_LOWEST, x);
+    if (guard->kind == GUARD_UPPER) {
+        combine_into(region, &b, SLOT_HIGHEST, x);
+        combine_into(region, &b, SLOT_LOWEST, x);
     } else {
-        fold_into(region, &b, element_type(x) == TYPE_F16 ? SLOT_F16_EXPONENTS : SLOT_EXPONENTS, x);
+        combine_into(region, &b, element_type(x) == TYPE_F16 ? SLOT_F16_EXPONENTS : SLOT_EXPONENTS,
+                     x);
     }
 }
 
@@ -164,7 +167,8 @@ static MlirValue has_fired(const struct builder *b, MlirValue slot, enum slot ki
                             VALUES(seen, constant_like(b, seen, (top_byte - 1) * 0x01010101)));
 }
 
-static MlirValue any_has_fired(const struct builder *b, const struct region *region, int limit)
+static MlirValue any_has_fired(const struct builder *b, const struct guarded_region *region,
+                               int limit)
 {
     MlirValue fired = {NULL};
     for (enum slot kind = 0; kind < SLOT_COUNT; kind++) {
@@ -182,28 +186,28 @@ static struct speculation cheapest_plan(struct compilation *compilation, MlirBlo
     struct speculation best = plan_speculation(compilation, body, limits[0]);
     for (size_t i = 1; i < G_N_ELEMENTS(limits); i++) {
         struct speculation other = plan_speculation(compilation, body, limits[i]);
-        bool is_better = other.watches->len < best.watches->len;
-        g_array_unref(is_better ? best.watches : other.watches);
-        g_array_unref(is_better ? best.marks : other.marks);
+        bool is_better = other.guards->len < best.guards->len;
+        g_array_unref(is_better ? best.guards : other.guards);
+        g_array_unref(is_better ? best.flags : other.flags);
         best = is_better ? other : best;
     }
     return best;
 }
 
-static int carry_out_plan(struct compilation *compilation, struct region *region)
+static int carry_out_plan(struct compilation *compilation, struct guarded_region *region)
 {
     struct speculation plan = cheapest_plan(compilation, ir_body(region->op, 0));
-    const struct watch *watches = (struct watch *)plan.watches->data;
-    struct liveness *lives = NEW(compilation, struct liveness, plan.watches->len);
-    for (guint i = 0; i < plan.watches->len; i++)
-        lives[i] = lanes_to_watch(&watches[i]);
-    for (guint i = 0; i < plan.watches->len; i++)
-        add_watch(region, &watches[i], lives[i]);
-    for (guint i = 0; i < plan.marks->len; i++)
-        set_flag(g_array_index(plan.marks, struct mark, i).op,
-                 g_array_index(plan.marks, struct mark, i).flag);
-    g_array_unref(plan.watches);
-    g_array_unref(plan.marks);
+    const struct guard *guards = (struct guard *)plan.guards->data;
+    struct liveness *lives = NEW(compilation, struct liveness, plan.guards->len);
+    for (guint i = 0; i < plan.guards->len; i++)
+        lives[i] = lanes_to_guard(&guards[i]);
+    for (guint i = 0; i < plan.guards->len; i++)
+        add_guard(region, &guards[i], lives[i]);
+    for (guint i = 0; i < plan.flags->len; i++)
+        set_flag(g_array_index(plan.flags, struct op_flag, i).op,
+                 g_array_index(plan.flags, struct op_flag, i).flag);
+    g_array_unref(plan.guards);
+    g_array_unref(plan.flags);
     return plan.limit;
 }
 
@@ -211,9 +215,9 @@ static void lower_speculation(struct compilation *compilation, MlirOperation op)
 {
     if (!ir_is(op, HVX_SPECULATE))
         return;
-    struct region region = {.op = op};
-    bool repairs = has_qfloat(compilation) && compilation->options.math == MATH_DEFAULT;
-    int limit = repairs ? carry_out_plan(compilation, &region) : 0;
+    struct guarded_region region = {.op = op};
+    bool has_fixups = has_qfloat(compilation) && compilation->options.math == MATH_DEFAULT;
+    int limit = has_fixups ? carry_out_plan(compilation, &region) : 0;
     struct builder b = ir_before(op);
     EACH_OP (inner, ir_body(op, 0))
         if (!ir_is(inner, HVX_DONE))

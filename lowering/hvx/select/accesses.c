@@ -1,12 +1,12 @@
 #include "lowering/hvx/select/accesses.h"
 
-int most_lanes(const struct site *site, int lanes)
+int most_lanes(const struct select_site *site, int lanes)
 {
     int64_t max = ir_int(site->op, "most", lanes);
     return (int)CLAMP(max, 1, lanes);
 }
 
-struct access access_of(const struct site *site, MlirValue value, int pointer_operand)
+struct access access_of(const struct select_site *site, MlirValue value, int pointer_operand)
 {
     struct access access = {.pointer = ir_operand(site->op, pointer_operand),
                             .stride = ir_operand(site->op, pointer_operand + 1),
@@ -27,28 +27,28 @@ struct access access_of(const struct site *site, MlirValue value, int pointer_op
     return access;
 }
 
-MlirValue address_of(const struct site *site, MlirValue pointer)
+MlirValue address_of(const struct select_site *site, MlirValue pointer)
 {
     return ir_value(&site->b, "llvm.ptrtoint", ir_scalar_type(&site->b, TYPE_I32), VALUES(pointer));
 }
 
-MlirValue line_at(const struct site *site, MlirValue address)
+MlirValue line_at(const struct select_site *site, MlirValue address)
 {
     MlirValue line = ir_binary_with(&site->b, "arith.andi", address, -VECTOR_BYTES);
     return ir_value(&site->b, "llvm.inttoptr", ir_pointer_type(&site->b), VALUES(line));
 }
 
-MlirValue pointer_plus(const struct site *site, MlirValue pointer, int bytes)
+MlirValue pointer_plus(const struct select_site *site, MlirValue pointer, int bytes)
 {
     return bytes ? offset_by(&site->b, pointer, scalar_word(site, bytes)) : pointer;
 }
 
-MlirValue load_line(const struct site *site, MlirValue line)
+MlirValue load_line(const struct select_site *site, MlirValue line)
 {
     return load_from(&site->b, site->selection->vector, line, VECTOR_BYTES);
 }
 
-MlirValue last_live_byte(const struct site *site, const struct access *access)
+MlirValue last_live_byte(const struct select_site *site, const struct access *access)
 {
     const struct builder *b = &site->b;
     int stride = access->step * access->size;
@@ -56,7 +56,7 @@ MlirValue last_live_byte(const struct site *site, const struct access *access)
     return ir_binary_with(b, "arith.addi", past, access->size - 1 - stride);
 }
 
-MlirValue live_bytes(const struct site *site, const struct access *access, int index)
+MlirValue live_bytes(const struct select_site *site, const struct access *access, int index)
 {
     const struct builder *b = &site->b;
     if (access->known_count)
@@ -72,7 +72,7 @@ MlirValue live_bytes(const struct site *site, const struct access *access, int i
                        natural(width), index);
 }
 
-struct registers to_memory_order(const struct site *site, struct registers x, int size)
+struct registers to_memory_order(const struct select_site *site, struct registers x, int size)
 {
     if (size < 8)
         return x;
@@ -86,7 +86,7 @@ struct registers to_memory_order(const struct site *site, struct registers x, in
     return out;
 }
 
-struct registers from_memory_order(const struct site *site, struct registers x, int size)
+struct registers from_memory_order(const struct select_site *site, struct registers x, int size)
 {
     if (size < 8)
         return x;
@@ -99,7 +99,8 @@ struct registers from_memory_order(const struct site *site, struct registers x, 
     return out;
 }
 
-struct registers reverse_lanes(const struct site *site, struct registers x, int lanes, int size)
+struct registers reverse_lanes(const struct select_site *site, struct registers x, int lanes,
+                               int size)
 {
     uint8_t source[VECTOR_BYTES];
     for (int i = 0; i < VECTOR_BYTES; i++)
@@ -110,7 +111,7 @@ struct registers reverse_lanes(const struct site *site, struct registers x, int 
     return out;
 }
 
-struct registers mask_bytes(const struct site *site, MlirValue mask, int size)
+struct registers mask_bytes(const struct select_site *site, MlirValue mask, int size)
 {
     struct registers masks = registers_of(site, mask, natural(MIN(size, 4)));
     struct registers out = new_registers(site, size == 8 ? 2 * masks.count : masks.count);
@@ -121,8 +122,8 @@ struct registers mask_bytes(const struct site *site, MlirValue mask, int size)
     return to_memory_order(site, out, size);
 }
 
-struct registers align_to_lines(const struct site *site, struct registers x, MlirValue address,
-                                bool pads)
+struct registers align_to_lines(const struct select_site *site, struct registers x,
+                                MlirValue address, bool pads)
 {
     struct registers out = new_registers(site, x.count + 1);
     MlirValue before = pads ? splat_word(site, 0) : x.at[0];
@@ -133,14 +134,14 @@ struct registers align_to_lines(const struct site *site, struct registers x, Mli
     return out;
 }
 
-MlirValue line_if_live(const struct site *site, MlirValue address, int index, MlirValue mask)
+MlirValue line_if_live(const struct select_site *site, MlirValue address, int index, MlirValue mask)
 {
     MlirValue line = pointer_plus(site, line_at(site, address), index * VECTOR_BYTES);
     return ir_select(&site->b, any_byte(site, mask), line, stack_sink(&site->b));
 }
 
-void copy_lanes(const struct site *site, const struct access *access, int chunk, MlirValue buffer,
-                bool stores)
+void copy_lanes(const struct select_site *site, const struct access *access, int chunk,
+                MlirValue buffer, bool stores)
 {
     const struct builder *b = &site->b;
     struct compilation *compilation = site->selection->compilation;

@@ -5,7 +5,7 @@
 
 #define MAX_OPERANDS 3
 
-static struct registers operand(const struct site *site, int index)
+static struct registers operand(const struct select_site *site, int index)
 {
     return registers_of(site, ir_operand(site->op, index), site->layout);
 }
@@ -32,7 +32,7 @@ static bool repeats(const struct step *step, int index)
     return true;
 }
 
-static struct registers map(const struct site *site, struct step step)
+static struct registers map(const struct select_site *site, struct step step)
 {
     MlirType type = is_mask(site->result) ? site->selection->predicate : site->selection->vector;
     struct registers out = new_registers(site, step.operands[0].count);
@@ -59,13 +59,13 @@ static struct registers map(const struct site *site, struct step step)
                                      sizeof(struct registers),                                     \
                             .operands = {__VA_ARGS__}})
 
-static struct registers map_scalar(const struct site *site, const char *name, struct registers x,
-                                   MlirValue scalar)
+static struct registers map_scalar(const struct select_site *site, const char *name,
+                                   struct registers x, MlirValue scalar)
 {
     return map(site, (struct step){.name = name, .count = 1, .operands = {x}, .scalar = scalar});
 }
 
-static struct step step_of(const struct site *site, const char *name, bool is_call)
+static struct step step_of(const struct select_site *site, const char *name, bool is_call)
 {
     struct step step = {name, is_call, operand_count(site->op), {{0}}, {NULL}};
     for (int i = 0; i < step.count; i++)
@@ -73,18 +73,19 @@ static struct step step_of(const struct site *site, const char *name, bool is_ca
     return step;
 }
 
-static struct registers map_operands(const struct site *site, const char *name)
+static struct registers map_operands(const struct select_site *site, const char *name)
 {
     return map(site, step_of(site, name, false));
 }
 
-struct registers select_instruction(const struct site *site)
+struct registers select_instruction(const struct select_site *site)
 {
     return map_operands(site, attribute_text(site->op, "name"));
 }
 
 /* `count` words of x followed by y. These shuffles cancel against the callee's. */
-static MlirValue words_from(const struct site *site, MlirValue x, MlirValue y, int first, int count)
+static MlirValue words_from(const struct select_site *site, MlirValue x, MlirValue y, int first,
+                            int count)
 {
     int32_t words[2 * WORD_LANES];
     for (int i = 0; i < count; i++)
@@ -96,7 +97,7 @@ static MlirValue words_from(const struct site *site, MlirValue x, MlirValue y, i
                      0);
 }
 
-static struct registers map_pairs(const struct site *site, struct step step)
+static struct registers map_pairs(const struct select_site *site, struct step step)
 {
     struct compilation *compilation = site->selection->compilation;
     const char *name = compilation_format(compilation, "%s_x2", step.name);
@@ -114,14 +115,14 @@ static struct registers map_pairs(const struct site *site, struct step step)
     return out;
 }
 
-struct registers select_call(const struct site *site)
+struct registers select_call(const struct select_site *site)
 {
     struct step step = step_of(site, attribute_text(site->op, "name"), true);
     bool has_pairs = step.operands[0].count > 1 && !repeats(&step, 1);
     return has_pairs && ir_has(site->op, "has_pair_form") ? map_pairs(site, step) : map(site, step);
 }
 
-static struct registers fill(const struct site *site, MlirValue low, MlirValue high)
+static struct registers fill(const struct select_site *site, MlirValue low, MlirValue high)
 {
     int count = register_count(lane_count(site->result), site->layout.width);
     struct registers out = new_registers(site, high.ptr ? 2 * count : count);
@@ -130,7 +131,7 @@ static struct registers fill(const struct site *site, MlirValue low, MlirValue h
     return out;
 }
 
-static struct registers fill_with_bits(const struct site *site, uint64_t bits)
+static struct registers fill_with_bits(const struct select_site *site, uint64_t bits)
 {
     if (is_mask(site->result))
         return fill(site, first_bytes(site, bits ? VECTOR_BYTES : 0), KEEP);
@@ -149,7 +150,7 @@ static uint64_t element_bits(MlirAttribute elements, enum type type, int index)
     return GUINT64_FROM_LE(bits);
 }
 
-struct registers select_constant(const struct site *site)
+struct registers select_constant(const struct select_site *site)
 {
     uint64_t bits;
     if (ir_constant_bits(site->result, &bits))
@@ -173,7 +174,7 @@ struct registers select_constant(const struct site *site)
     return out;
 }
 
-struct registers select_broadcast(const struct site *site)
+struct registers select_broadcast(const struct select_site *site)
 {
     const struct builder *b = &site->b;
     uint64_t bits;
@@ -187,19 +188,19 @@ struct registers select_broadcast(const struct site *site)
     return fill(site, low, splat(site, high, 4));
 }
 
-struct registers select_bitcast(const struct site *site)
+struct registers select_bitcast(const struct select_site *site)
 {
     return operand(site, 0);
 }
 
-struct registers select_words(const struct site *site)
+struct registers select_words(const struct select_site *site)
 {
     struct registers both = operand(site, 0);
     int count = both.count / 2;
     return (struct registers){count, both.at + (mlirOpResultGetResultNumber(site->result) * count)};
 }
 
-struct registers select_join(const struct site *site)
+struct registers select_join(const struct select_site *site)
 {
     struct registers low = operand(site, 0);
     struct registers high = operand(site, 1);
@@ -224,7 +225,7 @@ static const struct {
     {"math.ctpop", NULL, "vpopcounth", NULL},
 };
 
-struct registers select_plain(const struct site *site)
+struct registers select_plain(const struct select_site *site)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(plain_ops); i++)
         if (ir_is(site->op, plain_ops[i].op))
@@ -235,21 +236,21 @@ struct registers select_plain(const struct site *site)
     return site->result.ptr ? fill_with_bits(site, 0) : (struct registers){0};
 }
 
-struct registers select_add(const struct site *site)
+struct registers select_add(const struct select_site *site)
 {
     for (int i = 1; i >= 0; i--) {
         MlirOperation product = defined_by(ir_operand(site->op, i), HVX_WIDENING_MULTIPLY);
         MlirValue addend = ir_operand(site->op, 1 - i);
         /* Accumulating overwrites the addend, and a copy of it would cost as much as the add. */
         if (product.ptr && has_one_use(ir_result(product, 0)) && has_one_use(addend) &&
-            plan_of(site->selection, addend)->grain &&
+            layout_plan_of(site->selection, addend)->base_width &&
             mlirBlockEqual(mlirOperationGetBlock(product), site->b.block))
             return multiply_accumulate(site, product, addend);
     }
     return select_plain(site);
 }
 
-struct registers select_multiply(const struct site *site)
+struct registers select_multiply(const struct select_site *site)
 {
     struct registers x = operand(site, 0);
     int64_t factor;
@@ -267,7 +268,7 @@ struct registers select_multiply(const struct site *site)
     return MAP(site, "vmpyiewuh.acc", MAP(site, "vmpyieoh", x, y), x, y);
 }
 
-struct registers select_shift(const struct site *site)
+struct registers select_shift(const struct select_site *site)
 {
     uint64_t bits;
     MlirValue amount = uniform_scalar(ir_operand(site->op, 1));
@@ -304,7 +305,7 @@ static const char *comparison_name(MlirOperation op)
     }
 }
 
-struct registers select_compare(const struct site *site)
+struct registers select_compare(const struct select_site *site)
 {
     const char *name = comparison_name(site->op);
     return name ? map_operands(site, name) : select_plain(site);
@@ -322,15 +323,15 @@ static bool strip_inversions(MlirValue *mask)
 }
 
 /* A comparison can combine its result with a mask. */
-static bool can_accumulate(const struct site *site, MlirValue mask)
+static bool can_accumulate(const struct select_site *site, MlirValue mask)
 {
     MlirOperation op = ir_definition(mask);
     return comparison_name(op) && has_one_use(mask) &&
-           plan_of(site->selection, mask)->width == site->layout.width &&
+           layout_plan_of(site->selection, mask)->width == site->layout.width &&
            mlirBlockEqual(mlirOperationGetBlock(op), site->b.block);
 }
 
-static struct registers select_mask_logic(const struct site *site)
+static struct registers select_mask_logic(const struct select_site *site)
 {
     struct compilation *compilation = site->selection->compilation;
     const char *verb = ir_is(site->op, "arith.andi")  ? "and"
@@ -353,12 +354,12 @@ static struct registers select_mask_logic(const struct site *site)
     return map_operands(site, compilation_format(compilation, "pred.%s", verb));
 }
 
-struct registers select_logic(const struct site *site)
+struct registers select_logic(const struct select_site *site)
 {
     return is_mask(site->result) ? select_mask_logic(site) : select_plain(site);
 }
 
-static struct registers select_whole_vectors(const struct site *site)
+static struct registers select_whole_vectors(const struct select_site *site)
 {
     struct registers yes = operand(site, 1);
     struct registers no = operand(site, 2);
@@ -368,7 +369,7 @@ static struct registers select_whole_vectors(const struct site *site)
     return out;
 }
 
-struct registers select_select(const struct site *site)
+struct registers select_select(const struct select_site *site)
 {
     MlirValue condition = ir_operand(site->op, 0);
     if (!lane_count(condition))

@@ -1,7 +1,7 @@
 /* Single HVX instructions, and constants in registers. */
 #include "lowering/hvx/select/registers.h"
 
-MlirValue instruction(const struct site *site, MlirType result, const char *name,
+MlirValue instruction(const struct select_site *site, MlirType result, const char *name,
                       struct values operands)
 {
     char intrinsic[64];
@@ -9,7 +9,7 @@ MlirValue instruction(const struct site *site, MlirType result, const char *name
     return call_intrinsic(&site->b, intrinsic, result, operands);
 }
 
-struct registers new_registers(const struct site *site, int count)
+struct registers new_registers(const struct select_site *site, int count)
 {
     return (struct registers){count, NEW(site->selection->compilation, MlirValue, count)};
 }
@@ -24,17 +24,17 @@ int planes_of(MlirValue value)
     return type_bits(element_type(value)) == 64 ? 2 : 1;
 }
 
-MlirValue scalar_word(const struct site *site, int64_t value)
+MlirValue scalar_word(const struct select_site *site, int64_t value)
 {
     return ir_i32(&site->b, value);
 }
 
-MlirValue splat_word(const struct site *site, uint32_t bits)
+MlirValue splat_word(const struct select_site *site, uint32_t bits)
 {
     return ir_constant(&site->b, site->selection->vector, bits);
 }
 
-MlirValue splat(const struct site *site, MlirValue scalar, int width)
+MlirValue splat(const struct select_site *site, MlirValue scalar, int width)
 {
     uint64_t bits;
     if (!ir_constant_bits(scalar, &bits))
@@ -43,7 +43,7 @@ MlirValue splat(const struct site *site, MlirValue scalar, int width)
                                                (bits & 0xffff) * 0x00010001, bits));
 }
 
-MlirValue constant_register(const struct site *site, const uint8_t bytes[VECTOR_BYTES])
+MlirValue constant_register(const struct select_site *site, const uint8_t bytes[VECTOR_BYTES])
 {
     uint32_t words[WORD_LANES] = {0};
     for (int i = 0; i < VECTOR_BYTES; i++)
@@ -55,24 +55,24 @@ MlirValue constant_register(const struct site *site, const uint8_t bytes[VECTOR_
                      0);
 }
 
-MlirValue mask_to_bytes(const struct site *site, MlirValue predicate)
+MlirValue mask_to_bytes(const struct select_site *site, MlirValue predicate)
 {
     return VECTOR(site, "vandqrt", predicate, scalar_word(site, -1));
 }
 
-MlirValue bytes_to_mask(const struct site *site, MlirValue bytes)
+MlirValue bytes_to_mask(const struct select_site *site, MlirValue bytes)
 {
     return PREDICATE(site, "vandvrt", bytes, scalar_word(site, -1));
 }
 
-MlirValue first_bytes(const struct site *site, int count)
+MlirValue first_bytes(const struct select_site *site, int count)
 {
     if (count <= 0)
         return PREDICATE(site, "pred.scalar2", scalar_word(site, 0));
     return PREDICATE(site, "pred.scalar2v2", scalar_word(site, MIN(count, VECTOR_BYTES)));
 }
 
-MlirValue any_byte(const struct site *site, MlirValue predicate)
+MlirValue any_byte(const struct select_site *site, MlirValue predicate)
 {
     MlirValue counts = VECTOR(site, "vprefixqw", predicate);
     MlirValue total = instruction(site, ir_scalar_type(&site->b, TYPE_I32), "extractw",
@@ -81,7 +81,7 @@ MlirValue any_byte(const struct site *site, MlirValue predicate)
 }
 
 /* vdelta settles a byte's position one bit at a time, from the highest down. */
-MlirValue permute(const struct site *site, MlirValue x, const uint8_t source[VECTOR_BYTES])
+MlirValue permute(const struct select_site *site, MlirValue x, const uint8_t source[VECTOR_BYTES])
 {
     uint8_t control[VECTOR_BYTES] = {0};
     for (int to = 0; to < VECTOR_BYTES; to++)

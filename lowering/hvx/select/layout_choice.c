@@ -1,5 +1,15 @@
-/* Works out, from operands to results, which order and float format suit each vector. A plan only
- * saves instructions: registers_of converts between any two layouts. */
+/* Chooses each vector's layout: the order of its lanes, and whether its floats are qf32.
+ *
+ * A widening instruction deinterleaves, and a narrowing one interleaves. Elementwise ops work in
+ * any order, so a result inherits its operands' order, and the two shuffles cancel. In the same way
+ * a sum stays qf32 until a user needs IEEE bits. One pass goes from operands to results, and a
+ * second settles the values that loops carry.
+ *
+ *     a, b: i8                 natural
+ *     w = extend(a) * extend(b)    i16, even and odd elements in two registers
+ *     r = truncate(w >> 7)     natural again, with no shuffle
+ *
+ * A choice only saves instructions: registers_of converts between any two layouts. */
 #include "lowering/hvx/select/registers.h"
 
 int lane_width(enum type type)
@@ -7,11 +17,11 @@ int lane_width(enum type type)
     return MIN(type_bytes(type), 4);
 }
 
-struct plan *plan_of(struct selection *selection, MlirValue value)
+struct layout_plan *layout_plan_of(struct selection *selection, MlirValue value)
 {
-    struct plan *plan = g_hash_table_lookup(selection->plans, value.ptr);
+    struct layout_plan *plan = g_hash_table_lookup(selection->plans, value.ptr);
     if (!plan) {
-        plan = NEW(selection->compilation, struct plan, 1);
+        plan = NEW(selection->compilation, struct layout_plan, 1);
         plan->width = element_type(value) == TYPE_I1 ? 0 : lane_width(element_type(value));
         plan->anchor = ir_definition(value);
         g_hash_table_insert(selection->plans, (void *)value.ptr, plan);
@@ -21,9 +31,10 @@ struct plan *plan_of(struct selection *selection, MlirValue value)
 
 struct layout planned_layout(struct selection *selection, MlirValue value)
 {
-    const struct plan *plan = plan_of(selection, value);
+    const struct layout_plan *plan = layout_plan_of(selection, value);
     int width = plan->width ? plan->width : MAX(1, VECTOR_BYTES / lane_count(value));
-    struct layout layout = layout_for(lane_count(value), width, plan->grain ? plan->grain : width);
+    struct layout layout =
+        layout_for(lane_count(value), width, plan->base_width ? plan->base_width : width);
     layout.qf32 = plan->qf32;
     return layout;
 }
@@ -56,8 +67,8 @@ static bool extends_sum(MlirValue value, MlirValue carried, int depth)
 /* Making qf32 of anything else would cost a move its exactness. */
 static bool joins_in_qf32(struct selection *selection, MlirValue sum, MlirValue other)
 {
-    return plan_of(selection, sum)->qf32 &&
-           (plan_of(selection, other)->qf32 || is_zero(other) ||
+    return layout_plan_of(selection, sum)->qf32 &&
+           (layout_plan_of(selection, other)->qf32 || is_zero(other) ||
             (mlirValueIsABlockArgument(other) && extends_sum(sum, other, 1)));
 }
 
@@ -66,10 +77,10 @@ static bool gives_qf32(struct selection *selection, MlirOperation op)
     if (IS_ANY(op, "arith.addf", "arith.subf", "arith.mulf") || ir_has(op, "qf32"))
         return true;
     if (IS_ANY(op, "arith.negf", HVX_HALVES, HVX_ROTATE))
-        return plan_of(selection, ir_operand(op, 0))->qf32;
+        return layout_plan_of(selection, ir_operand(op, 0))->qf32;
     if (ir_is(op, HVX_UNZIP))
-        return plan_of(selection, ir_operand(op, 0))->qf32 &&
-               plan_of(selection, ir_operand(op, 1))->qf32;
+        return layout_plan_of(selection, ir_operand(op, 0))->qf32 &&
+               layout_plan_of(selection, ir_operand(op, 1))->qf32;
     return ir_is(op, "arith.select") &&
            (joins_in_qf32(selection, ir_operand(op, 1), ir_operand(op, 2)) ||
             joins_in_qf32(selection, ir_operand(op, 2), ir_operand(op, 1)));
@@ -77,37 +88,37 @@ static bool gives_qf32(struct selection *selection, MlirOperation op)
 
 static void plan_result(struct selection *selection, MlirOperation op, MlirValue result)
 {
-    struct plan *plan = plan_of(selection, result);
+    struct layout_plan *plan = layout_plan_of(selection, result);
     bool is_mask = element_type(result) == TYPE_I1;
     bool is_long_sum = false;
     int qf32_operands = 0;
     for (int i = 0; i < operand_count(op); i++) {
         if (!lane_count(ir_operand(op, i)))
             continue;
-        const struct plan *operand = plan_of(selection, ir_operand(op, i));
+        const struct layout_plan *operand = layout_plan_of(selection, ir_operand(op, i));
         if (is_mask)
             plan->width = MAX(plan->width, operand->width);
-        plan->grain = MAX(plan->grain, operand->grain);
+        plan->base_width = MAX(plan->base_width, operand->base_width);
         plan->depth = MAX(plan->depth, operand->depth + 1);
         is_long_sum |= operand->is_long_sum;
         qf32_operands += operand->qf32;
     }
     is_long_sum |= qf32_operands == 2 && IS_ANY(op, "arith.addf", "arith.subf");
     if (has_trait(op, TRAIT_NATURAL))
-        plan->grain = plan->width;
+        plan->base_width = plan->width;
     if (ir_is(op, HVX_SPREAD))
-        plan->grain = 0;
-    else if (plan->grain)
-        plan->grain = layout_for(lane_count(result), plan->width, plan->grain).grain;
+        plan->base_width = 0;
+    else if (plan->base_width)
+        plan->base_width = layout_for(lane_count(result), plan->width, plan->base_width).base_width;
     plan->qf32 = gives_qf32(selection, op);
     plan->is_long_sum = is_long_sum && plan->qf32 && !ir_is(op, "arith.mulf");
 }
 
 static void plan_as(struct selection *selection, MlirValue value, struct layout layout)
 {
-    struct plan *plan = plan_of(selection, value);
+    struct layout_plan *plan = layout_plan_of(selection, value);
     plan->width = layout.width;
-    plan->grain = layout.grain;
+    plan->base_width = layout.base_width;
     plan->qf32 = plan->is_long_sum = layout.qf32;
 }
 
@@ -156,7 +167,8 @@ static void plan_block(struct selection *selection, MlirBlock block)
         else if (mlirOperationGetNumRegions(op) > 0)
             plan_branches(selection, op);
         else if (ir_has(op, "summed_again") && has_one_use(ir_operand(op, 0)))
-            plan_of(selection, ir_operand(op, 0))->is_long_sum = false; /* the total is flushed */
+            layout_plan_of(selection, ir_operand(op, 0))->is_long_sum =
+                false; /* the total is flushed */
         else
             for (int i = 0; i < result_count(op); i++)
                 if (lane_count(ir_result(op, i)))

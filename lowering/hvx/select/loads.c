@@ -14,7 +14,7 @@ struct span {
     int alignment;
 };
 
-static MlirValue load_clamped(const struct site *site, const struct span *span, int index)
+static MlirValue load_clamped(const struct select_site *site, const struct span *span, int index)
 {
     const struct builder *b = &site->b;
     int offset = MIN(index * VECTOR_BYTES, span->bytes - 1);
@@ -32,7 +32,7 @@ static MlirValue load_clamped(const struct site *site, const struct span *span, 
     return load_line(site, line_at(site, address));
 }
 
-static struct registers load_span(const struct site *site, const struct span *span)
+static struct registers load_span(const struct select_site *site, const struct span *span)
 {
     struct registers out = new_registers(site, divide_up(span->bytes, VECTOR_BYTES));
     if (span->alignment == VECTOR_BYTES) {
@@ -63,7 +63,7 @@ static MlirValue register_at(struct registers x, int index)
     return x.at[MIN(index, x.count - 1)];
 }
 
-static struct registers take_even(const struct site *site, struct registers x, int size)
+static struct registers take_even(const struct select_site *site, struct registers x, int size)
 {
     struct registers out = new_registers(site, (x.count + 1) / 2);
     for (int i = 0; i < out.count; i++) {
@@ -77,7 +77,7 @@ static struct registers take_even(const struct site *site, struct registers x, i
 }
 
 /* With an odd step the wanted elements of `step` registers all lie in different lanes. */
-static struct registers take_odd_step(const struct site *site, struct registers x, int size,
+static struct registers take_odd_step(const struct select_site *site, struct registers x, int size,
                                       int step)
 {
     uint8_t source[VECTOR_BYTES];
@@ -100,7 +100,8 @@ static struct registers take_odd_step(const struct site *site, struct registers 
     return out;
 }
 
-static struct registers take_every(const struct site *site, struct registers x, int size, int step)
+static struct registers take_every(const struct select_site *site, struct registers x, int size,
+                                   int step)
 {
     for (; step % 2 == 0; step /= 2)
         x = take_even(site, x, size);
@@ -112,7 +113,7 @@ static int span_bytes(const struct access *access, int lanes)
     return (((lanes - 1) * ABS(access->step)) + 1) * access->size;
 }
 
-static struct registers load_forward(const struct site *site, const struct access *access)
+static struct registers load_forward(const struct select_site *site, const struct access *access)
 {
     int lanes = access->most_count;
     struct span span = {
@@ -124,7 +125,7 @@ static struct registers load_forward(const struct site *site, const struct acces
     return take_every(site, load_span(site, &span), access->size, access->step);
 }
 
-static struct registers load_backward(const struct site *site, const struct access *access)
+static struct registers load_backward(const struct select_site *site, const struct access *access)
 {
     int bytes = span_bytes(access, access->lanes);
     struct span span = {.start = pointer_plus(site, access->pointer, access->size - bytes),
@@ -137,7 +138,7 @@ static struct registers load_backward(const struct site *site, const struct acce
     return reverse_lanes(site, x, access->lanes, access->size);
 }
 
-static struct registers load_by_lanes(const struct site *site, const struct access *access)
+static struct registers load_by_lanes(const struct select_site *site, const struct access *access)
 {
     int lanes = access->most_count;
     struct registers out = new_registers(site, divide_up(lanes * access->size, VECTOR_BYTES));
@@ -159,7 +160,7 @@ static bool suits_shuffles(const struct access *access)
     return step == 1 || span_bytes(access, lanes) <= MAX_SHUFFLED_REGISTERS * VECTOR_BYTES;
 }
 
-struct registers select_load(const struct site *site)
+struct registers select_load(const struct select_site *site)
 {
     struct access access = access_of(site, site->result, 0);
     struct registers x = !suits_shuffles(&access) ? load_by_lanes(site, &access)
@@ -178,7 +179,7 @@ struct registers select_load(const struct site *site)
     return from_memory_order(site, out, access.size);
 }
 
-struct registers select_load_within(const struct site *site)
+struct registers select_load_within(const struct select_site *site)
 {
     int64_t stride = 0;
     int size = type_bytes(element_type(site->result));
@@ -203,7 +204,7 @@ struct registers select_load_within(const struct site *site)
 }
 
 /* Without its `other`: dead lanes get some value. */
-struct registers select_load_masked(const struct site *site)
+struct registers select_load_masked(const struct select_site *site)
 {
     int size = type_bytes(element_type(site->result));
     MlirValue address = address_of(site, ir_operand(site->op, 0));
@@ -219,7 +220,7 @@ struct registers select_load_masked(const struct site *site)
 }
 
 /* hvx.gather_words(addresses) {size}: each lane is the `size` bytes at its address. */
-struct registers select_gather(const struct site *site)
+struct registers select_gather(const struct select_site *site)
 {
     struct compilation *compilation = site->selection->compilation;
     struct registers addresses = registers_of(site, ir_operand(site->op, 0), site->layout);
@@ -242,7 +243,7 @@ struct registers select_gather(const struct site *site)
 
 /* hvx.lookup_bytes(pointer, bytes, indices) {from, window}: each byte of the result is the table's
  * at `from` plus the same byte of `indices`, which is below `window`, itself at most 256. */
-struct registers select_lookup(const struct site *site)
+struct registers select_lookup(const struct select_site *site)
 {
     enum { SEGMENT_BYTES = 32, SEGMENTS = VECTOR_BYTES / SEGMENT_BYTES };
     const struct builder *b = &site->b;

@@ -1,11 +1,11 @@
-/* Unrepaired qfloat arithmetic, and the watches that make it safe.
+/* qfloat arithmetic without fix-ups, and the guards that make it safe.
  *
  * An add renormalizes its operands and so takes qf32; a multiply does not, and takes only sf. */
 #include "lowering/hvx/select/registers.h"
 
 #define QF32_SIGNIFICAND 0xffffff00U /* inverting it negates exactly */
 
-MlirValue to_qf32(const struct site *site, MlirValue value, MlirValue x)
+MlirValue to_qf32(const struct select_site *site, MlirValue value, MlirValue x)
 {
     uint64_t bits;
     if (constant_bits(value, &bits) && bits == 0)
@@ -13,10 +13,10 @@ MlirValue to_qf32(const struct site *site, MlirValue value, MlirValue x)
     return VECTOR(site, "vadd.sf", x, splat_word(site, 0));
 }
 
-MlirValue from_qf32(const struct site *site, MlirValue value, MlirValue x)
+MlirValue from_qf32(const struct select_site *site, MlirValue value, MlirValue x)
 {
     MlirValue sf = VECTOR(site, "vconv.sf.qf32", x);
-    if (!plan_of(site->selection, value)->is_long_sum)
+    if (!layout_plan_of(site->selection, value)->is_long_sum)
         return sf;
     /* A qf32 is never zero, so a sum of zeros drifts into the subnormals. */
     MlirValue doubled = VECTOR(site, "vaddw", sf, sf);
@@ -29,20 +29,20 @@ struct addend {
     bool qf32;
 };
 
-static struct addend addend_of(const struct site *site, int index)
+static struct addend addend_of(const struct select_site *site, int index)
 {
     MlirValue value = ir_operand(site->op, index);
     struct layout layout = site->layout;
-    layout.qf32 = plan_of(site->selection, value)->qf32;
+    layout.qf32 = layout_plan_of(site->selection, value)->qf32;
     return (struct addend){registers_of(site, value, layout), layout.qf32};
 }
 
-static MlirValue flip(const struct site *site, MlirValue qf32)
+static MlirValue flip(const struct select_site *site, MlirValue qf32)
 {
     return VECTOR(site, "vxor", qf32, splat_word(site, QF32_SIGNIFICAND));
 }
 
-static MlirValue add(const struct site *site, struct addend x, struct addend y, int i)
+static MlirValue add(const struct select_site *site, struct addend x, struct addend y, int i)
 {
     MlirValue left = x.registers.at[i];
     MlirValue right = y.registers.at[i];
@@ -61,7 +61,7 @@ static bool repeats(struct registers x, struct registers y, int i)
     return i > 0 && x.at[i].ptr == x.at[i - 1].ptr && y.at[i].ptr == y.at[i - 1].ptr;
 }
 
-struct registers select_float_add(const struct site *site)
+struct registers select_float_add(const struct select_site *site)
 {
     struct addend x = addend_of(site, 0);
     struct addend y = addend_of(site, 1);
@@ -71,7 +71,7 @@ struct registers select_float_add(const struct site *site)
     return out;
 }
 
-struct registers select_float_multiply(const struct site *site)
+struct registers select_float_multiply(const struct select_site *site)
 {
     struct registers x = registers_of(site, ir_operand(site->op, 0), plain(site->layout));
     struct registers y = registers_of(site, ir_operand(site->op, 1), plain(site->layout));
@@ -82,7 +82,7 @@ struct registers select_float_multiply(const struct site *site)
     return out;
 }
 
-struct registers select_float_negate(const struct site *site)
+struct registers select_float_negate(const struct select_site *site)
 {
     struct registers x = registers_of(site, ir_operand(site->op, 0), site->layout);
     MlirValue bits = splat_word(site, site->layout.qf32 ? QF32_SIGNIFICAND : F32_SIGN);
@@ -92,7 +92,7 @@ struct registers select_float_negate(const struct site *site)
     return out;
 }
 
-static struct registers distinct(const struct site *site, struct registers all)
+static struct registers distinct(const struct select_site *site, struct registers all)
 {
     struct registers out = new_registers(site, all.count);
     out.count = 0;
@@ -102,7 +102,8 @@ static struct registers distinct(const struct site *site, struct registers all)
     return out;
 }
 
-static void combine_pairs(const struct site *site, struct registers *registers, const char *name)
+static void combine_pairs(const struct select_site *site, struct registers *registers,
+                          const char *name)
 {
     for (int i = 0; i < registers->count; i += 2)
         registers->at[i / 2] = i + 1 == registers->count
@@ -112,7 +113,8 @@ static void combine_pairs(const struct site *site, struct registers *registers, 
 }
 
 /* Packs the top byte of each lane, without its sign, into as few registers as possible. */
-static void pack_top_bytes(const struct site *site, struct registers *registers, MlirValue value)
+static void pack_top_bytes(const struct select_site *site, struct registers *registers,
+                           MlirValue value)
 {
     int width = lane_width(element_type(value));
     for (; width > 1 && registers->count > 1; width /= 2)
@@ -125,18 +127,17 @@ static void pack_top_bytes(const struct site *site, struct registers *registers,
         registers->at[i] = VECTOR(site, "vand", registers->at[i], mask);
 }
 
-/* hvx.watch(slot, value) {fold}: folds all the lanes into the register at `slot`. */
-struct registers select_watch(const struct site *site)
+struct registers select_guard(const struct select_site *site)
 {
     MlirValue slot = ir_operand(site->op, 0);
     MlirValue value = ir_operand(site->op, 1);
-    const char *fold = attribute_text(site->op, "fold");
+    const char *combine = attribute_text(site->op, "combine");
     struct registers registers = distinct(site, registers_of(site, value, any_layout(site, value)));
     if (ir_has(site->op, "top_bytes"))
         pack_top_bytes(site, &registers, value);
     while (registers.count > 1)
-        combine_pairs(site, &registers, fold);
+        combine_pairs(site, &registers, combine);
     MlirValue seen = load_from(&site->b, site->selection->vector, slot, VECTOR_BYTES);
-    store_to(&site->b, VECTOR(site, fold, seen, registers.at[0]), slot, VECTOR_BYTES);
+    store_to(&site->b, VECTOR(site, combine, seen, registers.at[0]), slot, VECTOR_BYTES);
     return (struct registers){0};
 }

@@ -36,20 +36,20 @@ static op_selector *selector_for(MlirOperation op)
 
 static bool layouts_equal(struct layout a, struct layout b)
 {
-    return a.width == b.width && a.grain == b.grain && a.qf32 == b.qf32;
+    return a.width == b.width && a.base_width == b.base_width && a.qf32 == b.qf32;
 }
 
 static void remember(struct selection *selection, MlirValue value, struct layout layout,
                      struct registers registers)
 {
-    struct version **last = &plan_of(selection, value)->versions;
+    struct version **last = &layout_plan_of(selection, value)->versions;
     while (*last)
         last = &(*last)->next;
     *last = NEW(selection->compilation, struct version, 1);
     **last = (struct version){layout, registers, NULL};
 }
 
-static const struct version *find_version(const struct plan *plan, struct layout layout)
+static const struct version *find_version(const struct layout_plan *plan, struct layout layout)
 {
     const struct version *version = plan->versions;
     while (version && !layouts_equal(version->layout, layout))
@@ -58,27 +58,27 @@ static const struct version *find_version(const struct plan *plan, struct layout
 }
 
 /* The version from which `wanted` is best reached; selects the value's op if need be. */
-static const struct version *nearest_version(struct site *site, struct layout wanted)
+static const struct version *nearest_version(struct select_site *site, struct layout wanted)
 {
-    const struct plan *plan = plan_of(site->selection, site->result);
+    const struct layout_plan *plan = layout_plan_of(site->selection, site->result);
     site->layout = layout_for(lane_count(site->result), plan->width ? plan->width : wanted.width,
-                              MAX(wanted.grain, plan->grain));
+                              MAX(wanted.base_width, plan->base_width));
     site->layout.qf32 = plan->qf32;
-    if (plan->versions && plan->grain)
+    if (plan->versions && plan->base_width)
         return plan->versions;
     if (!find_version(plan, site->layout))
         remember(site->selection, site->result, site->layout, selector_for(site->op)(site));
     return find_version(plan, site->layout);
 }
 
-struct registers registers_of(const struct site *user, MlirValue value, struct layout layout)
+struct registers registers_of(const struct select_site *user, MlirValue value, struct layout layout)
 {
     struct selection *selection = user->selection;
-    const struct plan *plan = plan_of(selection, value);
+    const struct layout_plan *plan = layout_plan_of(selection, value);
     const struct version *version = find_version(plan, layout);
     if (version)
         return version->registers;
-    struct site site = {selection, ir_before(plan->anchor), plan->anchor, value, layout};
+    struct select_site site = {selection, ir_before(plan->anchor), plan->anchor, value, layout};
     version = nearest_version(&site, layout);
     if (layouts_equal(version->layout, layout))
         return version->registers;
@@ -88,14 +88,14 @@ struct registers registers_of(const struct site *user, MlirValue value, struct l
     return registers;
 }
 
-struct registers natural_registers(const struct site *site, MlirValue value)
+struct registers natural_registers(const struct select_site *site, MlirValue value)
 {
     return registers_of(site, value, natural(lane_width(element_type(value))));
 }
 
-struct layout any_layout(const struct site *site, MlirValue value)
+struct layout any_layout(const struct select_site *site, MlirValue value)
 {
-    const struct version *first = plan_of(site->selection, value)->versions;
+    const struct version *first = layout_plan_of(site->selection, value)->versions;
     return plain(first ? first->layout : planned_layout(site->selection, value));
 }
 
@@ -106,13 +106,13 @@ static struct values values_in(const GArray *array)
 
 struct walk {
     struct selection selection;
-    GArray *spent;   /* ops to erase, in program order */
-    GArray *watches; /* selected last, when what they watch has found its layout */
+    GArray *spent;  /* ops to erase, in program order */
+    GArray *guards; /* selected last, when what they guard has found its layout */
 };
 
-static struct site site_of(struct walk *walk, MlirOperation op)
+static struct select_site site_of(struct walk *walk, MlirOperation op)
 {
-    return (struct site){.selection = &walk->selection, .b = ir_before(op), .op = op};
+    return (struct select_site){.selection = &walk->selection, .b = ir_before(op), .op = op};
 }
 
 static int carried_count(struct walk *walk, MlirValue value)
@@ -123,7 +123,8 @@ static int carried_count(struct walk *walk, MlirValue value)
 
 /* Appends `value`, in the layout of the argument or result that it feeds. Masks travel as bytes,
  * since there are only four predicate registers. */
-static void pass_value(const struct site *site, GArray *values, MlirValue value, MlirValue receiver)
+static void pass_value(const struct select_site *site, GArray *values, MlirValue value,
+                       MlirValue receiver)
 {
     if (!lane_count(value)) {
         g_array_append_val(values, value);
@@ -154,11 +155,11 @@ static int receive_value(struct walk *walk, MlirOperation anchor, MlirValue old,
         mlirValueReplaceAllUsesOfWith(old, *fresh);
         return 1;
     }
-    struct site site = site_of(walk, anchor);
+    struct select_site site = site_of(walk, anchor);
     struct registers registers = new_registers(&site, carried_count(walk, old));
     for (int i = 0; i < registers.count; i++)
         registers.at[i] = element_type(old) == TYPE_I1 ? bytes_to_mask(&site, fresh[i]) : fresh[i];
-    plan_of(&walk->selection, old)->anchor = anchor;
+    layout_plan_of(&walk->selection, old)->anchor = anchor;
     remember(&walk->selection, old, planned_layout(&walk->selection, old), registers);
     return registers.count;
 }
@@ -174,7 +175,7 @@ static MlirValue receiver_of(MlirOperation op, MlirOperation old_owner, int inde
 
 static GArray *pass_operands(struct walk *walk, MlirOperation op, MlirOperation old_owner)
 {
-    struct site site = site_of(walk, op);
+    struct select_site site = site_of(walk, op);
     GArray *values = g_array_new(false, false, sizeof(MlirValue));
     for (int i = 0; i < operand_count(op); i++) {
         MlirValue value = ir_operand(op, i);
@@ -244,17 +245,17 @@ static void select_control_flow(struct walk *walk, MlirOperation old)
 
 static void select_op(struct walk *walk, MlirOperation op, MlirOperation old_owner)
 {
-    struct site site = site_of(walk, op);
+    struct select_site site = site_of(walk, op);
     MlirValue result = result_count(op) > 0 ? ir_result(op, 0) : KEEP;
     g_array_append_val(walk->spent, op);
     if (IS_ANY(op, "scf.yield", "scf.condition")) {
         g_autoptr(GArray) operands = pass_operands(walk, op, old_owner);
         IR_OP(&site.b, op_name(op), .operands = values_in(operands));
     } else if (ir_is(op, HVX_GUARD)) {
-        g_array_append_val(walk->watches, op);
+        g_array_append_val(walk->guards, op);
     } else if (!result.ptr || !lane_count(result)) {
         selector_for(op)(&site);
-    } else if (plan_of(&walk->selection, result)->depth % STAGE_DEPTH == STAGE_DEPTH - 1) {
+    } else if (layout_plan_of(&walk->selection, result)->depth % STAGE_DEPTH == STAGE_DEPTH - 1) {
         registers_of(&site, result, planned_layout(&walk->selection, result));
     }
 }
@@ -279,17 +280,17 @@ void select_registers(struct compilation *compilation, MlirOperation function)
     struct builder b = ir_before(function);
     g_autoptr(GHashTable) plans = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) spent = g_array_new(false, false, sizeof(MlirOperation));
-    g_autoptr(GArray) watches = g_array_new(false, false, sizeof(MlirOperation));
+    g_autoptr(GArray) guards = g_array_new(false, false, sizeof(MlirOperation));
     struct walk walk = {{compilation, plans, ir_vector_type(&b, TYPE_I32, WORD_LANES),
                          ir_vector_type(&b, TYPE_I32, VECTOR_BYTES / 2),
                          ir_vector_type(&b, TYPE_I1, VECTOR_BYTES)},
                         spent,
-                        watches};
+                        guards};
     plan_layouts(&walk.selection, ir_body(function, 0));
     select_ops(&walk, mlirBlockGetFirstOperation(ir_body(function, 0)), function);
-    for (guint i = 0; i < watches->len; i++) {
-        struct site site = site_of(&walk, g_array_index(watches, MlirOperation, i));
-        select_watch(&site);
+    for (guint i = 0; i < guards->len; i++) {
+        struct select_site site = site_of(&walk, g_array_index(guards, MlirOperation, i));
+        select_guard(&site);
     }
     for (guint i = spent->len; i-- > 0;)
         mlirOperationDestroy(g_array_index(spent, MlirOperation, i));

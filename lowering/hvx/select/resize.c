@@ -3,7 +3,7 @@
 
 #define F16_ONES 0x3c003c00
 
-static MlirValue widen_register(const struct site *site, MlirValue x, int width)
+static MlirValue widen_register(const struct select_site *site, MlirValue x, int width)
 {
     if (ir_is(site->op, "arith.extsi"))
         return PAIR(site, width == 1 ? "vsb" : "vsh", x);
@@ -18,7 +18,7 @@ static MlirValue widen_register(const struct site *site, MlirValue x, int width)
                          VALUES(x));
 }
 
-struct registers select_widen(const struct site *site)
+struct registers select_widen(const struct select_site *site)
 {
     struct layout narrow;
     struct registers x = widening_source(site, ir_operand(site->op, 0), &narrow);
@@ -29,7 +29,7 @@ struct registers select_widen(const struct site *site)
 }
 
 /* Of i16 or f16 operands. A null `addend` is none. */
-struct registers multiply_accumulate(const struct site *site, MlirOperation product,
+struct registers multiply_accumulate(const struct select_site *site, MlirOperation product,
                                      MlirValue addend)
 {
     struct layout narrow;
@@ -51,13 +51,14 @@ struct registers multiply_accumulate(const struct site *site, MlirOperation prod
     return spread_pairs(site, pairs, narrow);
 }
 
-struct registers select_widening_multiply(const struct site *site)
+struct registers select_widening_multiply(const struct select_site *site)
 {
     return multiply_accumulate(site, site->op, KEEP);
 }
 
 /* `rough` says that the operand is inexact and never NaN, so that ties may round either way. */
-static MlirValue narrow_floats(const struct site *site, MlirValue even, MlirValue odd, bool qf32)
+static MlirValue narrow_floats(const struct select_site *site, MlirValue even, MlirValue odd,
+                               bool qf32)
 {
     struct compilation *compilation = site->selection->compilation;
     enum type type = element_type(site->result);
@@ -93,11 +94,11 @@ static const char *narrowing_name(MlirOperation op, int width, bool is_natural)
     return names[kind][width - 1][is_natural];
 }
 
-static MlirValue narrow_pair(const struct site *site, MlirValue even, MlirValue odd,
+static MlirValue narrow_pair(const struct select_site *site, MlirValue even, MlirValue odd,
                              struct layout wide)
 {
     int width = site->layout.width;
-    bool is_natural = wide.grain > width;
+    bool is_natural = wide.base_width > width;
     const char *name = narrowing_name(site->op, width, is_natural);
     if (name)
         return VECTOR(site, name, odd, even);
@@ -113,16 +114,16 @@ static MlirValue narrow_pair(const struct site *site, MlirValue even, MlirValue 
 }
 
 /* Also hvx.saturate(x) {shift, unsigned}: x >> shift, clamped to the narrow type. */
-struct registers select_narrow(const struct site *site)
+struct registers select_narrow(const struct select_site *site)
 {
     MlirValue value = ir_operand(site->op, 0);
-    const struct plan *plan = plan_of(site->selection, value);
+    const struct layout_plan *plan = layout_plan_of(site->selection, value);
     int lanes = lane_count(value);
     struct layout wide =
-        layout_for(lanes, 2 * site->layout.width, MAX(site->layout.grain, plan->grain));
+        layout_for(lanes, 2 * site->layout.width, MAX(site->layout.base_width, plan->base_width));
     wide.qf32 = plan->qf32 && element_type(site->result) == TYPE_F16;
     struct registers x = registers_of(site, value, wide);
-    struct layout narrow = layout_for(lanes, site->layout.width, wide.grain);
+    struct layout narrow = layout_for(lanes, site->layout.width, wide.base_width);
     struct registers out = new_registers(site, register_count(lanes, narrow.width));
     for (int i = 0; i < out.count; i++) {
         struct even_odd at = wide_partners(narrow, i);

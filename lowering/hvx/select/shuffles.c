@@ -2,7 +2,7 @@
 #include "lowering/hvx/select/registers.h"
 
 /* The elements of a register, less that in its first lane. */
-static MlirValue element_steps(const struct site *site, struct layout layout)
+static MlirValue element_steps(const struct select_site *site, struct layout layout)
 {
     uint8_t bytes[VECTOR_BYTES] = {0};
     for (int i = 0; i < VECTOR_BYTES; i += layout.width)
@@ -10,7 +10,7 @@ static MlirValue element_steps(const struct site *site, struct layout layout)
     return constant_register(site, bytes);
 }
 
-struct registers select_iota(const struct site *site)
+struct registers select_iota(const struct select_site *site)
 {
     MlirValue steps = element_steps(site, site->layout);
     struct registers out = new_registers(site, register_count(lane_count(site->result), 4));
@@ -20,11 +20,12 @@ struct registers select_iota(const struct site *site)
     return out;
 }
 
-MlirValue lanes_below(const struct site *site, MlirValue count, struct layout layout, int index)
+MlirValue lanes_below(const struct select_site *site, MlirValue count, struct layout layout,
+                      int index)
 {
     const struct builder *b = &site->b;
     int first = element_at(layout, index, 0);
-    int step = layout.width / layout.grain;
+    int step = layout.width / layout.base_width;
     int64_t known;
     if (constant_integer(count, &known))
         return first_bytes(site, (int)(known - first + step - 1) / step * layout.width);
@@ -36,7 +37,7 @@ MlirValue lanes_below(const struct site *site, MlirValue count, struct layout la
                      splat(site, rest, layout.width), element_steps(site, layout));
 }
 
-struct registers select_first_lanes(const struct site *site)
+struct registers select_first_lanes(const struct select_site *site)
 {
     struct registers out =
         new_registers(site, register_count(lane_count(site->result), site->layout.width));
@@ -50,12 +51,13 @@ static int bytes_of(MlirValue value, struct layout layout)
     return lane_count(value) * layout.width;
 }
 
-static MlirValue rotate_bytes(const struct site *site, MlirValue x, int by)
+static MlirValue rotate_bytes(const struct select_site *site, MlirValue x, int by)
 {
     return VECTOR(site, "vror", x, scalar_word(site, by & (VECTOR_BYTES - 1)));
 }
 
-static struct registers concatenate(const struct site *site, MlirValue first, MlirValue second)
+static struct registers concatenate(const struct select_site *site, MlirValue first,
+                                    MlirValue second)
 {
     struct registers x = registers_of(site, first, site->layout);
     struct registers y = registers_of(site, second, site->layout);
@@ -75,12 +77,12 @@ static struct registers concatenate(const struct site *site, MlirValue first, Ml
     return out;
 }
 
-struct registers select_concatenate(const struct site *site)
+struct registers select_concatenate(const struct select_site *site)
 {
     return concatenate(site, ir_operand(site->op, 0), ir_operand(site->op, 1));
 }
 
-struct registers select_unzip(const struct site *site)
+struct registers select_unzip(const struct select_site *site)
 {
     struct registers both = concatenate(site, ir_operand(site->op, 0), ir_operand(site->op, 1));
     const char *half = mlirOpResultGetResultNumber(site->result) == 0 ? "lo" : "hi";
@@ -93,7 +95,7 @@ struct registers select_unzip(const struct site *site)
     return out;
 }
 
-struct registers select_halves(const struct site *site)
+struct registers select_halves(const struct select_site *site)
 {
     struct registers x = registers_of(site, ir_operand(site->op, 0), site->layout);
     int which = (int)mlirOpResultGetResultNumber(site->result);
@@ -109,7 +111,7 @@ struct registers select_halves(const struct site *site)
     return out;
 }
 
-struct registers select_rotate(const struct site *site)
+struct registers select_rotate(const struct select_site *site)
 {
     struct registers x = registers_of(site, ir_operand(site->op, 0), site->layout);
     int bytes = bytes_of(site->result, site->layout);
@@ -136,7 +138,7 @@ struct registers select_rotate(const struct site *site)
     return out;
 }
 
-struct registers select_spread(const struct site *site)
+struct registers select_spread(const struct select_site *site)
 {
     struct registers x = natural_registers(site, ir_operand(site->op, 0));
     int width = site->layout.width;
@@ -155,7 +157,7 @@ struct registers select_spread(const struct site *site)
     return out;
 }
 
-struct registers select_any(const struct site *site)
+struct registers select_any(const struct select_site *site)
 {
     MlirValue mask = ir_operand(site->op, 0);
     struct layout layout = any_layout(site, mask);

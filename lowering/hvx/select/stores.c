@@ -5,13 +5,14 @@
 
 static const struct registers no_result = {0};
 
-static void store_under(const struct site *site, MlirValue mask, MlirValue line, MlirValue x)
+static void store_under(const struct select_site *site, MlirValue mask, MlirValue line, MlirValue x)
 {
     instruction(site, (MlirType){NULL}, "vS32b.qpred.ai", VALUES(mask, line, x));
 }
 
 /* Line `index` from `address`, or that of the offset `last` if it lies beyond. */
-static MlirValue line_up_to(const struct site *site, MlirValue address, int index, MlirValue last)
+static MlirValue line_up_to(const struct select_site *site, MlirValue address, int index,
+                            MlirValue last)
 {
     if (index == 0)
         return line_at(site, address);
@@ -21,7 +22,7 @@ static MlirValue line_up_to(const struct site *site, MlirValue address, int inde
 
 /* Stores the bytes of `x` that `masks` select: the first, the one at `last`, and some in each line
  * between. */
-static void store_some(const struct site *site, struct registers x, struct registers masks,
+static void store_some(const struct select_site *site, struct registers x, struct registers masks,
                        MlirValue pointer, MlirValue last, int alignment)
 {
     MlirValue address = address_of(site, pointer);
@@ -39,30 +40,31 @@ static void store_some(const struct site *site, struct registers x, struct regis
         store_under(site, masks.at[i], line_up_to(site, address, i, last), x.at[i]);
 }
 
-static void store_contiguous(const struct site *site, const struct access *access,
+static void store_contiguous(const struct select_site *site, const struct access *access,
                              struct registers x)
 {
     int alignment = access->is_aligned ? MIN(access->lanes * access->size, VECTOR_BYTES) : 1;
     int bytes = access->known_count * access->size;
-    int whole = bytes / VECTOR_BYTES;
-    for (int i = 0; i < whole; i++)
+    int full = bytes / VECTOR_BYTES;
+    for (int i = 0; i < full; i++)
         store_to(&site->b, x.at[i], pointer_plus(site, access->pointer, i * VECTOR_BYTES),
                  alignment);
     struct registers rest = {access->known_count ? bytes % VECTOR_BYTES != 0 : x.count,
-                             x.at + whole};
+                             x.at + full};
     if (rest.count == 0)
         return;
     struct registers masks = new_registers(site, rest.count);
     for (int i = 0; i < rest.count; i++)
-        masks.at[i] = live_bytes(site, access, whole + i);
+        masks.at[i] = live_bytes(site, access, full + i);
     store_some(
-        site, rest, masks, pointer_plus(site, access->pointer, whole * VECTOR_BYTES),
-        ir_binary_with(&site->b, "arith.subi", last_live_byte(site, access), whole * VECTOR_BYTES),
+        site, rest, masks, pointer_plus(site, access->pointer, full * VECTOR_BYTES),
+        ir_binary_with(&site->b, "arith.subi", last_live_byte(site, access), full * VECTOR_BYTES),
         alignment);
 }
 
 /* Element i goes to lane i * step, for a power of two. */
-static struct registers spread_out(const struct site *site, struct registers x, int size, int step)
+static struct registers spread_out(const struct select_site *site, struct registers x, int size,
+                                   int step)
 {
     for (; step > 1; step /= 2, size *= 2) {
         struct registers out = new_registers(site, 2 * x.count);
@@ -77,7 +79,8 @@ static struct registers spread_out(const struct site *site, struct registers x, 
     return x;
 }
 
-static void store_spread(const struct site *site, const struct access *access, struct registers x)
+static void store_spread(const struct select_site *site, const struct access *access,
+                         struct registers x)
 {
     struct access wide = *access;
     wide.size *= access->step;
@@ -98,7 +101,7 @@ static void store_spread(const struct site *site, const struct access *access, s
                is_aligned ? VECTOR_BYTES : 1);
 }
 
-static void store_reversed(const struct site *site, struct access access, struct registers x)
+static void store_reversed(const struct select_site *site, struct access access, struct registers x)
 {
     access.pointer = pointer_plus(site, access.pointer, (1 - access.lanes) * access.size);
     access.step = 1;
@@ -106,7 +109,8 @@ static void store_reversed(const struct site *site, struct access access, struct
     store_contiguous(site, &access, reverse_lanes(site, x, access.lanes, access.size));
 }
 
-static void store_by_lanes(const struct site *site, const struct access *access, struct registers x)
+static void store_by_lanes(const struct select_site *site, const struct access *access,
+                           struct registers x)
 {
     if (access->known_count)
         x.count = divide_up(access->known_count * access->size, VECTOR_BYTES);
@@ -119,7 +123,7 @@ static void store_by_lanes(const struct site *site, const struct access *access,
     }
 }
 
-struct registers select_store(const struct site *site)
+struct registers select_store(const struct select_site *site)
 {
     MlirValue value = ir_operand(site->op, 0);
     struct access access = access_of(site, value, 1);
@@ -137,7 +141,7 @@ struct registers select_store(const struct site *site)
     return no_result;
 }
 
-struct registers select_store_masked(const struct site *site)
+struct registers select_store_masked(const struct select_site *site)
 {
     MlirValue value = ir_operand(site->op, 0);
     int size = type_bytes(element_type(value));
@@ -154,7 +158,7 @@ struct registers select_store_masked(const struct site *site)
 }
 
 /* hvx.scatter_words(words, addresses) {size}: stores the low `size` bytes of each lane. */
-struct registers select_scatter(const struct site *site)
+struct registers select_scatter(const struct select_site *site)
 {
     struct compilation *compilation = site->selection->compilation;
     struct registers words = natural_registers(site, ir_operand(site->op, 0));

@@ -80,7 +80,7 @@ struct node *import_elementwise(struct importer *importer, MlirOperation op, str
     enum type type = imported_type(result_type(op, 0));
     struct node pattern = {.type = type, .operands = operands};
     if (ir_is(op, "tt.addptr")) {
-        struct node *size = i32_node(importer, type_bytes(pointee_of(result_type(op, 0))));
+        struct node *size = index_constant(importer, type_bytes(pointee_of(result_type(op, 0))));
         return graph_binary(
             graph, OP_ADD, operands.at[0],
             graph_binary(graph, OP_MUL, resize_to_i32(graph, operands.at[1]), size));

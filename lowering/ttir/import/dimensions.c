@@ -421,7 +421,7 @@ struct element_index dim_position(struct importer *importer, const struct dim_in
     struct element_index position = {0};
     for (int i = 0; i < info->shape.rank; i++) {
         struct axis *axis = dim_axis(importer, info, i);
-        position.at[i] = axis ? graph_iota(importer->graph, axis) : i32_node(importer, 0);
+        position.at[i] = axis ? graph_iota(importer->graph, axis) : index_constant(importer, 0);
     }
     return position;
 }

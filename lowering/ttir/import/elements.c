@@ -15,14 +15,14 @@ enum type imported_type(MlirType type)
     return pointee_of(type) == TYPE_NONE ? type_from_mlir(type) : TYPE_I32;
 }
 
-struct node *i32_node(struct importer *importer, int64_t value)
+struct node *index_constant(struct importer *importer, int64_t value)
 {
     return graph_constant(importer->graph, TYPE_I32, value);
 }
 
 static struct node *with_i32(struct importer *importer, enum op op, struct node *a, int64_t b)
 {
-    return graph_binary(importer->graph, op, a, i32_node(importer, b));
+    return graph_binary(importer->graph, op, a, index_constant(importer, b));
 }
 
 static struct node *add_scaled(struct importer *importer, struct node *sum, struct node *index,
@@ -34,7 +34,7 @@ static struct node *add_scaled(struct importer *importer, struct node *sum, stru
 struct node *row_major_index(struct importer *importer, struct tensor_shape shape,
                              const struct element_index *position)
 {
-    struct node *sum = i32_node(importer, 0);
+    struct node *sum = index_constant(importer, 0);
     for (int i = 0; i < shape.rank; i++)
         sum = add_scaled(importer, sum, position->at[i], row_major_stride(shape, i));
     return sum;
@@ -47,7 +47,7 @@ static struct node *reshaped_index(struct importer *importer, struct tensor_shap
                                    const struct element_index *position)
 {
     int64_t unit = row_major_stride(source, wanted), span = unit * source.at[wanted];
-    struct node *sum = i32_node(importer, 0);
+    struct node *sum = index_constant(importer, 0);
     for (int i = 0; i < view.rank && span > unit; i++) {
         int64_t step = row_major_stride(view, i);
         if (step == unit && view.at[i] == source.at[wanted])
@@ -65,7 +65,7 @@ static struct element_index viewed_position(struct importer *importer, MlirValue
     struct tensor_shape from = shape_of(operand_type(op, 0)), to = shape_of(result_type(op, 0));
     struct element_index source = *position;
     if (ir_is(op, "tt.split"))
-        source.at[to.rank] = i32_node(importer, mlirOpResultGetResultNumber(view));
+        source.at[to.rank] = index_constant(importer, mlirOpResultGetResultNumber(view));
     else if (ir_is(op, "tt.trans"))
         for (int i = 0; i < to.rank; i++)
             source.at[mlirDenseI32ArrayGetElement(ir_attribute(op, "order"), i)] = position->at[i];
@@ -90,10 +90,11 @@ static struct node *joined_element(struct importer *importer, MlirOperation op,
         rest.at[0] = with_i32(importer, OP_REM_S,
                               with_i32(importer, OP_ADD, index, length - half % length), length);
     }
-    return graph_select(importer->graph,
-                        graph_compare(importer->graph, I_SLT, index, i32_node(importer, half)),
-                        import_element(importer, ir_operand(op, 0), &inner),
-                        import_element(importer, ir_operand(op, 1), &rest));
+    return graph_select(
+        importer->graph,
+        graph_compare(importer->graph, I_SLT, index, index_constant(importer, half)),
+        import_element(importer, ir_operand(op, 0), &inner),
+        import_element(importer, ir_operand(op, 1), &rest));
 }
 
 static struct node *gathered_element(struct importer *importer, MlirOperation op,
@@ -199,7 +200,7 @@ struct node *import_element(struct importer *importer, MlirValue value,
         info = dim_info_of(importer, value);
         for (int i = 0; i < info->shape.rank; i++)
             if (!info->dimensions[i])
-                here.at[i] = i32_node(importer, 0);
+                here.at[i] = index_constant(importer, 0);
     }
     if (info->shape.rank == 0)
         return info->node;

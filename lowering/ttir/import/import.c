@@ -275,9 +275,9 @@ static struct nodes printed_element(struct importer *importer, MlirValue tensor)
     struct nodes operands = graph_nodes(graph, 2 + shape.rank, NULL);
     struct element_index position = {0};
     for (int i = 0; i < shape.rank; i++) {
-        position.at[i] = shape.at[i] == 1 ? i32_node(importer, 0)
+        position.at[i] = shape.at[i] == 1 ? index_constant(importer, 0)
                                           : graph_iota(graph, graph_axis(graph, shape.at[i], NULL));
-        operands.at[2 + i] = i32_node(importer, shape.at[i]);
+        operands.at[2 + i] = index_constant(importer, shape.at[i]);
     }
     operands.at[0] = import_element(importer, tensor, &position);
     operands.at[1] = row_major_index(importer, shape, &position);
@@ -376,7 +376,7 @@ bool import_ttir(struct compilation *compilation)
         .op = OP_FOR,
         .operands = NODES(graph_intern(graph, &(struct node){.op = OP_ROW_BEGIN, .type = TYPE_I32}),
                           graph_intern(graph, &(struct node){.op = OP_ROW_END, .type = TYPE_I32}),
-                          i32_node(&importer, 1)),
+                          index_constant(&importer, 1)),
         .bodies = {graph_block(graph, graph->body)}};
     importer.program_x = graph_parameter(graph, grid.bodies[0], TYPE_I32, (struct axes){0});
     importer.program_x->range =

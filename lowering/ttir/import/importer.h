@@ -52,7 +52,7 @@ int64_t row_major_stride(struct tensor_shape shape, int index);
 /* elements.c */
 
 enum type imported_type(MlirType type);
-struct node *i32_node(struct importer *importer, int64_t value);
+struct node *index_constant(struct importer *importer, int64_t value);
 struct node *import_element(struct importer *importer, MlirValue value,
                             const struct element_index *position);
 struct node *row_major_index(struct importer *importer, struct tensor_shape shape,

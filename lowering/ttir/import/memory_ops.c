@@ -66,7 +66,7 @@ static void import_table(struct importer *importer, MlirOperation op)
     struct element_index position = dim_position(importer, info);
     struct node *offset =
         graph_binary(graph, OP_MUL, row_major_index(importer, info->shape, &position),
-                     i32_node(importer, type_bytes(type)));
+                     index_constant(importer, type_bytes(type)));
     load(importer, op, graph_binary(graph, OP_ADD, base, offset), always(importer),
          zero_result(importer, op));
 }

@@ -2,14 +2,9 @@
 #ifndef TRIHEX_VECTORIZE_PLAN_LEGALITY_H
 #define TRIHEX_VECTORIZE_PLAN_LEGALITY_H
 
-#include "lowering/graph/graph.h"
+#include "lowering/graph/flow.h"
 
 enum { MAX_SHUFFLED_STRIDE = 16 }; /* in elements: the most that hvx.load_within takes */
-
-static inline enum type accessed_type(const struct node *access)
-{
-    return access->op == OP_STORE ? operand(access, 2)->type : access->type;
-}
 
 static inline bool is_unit_stride(const struct node *stride, enum type type)
 {

@@ -1,6 +1,6 @@
 /* libFuzzer's entry points for each parser. --parser=NAME picks one. */
-#include "lowering/lowering.h"
-#include "lowering/ttir/read/respell.h"
+#include "lowering/pipeline.h"
+#include "lowering/ttir/read/generic_form.h"
 #include "sim/case.h"
 #include "toolchain/board.h"
 #include "toolchain/header.h"
@@ -12,14 +12,14 @@
 int LLVMFuzzerInitialize(const int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void fuzz_respeller(const char *text, size_t size)
+static void fuzz_translator(const char *text, size_t size)
 {
-    struct respelling respelling;
-    if (respell(&respelling, text, size))
-        g_assert(respelling_source(&respelling, respelling.text->len / 2) <= size);
+    struct generic_form form;
+    if (to_generic_form(&form, text, size))
+        g_assert(generic_form_source(&form, form.text->len / 2) <= size);
     else
-        g_assert(respelling.error && respelling.error_offset <= size);
-    respelling_clear(&respelling);
+        g_assert(form.error && form.error_offset <= size);
+    generic_form_clear(&form);
 }
 
 /* What the reader lets through must lower, so this also finds the gaps in its checks. */
@@ -27,7 +27,8 @@ static void fuzz_lowering(const char *text, size_t size)
 {
     struct compilation *compilation = compilation_create(&(struct options){
         .path = "fuzz", .arch = 73, .hvx = true, .math = MATH_DEFAULT, .scratch_limit = -1});
-    bool ok = lower(compilation, text, size, STAGE_LLVM);
+    compilation->source = mlirStringRefCreate(text, size);
+    bool ok = run_pipeline(compilation, pass_emitting(STAGE_VECTOR), &(struct pass_options){0});
     if (compilation->internal_error || ok != (compilation->errors->len == 0))
         g_error("%s", compilation->errors->str);
     compilation_destroy(compilation);
@@ -82,9 +83,12 @@ static const struct {
     const char *option;
     void (*fuzz)(const char *text, size_t size);
 } parsers[] = {
-    {"--parser=respeller", fuzz_respeller}, {"--parser=lowering", fuzz_lowering},
-    {"--parser=case", fuzz_case},           {"--parser=npy", fuzz_npy},
-    {"--parser=board", fuzz_board},         {"--parser=object", fuzz_object},
+    {"--parser=translator", fuzz_translator},
+    {"--parser=lowering", fuzz_lowering},
+    {"--parser=case", fuzz_case},
+    {"--parser=npy", fuzz_npy},
+    {"--parser=board", fuzz_board},
+    {"--parser=object", fuzz_object},
 };
 static void (*chosen)(const char *text, size_t size);
 

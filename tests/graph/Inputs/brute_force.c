@@ -321,7 +321,7 @@ static void check_stride(struct trial *t, struct ptr_analysis *strides, struct n
     move_to(t, start, row);
     uint64_t expected = (uint64_t)evaluate(t, value), step = (uint64_t)evaluate(t, stride);
     for (guint i = 0; i < cuts->len; i++) {
-        int64_t limit = (uint32_t)evaluate(t, ((struct breakpoint *)cuts->pdata[i])->reach);
+        int64_t limit = (uint32_t)evaluate(t, ((struct breakpoint *)cuts->pdata[i])->distance);
         reach = MIN(reach, limit);
     }
     for (int64_t k = 1; k <= reach && !t->is_undefined; k++) {

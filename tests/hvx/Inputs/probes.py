@@ -161,7 +161,7 @@ def probe_text(probe, data, offset):
 def fault(probe, out):
     got = out[: probe.want.nbytes].view(probe.want.dtype)
     if bool(out[probe.want.nbytes]) != probe.fires:
-        return "its watches should have fired" if probe.fires else "its watches fired"
+        return "its guards should have fired" if probe.fires else "its guards fired"
     wrong = np.flatnonzero(~probe.agrees(got, probe.want))
     if probe.fires or wrong.size == 0:
         return None

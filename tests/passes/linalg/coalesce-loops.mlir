@@ -2,7 +2,7 @@
 // at once. If the update is not the reduction's combiner, the loop stays. Only loops inside the grid
 // loop are coalesced.
 // RUN: trihex compile --run-pass=coalesce-loops %s | FileCheck %s
-// RUN: sed 's/addf %partial/subf %partial/' %s | trihex compile --run-pass=coalesce-loops - -o - 2>&1 | FileCheck %s --check-prefix=OTHER
+// RUN: sed 's/addf %%partial/subf %%partial/' %s | trihex compile --run-pass=coalesce-loops - -o - 2>&1 | FileCheck %s --check-prefix=OTHER
 
 #each = affine_map<(d0) -> (d0)>
 module attributes {trihex.version = "any", trihex.stage = "linalg", trihex.name = "kernel",

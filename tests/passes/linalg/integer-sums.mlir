@@ -25,7 +25,7 @@ module attributes {trihex.version = "any", trihex.stage = "linalg", trihex.name 
       linalg.yield %address : i32
     } -> tensor<128xi32, [0]>
     %values = "tile.load"(%at, %true, %other) : (tensor<128xi32, [0]>, i1, f32) -> tensor<128xf32, [0]>
-    // CHECK: arith.addf {{.*}}unrepaired
+    // CHECK: arith.addf {{.*}}no_fixup
     // CHECK: hvx.max_bytes
     // CHECK: scf.if
     // CHECK: arith.addf {{.*}}exact

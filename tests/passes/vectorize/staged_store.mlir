@@ -10,8 +10,8 @@
 // CHECK: %[[BASE:.*]] = arith.select %[[ALIAS]], %[[SCRATCH]], %
 // CHECK: llvm.inttoptr %[[BASE]]
 // CHECK: "hvx.store"(%[[X]],
-// CHECK: scf.if %[[ALIAS]]
 // CHECK: llvm.inttoptr %[[SCRATCH]]
+// CHECK: scf.if %[[ALIAS]]
 // CHECK: %[[STAGED:.*]] = "hvx.load"
 // CHECK: "hvx.store"(%[[STAGED]],
 

@@ -10,7 +10,7 @@ HELPER vector up_to_infinity(vector qf32)
     return Q6_Vsf_vmax_VsfVsf(x, splat(SIGN | INFINITE));
 }
 
-INLINE vector trihex_add_repaired(vector a, vector b)
+INLINE vector trihex_add_fixed_up(vector a, vector b)
 {
     vector high = Q6_Vsf_vmax_VsfVsf(a, b);
     vector low = Q6_Vsf_vmin_VsfVsf(a, b);
@@ -20,7 +20,7 @@ INLINE vector trihex_add_repaired(vector a, vector b)
     return choose(is_above(Q6_Vsf_vmin_VsfVsf(a, b), SIGN | LARGEST), low, sum);
 }
 
-INLINE vector trihex_multiply_repaired(vector a, vector b)
+INLINE vector trihex_multiply_fixed_up(vector a, vector b)
 {
     vector high = Q6_Vw_vmax_VwVw(keep_bits(a, MAGNITUDE), keep_bits(b, MAGNITUDE));
     vector low = Q6_Vw_vmin_VwVw(keep_bits(a, MAGNITUDE), keep_bits(b, MAGNITUDE));
@@ -35,13 +35,13 @@ HELPER vector unless_special(vector x, vector qf32)
     return choose(is_above(keep_bits(x, MAGNITUDE), LARGEST), x, up_to_infinity(qf32));
 }
 
-INLINE vector trihex_add_finite_repaired(vector x, vector finite)
+INLINE vector trihex_add_finite_fixed_up(vector x, vector finite)
 {
     return unless_special(x, Q6_Vqf32_vadd_VsfVsf(x, finite));
 }
 
 /* The factor is finite too. */
-INLINE vector trihex_multiply_positive_repaired(vector x, vector positive)
+INLINE vector trihex_multiply_positive_fixed_up(vector x, vector positive)
 {
     return unless_special(x, Q6_Vqf32_vmpy_VsfVsf(x, positive));
 }

@@ -52,7 +52,7 @@ endif
 LLVM_LIB := $(shell $(LLVM_CONFIG) --libdir)
 LIT ?= $(LLVM_BIN)/lit
 
-HOST_FLAGS := -std=c17 -D_GNU_SOURCE -Wall -Wextra -Werror=switch -I. -Iinclude \
+HOST_FLAGS := -std=c17 -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter -Werror=switch -I. -Iinclude \
     -DTRIHEX_VERSION='"$(VERSION)"' -DLLVM_BIN='"$(LLVM_BIN)"' \
     -isystem $(shell $(LLVM_CONFIG) --includedir) \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags glib-2.0 jansson))

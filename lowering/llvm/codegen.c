@@ -27,7 +27,7 @@ static gpointer start_llvm(gpointer first)
     return LLVMGetTargetFromName("hexagon");
 }
 
-LLVMTargetMachineRef codegen_machine(const struct options *options)
+static LLVMTargetMachineRef codegen_machine(const struct options *options)
 {
     static GOnce started = G_ONCE_INIT;
     LLVMTargetRef target = g_once(&started, start_llvm, (gpointer)options);

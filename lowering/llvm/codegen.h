@@ -18,8 +18,6 @@
         for (LLVMValueRef at = LLVMGetFirstInstruction(block); at;                                 \
              (at) = LLVMGetNextInstruction(at))
 
-LLVMTargetMachineRef codegen_machine(const struct options *options);
-
 /* Each sets `compilation->llvm`: from the MLIR module, which it frees, or from the source. */
 bool translate_to_llvm(struct compilation *compilation);
 bool parse_llvm(struct compilation *compilation);

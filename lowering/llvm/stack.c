@@ -2,7 +2,6 @@
 #include "lowering/llvm/stack.h"
 
 #include "lowering/llvm/codegen.h"
-#include "lowering/target/target.h"
 
 #include <string.h>
 

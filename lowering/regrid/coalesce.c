@@ -92,7 +92,6 @@ static void note_that_loop_runs(struct rewriter *r, const struct blocked_loop *l
 static bool coalesce_statement(struct rewriter *r, struct node *old, struct block *into)
 {
     const struct blocked_loop *loop = r->context;
-    (void)into;
     if (loop->omitted && g_hash_table_contains(loop->omitted, old))
         return true;
     r->has_failed |= old->axis && rewrite_axes(r, axes_of(r->graph, old->axis)).count == 0;

@@ -13,7 +13,6 @@
  * sum needs no guard against infinity and NaN. Terms cast from small integers are added as
  * integers. */
 #include "lowering/analysis/fp_exactness.h"
-#include "lowering/graph/fold.h"
 #include "lowering/regrid/regrid.h"
 
 #include <math.h>

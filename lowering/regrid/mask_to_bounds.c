@@ -32,7 +32,6 @@ static bool reduction_ignores(struct rewriter *r, struct node *reduction, struct
 static bool try_statement(struct rewriter *r, struct node *old, struct block *into)
 {
     const struct axis_bounding *c = r->context;
-    (void)into;
     if (old->axis != c->axis && !(has_effect(old) && axes_have(old->axes, c->axis)))
         return false;
     struct nodes operands = rewrite_values(r, old->operands);

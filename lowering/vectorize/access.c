@@ -145,7 +145,8 @@ static bool is_lane_iota(const struct emitter *e, const struct node *node)
     return node->op == OP_IOTA && node->axis == e->lanes.axis;
 }
 
-struct node *misalignment(struct emitter *e, struct node *address, int bytes, struct axis *inner)
+struct node *bytes_past_alignment(struct emitter *e, struct node *address, int bytes,
+                                  struct axis *inner)
 {
     struct affine form = affine_form(e->graph, address);
     struct node *sum = i32_node(e, form.constant & (bytes - 1)), *strides = i32_node(e, 0);
@@ -207,7 +208,7 @@ static struct strided_access open_access(struct emitter *e, struct node *address
     int alignment = MIN(step->lanes * type_bytes(type), VECTOR_BYTES);
     access.is_aligned = is_contiguous && !step->repeated &&
                         ((step->aligned && g_hash_table_contains(step->aligned, address)) ||
-                         node_equals(misalignment(e, address, alignment, NULL), 0));
+                         node_equals(bytes_past_alignment(e, address, alignment, NULL), 0));
     return access;
 }
 

@@ -1,7 +1,6 @@
 /* Atomics. One that other threads may see updates an element at a time by compare-and-swap, with a
  * fence before the first and after the last. One that is private to the launch needs neither, as a
  * kernel with atomics runs on one thread: if contiguous, it loads, updates and stores vectors. */
-#include "lowering/graph/flow.h"
 #include "lowering/vectorize/statements.h"
 
 #include <mlir-c/Dialect/LLVM.h>

@@ -200,6 +200,7 @@ MlirOperation store_full_vector(struct emitter *e, struct node *address, MlirVal
 MlirValue load_full_vector(struct emitter *e, struct node *address, enum type type);
 /* The part of an address that may break its alignment: zero if none can, and NULL if that depends
  * on the position along `inner`. */
-struct node *misalignment(struct emitter *e, struct node *address, int bytes, struct axis *inner);
+struct node *bytes_past_alignment(struct emitter *e, struct node *address, int bytes,
+                                  struct axis *inner);
 
 #endif

@@ -129,7 +129,7 @@ static struct node *test_alignment(const struct nest_walk *w, struct axis *rows,
     for (guint i = 0; i < w->sched->streams->len && w->sched->tests_alignment && !w->is_tested;
          i++) {
         struct node *address = g_array_index(w->sched->streams, struct nest_write, i).address;
-        struct node *part = misalignment(e, address, VECTOR_BYTES, rows);
+        struct node *part = bytes_past_alignment(e, address, VECTOR_BYTES, rows);
         /* Rows that break the alignment leave too little to gain from the other streams. */
         if (!part)
             return i1_node(e, false);
@@ -344,7 +344,6 @@ static void walk_row(const struct nest_walk *w)
 static struct tuple walk_straight_rows(const struct nest_walk *w, struct lane_interval row,
                                        struct tuple state)
 {
-    (void)row;
     struct for_loop loop = axis_loop_open(w->e, row_axis(w), state);
     walk_row(w);
     return loop_close(w->e, &loop, state, true);

@@ -1,6 +1,8 @@
 # Kernels made too large to optimize are still right, and say so.
-# RUN: %python %s %S/../cases %t && trihex check %t/cases
-# RUN: trihex compile %t/cases/casts/kernel.ttir -o %t.o 2>&1 | FileCheck %s
+# RUN: %python %s %S/../cases %t && trihex check %t/cases 2> %t.err && FileCheck %s < %t.err
+# RUN: trihex compile %t/cases/while_gcd/kernel.ttir -o %t.o 2>&1 | FileCheck %s
+# RUN: trihex run %t/cases/while_gcd 2>&1 | FileCheck %s
+# RUN: trihex image %t/cases/while_gcd/kernel.ttir --kind lib -o %t.a 2>&1 | FileCheck %s
 # CHECK: kernel.ttir: warning: the kernel is so large that its code is scalar and not optimized
 #
 # Blocks that need more scratch than the board has are still cut into tiles.

@@ -51,7 +51,6 @@ char *_dtoa_r(struct _reent *reent, double value, int mode, int count, int *poin
               char **end)
 {
     static char buffer[1 + MOST_DIGITS + 1];
-    (void)reent;
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
     int field = (int)(bits >> 52 & 0x7ff);

@@ -140,7 +140,6 @@ static MlirValue expand_long_division(const struct builder *b, MlirOperation op,
 MlirValue expand_division(struct compilation *compilation, const struct builder *b,
                           MlirOperation op)
 {
-    (void)compilation;
     enum type type = element_type(ir_result(op, 0));
     if (!IS_ANY(op, "arith.divsi", "arith.divui", "arith.remsi", "arith.remui"))
         return KEEP;

@@ -41,7 +41,6 @@ static MlirBlock add_return_block(MlirRegion region, MlirOperation exit)
 
 void lower_early_returns(struct compilation *compilation, MlirOperation function)
 {
-    (void)compilation;
     MlirRegion region = mlirOperationGetRegion(function, 0);
     g_autoptr(GArray) exits = g_array_new(false, false, sizeof(MlirOperation));
     for (MlirBlock block = mlirRegionGetFirstBlock(region); block.ptr;

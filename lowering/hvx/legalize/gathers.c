@@ -133,7 +133,6 @@ static MlirValue shuffle_as_integers(const struct builder *b, MlirOperation op)
 
 MlirValue expand_memory(struct compilation *compilation, const struct builder *b, MlirOperation op)
 {
-    (void)compilation;
     if (ir_is(op, HVX_GATHER))
         return expand_gather(b, op);
     if (ir_is(op, HVX_SCATTER))

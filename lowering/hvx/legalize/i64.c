@@ -129,7 +129,6 @@ static struct words expand_binary(const struct builder *b, MlirOperation op)
 
 MlirValue expand_long(struct compilation *compilation, const struct builder *b, MlirOperation op)
 {
-    (void)compilation;
     if (element_type(ir_operand(op, 0)) != TYPE_I64 && element_type(ir_result(op, 0)) != TYPE_I64)
         return KEEP;
     if (ir_is(op, "arith.cmpi"))

@@ -79,7 +79,6 @@ static MlirValue expand_finite(const struct builder *b, MlirOperation op)
 
 MlirValue expand_ieee(struct compilation *compilation, const struct builder *b, MlirOperation op)
 {
-    (void)compilation;
     if (ir_has(op, "finite"))
         return expand_finite(b, op);
     MlirValue y = ir_operand(op, 1);

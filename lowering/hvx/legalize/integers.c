@@ -123,7 +123,6 @@ static MlirValue expand_word_op(const struct builder *b, MlirOperation op)
 
 MlirValue expand_integer(struct compilation *compilation, const struct builder *b, MlirOperation op)
 {
-    (void)compilation;
     MlirValue x = ir_operand(op, 0);
     if (IS_ANY(op, "arith.extsi", "arith.extui", "arith.trunci"))
         return expand_resize(b, op);

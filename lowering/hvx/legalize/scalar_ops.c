@@ -110,7 +110,6 @@ static MlirValue frozen(const struct builder *b, MlirOperation op, MlirValue sec
 static MlirValue lower_division(struct compilation *compilation, const struct builder *b,
                                 MlirOperation op)
 {
-    (void)compilation;
     MlirValue divisor = ir_operand(op, 1);
     uint64_t bits;
     if (ir_constant_bits(divisor, &bits) && bits != 0)
@@ -122,7 +121,6 @@ static MlirValue lower_division(struct compilation *compilation, const struct bu
 static MlirValue lower_shift(struct compilation *compilation, const struct builder *b,
                              MlirOperation op)
 {
-    (void)compilation;
     MlirValue amount = ir_operand(op, 1);
     uint64_t bits;
     if (ir_constant_bits(amount, &bits) && bits < (uint64_t)type_bits(element_type(amount)))
@@ -133,7 +131,6 @@ static MlirValue lower_shift(struct compilation *compilation, const struct build
 static MlirValue lower_max_bytes(struct compilation *compilation, const struct builder *b,
                                  MlirOperation op)
 {
-    (void)compilation;
     MlirValue x = ir_resize(b, ir_operand(op, 0), TYPE_I64, false);
     MlirValue y = ir_resize(b, ir_operand(op, 1), TYPE_I64, false);
     MlirValue larger =
@@ -201,7 +198,6 @@ static bool retype_as_bits(const struct builder *b, MlirValue value)
 /* By now narrow floats are only moved, so they can be integers throughout. */
 static void store_narrow_floats_as_bits(struct compilation *compilation, MlirOperation op)
 {
-    (void)compilation;
     struct builder b = ir_before(op);
     for (int i = 0; i < mlirOperationGetNumRegions(op); i++) {
         MlirBlock body = ir_body(op, i);

@@ -167,7 +167,6 @@ static MlirValue narrow_comparison(const struct builder *b, MlirOperation op)
 static MlirValue narrow_op(struct compilation *compilation, const struct builder *b,
                            MlirOperation op)
 {
-    (void)compilation;
     if (!g_str_has_prefix(op_name(op), "arith."))
         return KEEP;
     enum type type = element_type(ir_result(op, 0));

@@ -100,8 +100,6 @@ static MlirValue simplify_exact(const struct builder *b, MlirOperation op)
 static MlirValue mark_exact(struct compilation *compilation, const struct builder *b,
                             MlirOperation op)
 {
-    (void)compilation;
-    (void)b;
     if (is_elementwise(op) && is_f32_vector(ir_result(op, 0)))
         set_flag(op, "exact");
     return KEEP;
@@ -110,7 +108,6 @@ static MlirValue mark_exact(struct compilation *compilation, const struct builde
 static MlirValue simplify_op(struct compilation *compilation, const struct builder *b,
                              MlirOperation op)
 {
-    (void)compilation;
     if (IS_ANY(op, "arith.addf", "arith.mulf", "arith.maximumf", "arith.minimumf", "arith.maxnumf",
                "arith.minnumf"))
         put_constant_last(op);

@@ -107,7 +107,7 @@ struct registers reverse_lanes(const struct select_site *site, struct registers 
         source[i] = i ^ (MIN(lanes * size, VECTOR_BYTES) - size);
     struct registers out = new_registers(site, x.count);
     for (int i = 0; i < x.count; i++)
-        out.at[i] = permute(site, x.at[x.count - 1 - i], source);
+        out.at[i] = permute_by(site, x.at[x.count - 1 - i], source);
     return out;
 }
 

@@ -69,7 +69,7 @@ static struct step step_of(const struct select_site *site, const char *name, boo
 {
     struct step step = {name, is_call, operand_count(site->op), {{0}}, {NULL}};
     for (int i = 0; i < step.count; i++)
-        step.operands[i] = registers_of(site, ir_operand(site->op, i), plain(site->layout));
+        step.operands[i] = registers_of(site, ir_operand(site->op, i), as_ieee(site->layout));
     return step;
 }
 
@@ -136,7 +136,7 @@ static struct registers fill_with_bits(const struct select_site *site, uint64_t 
     if (is_mask(site->result))
         return fill(site, first_bytes(site, bits ? VECTOR_BYTES : 0), KEEP);
     bool has_high = type_bits(element_type(site->result)) == 64;
-    return fill(site, splat(site, scalar_word(site, (uint32_t)bits), site->layout.width),
+    return fill(site, splat_of(site, scalar_word(site, (uint32_t)bits), site->layout.width),
                 has_high ? splat_word(site, bits >> 32) : KEEP);
 }
 
@@ -181,11 +181,11 @@ struct registers select_broadcast(const struct select_site *site)
     if (constant_bits(site->result, &bits))
         return fill_with_bits(site, bits);
     MlirValue scalar = as_bits(b, ir_operand(site->op, 0));
-    MlirValue low = splat(site, ir_resize(b, scalar, TYPE_I32, true), site->layout.width);
+    MlirValue low = splat_of(site, ir_resize(b, scalar, TYPE_I32, true), site->layout.width);
     if (element_type(scalar) != TYPE_I64)
         return fill(site, is_mask(scalar) ? bytes_to_mask(site, low) : low, KEEP);
     MlirValue high = ir_resize(b, ir_binary_with(b, "arith.shrui", scalar, 32), TYPE_I32, false);
-    return fill(site, low, splat(site, high, 4));
+    return fill(site, low, splat_of(site, high, 4));
 }
 
 struct registers select_bitcast(const struct select_site *site)
@@ -376,7 +376,7 @@ struct registers select_select(const struct select_site *site)
         return select_whole_vectors(site);
     int yes = strip_inversions(&condition) ? 2 : 1;
     int no = 3 - yes;
-    struct registers mask = registers_of(site, condition, plain(site->layout));
+    struct registers mask = registers_of(site, condition, as_ieee(site->layout));
     if (type_bits(element_type(site->result)) == 64) {
         struct registers twice = new_registers(site, 2 * mask.count);
         for (int i = 0; i < twice.count; i++)

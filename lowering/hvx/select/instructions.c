@@ -34,7 +34,7 @@ MlirValue splat_word(const struct select_site *site, uint32_t bits)
     return ir_constant(&site->b, site->selection->vector, bits);
 }
 
-MlirValue splat(const struct select_site *site, MlirValue scalar, int width)
+MlirValue splat_of(const struct select_site *site, MlirValue scalar, int width)
 {
     uint64_t bits;
     if (!ir_constant_bits(scalar, &bits))
@@ -81,7 +81,8 @@ MlirValue any_byte(const struct select_site *site, MlirValue predicate)
 }
 
 /* vdelta settles a byte's position one bit at a time, from the highest down. */
-MlirValue permute(const struct select_site *site, MlirValue x, const uint8_t source[VECTOR_BYTES])
+MlirValue permute_by(const struct select_site *site, MlirValue x,
+                     const uint8_t source[VECTOR_BYTES])
 {
     uint8_t control[VECTOR_BYTES] = {0};
     for (int to = 0; to < VECTOR_BYTES; to++)

@@ -1,7 +1,7 @@
 /* Moves a value from one layout to another. */
 #include "lowering/hvx/select/registers.h"
 
-struct layout plain(struct layout layout)
+struct layout as_ieee(struct layout layout)
 {
     layout.qf32 = false;
     return layout;

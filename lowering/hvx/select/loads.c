@@ -92,10 +92,11 @@ static struct registers take_odd_step(const struct select_site *site, struct reg
     for (int i = 0; i < out.count; i++) {
         MlirValue merged = register_at(x, i * step);
         for (int j = 1; j < step && (i * step) + j < x.count; j++) {
-            MlirValue mask = PREDICATE(site, "veqb", owners, splat(site, scalar_word(site, j), 1));
+            MlirValue mask =
+                PREDICATE(site, "veqb", owners, splat_of(site, scalar_word(site, j), 1));
             merged = VECTOR(site, "vmux", mask, x.at[(i * step) + j], merged);
         }
-        out.at[i] = permute(site, merged, source);
+        out.at[i] = permute_by(site, merged, source);
     }
     return out;
 }

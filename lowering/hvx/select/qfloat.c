@@ -73,8 +73,8 @@ struct registers select_float_add(const struct select_site *site)
 
 struct registers select_float_multiply(const struct select_site *site)
 {
-    struct registers x = registers_of(site, ir_operand(site->op, 0), plain(site->layout));
-    struct registers y = registers_of(site, ir_operand(site->op, 1), plain(site->layout));
+    struct registers x = registers_of(site, ir_operand(site->op, 0), as_ieee(site->layout));
+    struct registers y = registers_of(site, ir_operand(site->op, 1), as_ieee(site->layout));
     struct registers out = new_registers(site, x.count);
     for (int i = 0; i < out.count; i++)
         out.at[i] =

@@ -96,7 +96,7 @@ struct registers natural_registers(const struct select_site *site, MlirValue val
 struct layout any_layout(const struct select_site *site, MlirValue value)
 {
     const struct version *first = layout_plan_of(site->selection, value)->versions;
-    return plain(first ? first->layout : planned_layout(site->selection, value));
+    return as_ieee(first ? first->layout : planned_layout(site->selection, value));
 }
 
 static struct values values_in(const GArray *array)

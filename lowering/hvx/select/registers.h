@@ -80,7 +80,7 @@ int register_count(int lanes, int width);
 int planes_of(MlirValue value); /* 2 for 64-bit lanes, which take two lists of registers; else 1 */
 MlirValue scalar_word(const struct select_site *site, int64_t value);
 MlirValue splat_word(const struct select_site *site, uint32_t bits);
-MlirValue splat(const struct select_site *site, MlirValue scalar, int width); /* of an i32 */
+MlirValue splat_of(const struct select_site *site, MlirValue scalar, int width); /* of an i32 */
 MlirValue constant_register(const struct select_site *site, const uint8_t bytes[VECTOR_BYTES]);
 MlirValue mask_to_bytes(const struct select_site *site, MlirValue predicate);
 MlirValue bytes_to_mask(const struct select_site *site, MlirValue bytes);
@@ -88,14 +88,15 @@ MlirValue first_bytes(const struct select_site *site, int count);
 MlirValue any_byte(const struct select_site *site, MlirValue predicate); /* a scalar i1 */
 /* Byte i of the result is byte source[i]. One pass through the permute network must suffice, as it
  * does for a broadcast, a reversal, or an odd stride. */
-MlirValue permute(const struct select_site *site, MlirValue x, const uint8_t source[VECTOR_BYTES]);
+MlirValue permute_by(const struct select_site *site, MlirValue x,
+                     const uint8_t source[VECTOR_BYTES]);
 
 /* layout_changes.c */
 static inline struct layout natural(int width)
 {
     return (struct layout){width, width, false};
 }
-struct layout plain(struct layout layout);
+struct layout as_ieee(struct layout layout);
 struct layout layout_for(int lanes, int width, int base_width); /* the nearest that is possible */
 /* The element in lane `position` of register `index`. */
 int element_at(struct layout layout, int index, int position);

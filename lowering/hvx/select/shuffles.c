@@ -34,7 +34,7 @@ MlirValue lanes_below(const struct select_site *site, MlirValue count, struct la
         rest = ir_binary_with(b, "arith.minsi", ir_binary_with(b, "arith.maxsi", rest, 0),
                               VECTOR_BYTES);
     return PREDICATE(site, BY_WIDTH(layout.width, "vgtub", "vgth", "vgtw"),
-                     splat(site, rest, layout.width), element_steps(site, layout));
+                     splat_of(site, rest, layout.width), element_steps(site, layout));
 }
 
 struct registers select_first_lanes(const struct select_site *site)
@@ -151,9 +151,10 @@ struct registers select_spread(const struct select_site *site)
     struct registers out = new_registers(site, planes * each);
     for (int i = 0; i < out.count; i++)
         out.at[i] =
-            i % each ? out.at[i - 1]
-                     : permute(site, x.at[(i / each * x.count / planes) + (offset / VECTOR_BYTES)],
-                               source);
+            i % each
+                ? out.at[i - 1]
+                : permute_by(site, x.at[(i / each * x.count / planes) + (offset / VECTOR_BYTES)],
+                             source);
     return out;
 }
 

@@ -2,9 +2,6 @@
  * from. Calls have been inlined by now, also inside combiners. */
 #include "lowering/ttir/canonicalize/canonicalize.h"
 
-#include "lowering/support/ops.h"
-#include "lowering/ttir/triton.h"
-
 struct pointer_trace {
     const GPtrArray *ops;
     GHashTable *reached; /* of values */

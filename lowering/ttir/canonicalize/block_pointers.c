@@ -294,7 +294,8 @@ static MlirValue padding(const struct builder *b, MlirOperation op,
 static void reduce_into(const struct builder *b, MlirOperation op, struct tile_access access,
                         MlirValue value)
 {
-    static const enum atomic_kind kinds[][3] = {
+    /* For signed, unsigned and float elements. The reader refuses what has no entry. */
+    static const uint8_t kinds[][3] = {
         [REDUCE_ADD] = {ATOMIC_ADD, ATOMIC_ADD, ATOMIC_FADD},
         [REDUCE_MIN] = {ATOMIC_MIN, ATOMIC_UMIN, ATOMIC_MIN},
         [REDUCE_MAX] = {ATOMIC_MAX, ATOMIC_UMAX, ATOMIC_MAX},

@@ -1,6 +1,5 @@
 /* Chooses the lane axis for each set of axes, from everything in the kernel that runs over that
  * set, so that the nests which write a tile and those which read it agree on its layout. */
-#include "lowering/graph/flow.h"
 #include "lowering/vectorize/plan/cost.h"
 #include "lowering/vectorize/plan/plan.h"
 

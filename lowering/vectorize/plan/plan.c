@@ -2,7 +2,6 @@
  * and then decides for each value, users first, whether to materialize it. */
 #include "lowering/vectorize/plan/plan.h"
 
-#include "lowering/graph/flow.h"
 #include "lowering/vectorize/plan/cost.h"
 
 /* From these costs on, reading a value back from scratch beats recomputing it. */
@@ -19,7 +18,8 @@ struct use_info *plan_info(const struct nest_plan *plan, const struct node *node
     return node->id < plan->node_count ? &plan->infos[node->id] : NULL;
 }
 
-bool is_fusion_boundary(const struct node *node)
+/* Whether a value is never recomputed, but read from scratch or a register, as a dot's is. */
+static bool is_fusion_boundary(const struct node *node)
 {
     return node->op == OP_RESULT || node->op == OP_PARAMETER || node->op == OP_DOT ||
            node->op == OP_ATOMIC || (node->op == OP_LOAD && node->axes.count == 0);

@@ -83,8 +83,6 @@ void plan_destroy(struct nest_plan *plan);
 /* NULL for a node made after the plan. */
 struct use_info *plan_info(const struct nest_plan *plan, const struct node *node);
 
-/* Whether a value is never recomputed, but read from scratch or a register, as a dot's is. */
-bool is_fusion_boundary(const struct node *node);
 /* Whether a statement runs an element at a time: an atomic, or a body with control flow. */
 bool is_serial_op(const struct node *statement);
 

@@ -124,10 +124,12 @@ static void take_kernel(void *context, unsigned index, const struct job_result *
     struct image_kernel *kernel = batch->image->kernels->pdata[batch->first + index];
     if (!result->signal && result->status == STATUS_OK)
         kernel->compiled = kernel_from_object(result->output, kernel->path, NULL);
-    if (kernel->compiled)
-        return;
     size_t size = 0;
     const char *errors = g_bytes_get_data(result->errors, &size);
+    if (kernel->compiled) {
+        fwrite(errors, 1, size, stderr); /* warnings */
+        return;
+    }
     g_string_append_len(batch->errors, errors, (gssize)size);
     if (size == 0)
         g_string_append_printf(batch->errors, "%s: error: the compiler was stopped\n",

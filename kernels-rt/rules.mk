@@ -54,8 +54,8 @@ $(foreach architecture,$(ARCHITECTURES),$(eval $(call RT_RULES,$(architecture)))
 
 .PHONY: math-tables accuracy
 math-tables:
-	$(PYTHON) kernels-rt/math/fit.py >$(BUILD)/curves.h
-	mv $(BUILD)/curves.h kernels-rt/math/curves.h
+	$(PYTHON) kernels-rt/math/fit.py >$(BUILD)/polynomials.h
+	mv $(BUILD)/polynomials.h kernels-rt/math/polynomials.h
 
 accuracy: all
 	@PATH="$(LLVM_BIN):$$PATH" $(PYTHON) -B tests/math/Inputs/sweep.py $(BUILD) --count 4194304

@@ -1,4 +1,4 @@
-/* The reciprocal and division. Negating an f32's bits nearly inverts it, and a curve gives the
+/* The reciprocal and division. Negating an f32's bits nearly inverts it, and a polynomial gives the
  * rest. */
 #include "kernels-rt/math/forms.h"
 #include "kernels-rt/math/unpack.h"
@@ -16,7 +16,7 @@ HELPER vector settle_reciprocal(vector x, vector bits)
 HELPER struct two reciprocal_of(struct two x, enum form form)
 {
     struct two result =
-        evaluate_fraction(form == FAST ? &reciprocal_rough_curve : &reciprocal_curve, x);
+        evaluate_fraction(form == FAST ? &reciprocal_rough_polynomial : &reciprocal_polynomial, x);
     BOTH (i) {
         vector magnitude = magnitude_of(x.at[i]);
         if (form == FINITE)
@@ -81,7 +81,7 @@ HELPER struct two divide_exactly(struct two x, struct two y, enum form form)
     struct two result;
     BOTH (i)
         result.at[i] = unpack(y.at[i]).significand;
-    result = evaluate_fraction(&reciprocal_curve, result);
+    result = evaluate_fraction(&reciprocal_polynomial, result);
     BOTH (i) {
         struct unpacked bottom = unpack(y.at[i]);
         /* 2^47 over the significand. */

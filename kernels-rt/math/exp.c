@@ -39,7 +39,7 @@ HELPER struct two expm1_of(struct two x, enum form form)
     struct two w;
     BOTH (i)
         w.at[i] = add(to_fixed(x.at[i], 24, 1), splat(1 << 24));
-    struct two ratio = evaluate(&expm1_curve, w);
+    struct two ratio = evaluate(&expm1_polynomial, w);
     struct two result = natural_power(x, form == FAST ? FINITE : form);
     BOTH (i) {
         vector power = result.at[i];
@@ -62,8 +62,8 @@ HELPER struct two sigmoid_of(struct two x, enum form form)
     /* qfloat cannot hold 1, but holds its lower neighbour, whose reciprocal rounds to 1. */
     BOTH (i)
         sum.at[i] = add_floats(sum.at[i], splat(ONE - 1));
-    struct two result =
-        evaluate_fraction(form == FAST ? &reciprocal_rough_curve : &reciprocal_curve, sum);
+    struct two result = evaluate_fraction(
+        form == FAST ? &reciprocal_rough_polynomial : &reciprocal_polynomial, sum);
     BOTH (i) {
         result.at[i] = excess(result.at[i], sum.at[i]);
         if (form == COMPLETE)

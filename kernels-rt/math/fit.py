@@ -1,6 +1,6 @@
-"""Fits the curves of curve.h and prints curves.h. `make math-tables` runs it.
+"""Fits the polynomials of piecewise.h and prints polynomials.h. `make math-tables` runs it.
 
-A curve maps an integer w to an integer, mostly to the bits of an f32 or to a correction of them.
+A polynomial maps an integer w to an integer, mostly to the bits of an f32 or to a correction of them.
 Each segment is fitted by least squares at Chebyshev nodes, a coefficient is rounded and the rest
 are fitted again, and then the neighbouring integers are tried on an exact model of the evaluation.
 """
@@ -19,12 +19,12 @@ Function = Callable[[Reals], Reals]
 
 BINADE = 1 << 23
 ONE = 127 * BINADE
-SPAN = 4 * BINADE  # of saturating.c's curves
+SPAN = 4 * BINADE  # of saturating.c's polynomials
 HALFWORD = range(-(1 << 15), 1 << 15)
 
 
 @dataclass(frozen=True)
-class Curve:
+class Polynomial:
     name: str
     meaning: str
     function: Function
@@ -47,7 +47,7 @@ class Curve:
 @dataclass(frozen=True)
 class Segment:
     slope: int
-    terms: tuple[int, ...]  # for Curve.powers
+    terms: tuple[int, ...]  # for Polynomial.powers
     constant: int
     bend: tuple[int, int]  # the least and the greatest sum of the terms
     error: float
@@ -100,59 +100,59 @@ def root_bits(w: Reals, power: float) -> Reals:
 
 
 HALVED = (ONE + BINADE) // 2
-EXP2 = Curve(
+EXP2 = Polynomial(
     "exp2",
     "The bits of 2^(w / 2^23), less w.",
     lambda w: bits_of(2 ** (w / BINADE)) - w,
     degree=3,
     pins={0: ONE},
 )
-RECIPROCAL = Curve(
+RECIPROCAL = Polynomial(
     "reciprocal",
     "The bits of 1 / x plus those of x, by x's fraction.",
     lambda w: bits_of(1 / number_of(w + ONE)) + w + ONE,
     degree=4,
     pins={0: 2 * ONE, BINADE - 1: 2 * ONE - 1},
 )
-CURVES = [
+POLYNOMIALS = [
     EXP2,
     replace(EXP2, name="exp2_rough", degree=2, has_c1=False),
     RECIPROCAL,
     replace(RECIPROCAL, name="reciprocal_rough", degree=3, has_c1=False),
-    Curve(
+    Polynomial(
         "expm1",
         "The bits of expm1(x) / x, for x from -1 to 1.",
         lambda w: bits_of(ratio(np.expm1, w / (2 * BINADE) - 1)),
         degree=3,
         input_bits=25,
     ),
-    Curve(
+    Polynomial(
         "sqrt",
         "The bits of sqrt(x) less half those of x, by the fraction of that half.",
         lambda w: root_bits(w, 0.5) - (w + HALVED),
         degree=3,
         pins={BINADE // 2: ONE // 2},
     ),
-    Curve(
+    Polynomial(
         "rsqrt",
         "The bits of 1 / sqrt(x) plus half those of x, by the fraction of that half.",
         lambda w: root_bits(w, -0.5) + (w + HALVED),
         degree=4,
         pins={BINADE // 2: ONE + ONE // 2},
     ),
-    Curve(
+    Polynomial(
         "log",
         "The bits of log(1 + d) / d, by the bits of 1 + d less those of 3/4.",
         lambda w: bits_of(ratio(np.log1p, log_offset(w))),
         degree=3,
     ),
-    Curve(
+    Polynomial(
         "log2",
         "The same in base 2.",
         lambda w: bits_of(ratio(log2_1p, log_offset(w))),
         degree=3,
     ),
-    Curve(
+    Polynomial(
         "log2_rough",
         "log2(x) in Q23 less the bits of x, by x's fraction.",
         lambda w: log2_1p(w / BINADE) * BINADE - w - ONE,
@@ -160,7 +160,7 @@ CURVES = [
         has_c1=False,
         pins={0: -ONE},
     ),
-    Curve(
+    Polynomial(
         "tanh",
         "The bits of tanh(x) / min(x, 1), by the bits of x + 5/8 less those of 5/8.",
         levelled(np.tanh, 0.625, 1),
@@ -170,7 +170,7 @@ CURVES = [
         low_unit=2,
         pins={SPAN - 1: ONE},
     ),
-    Curve(
+    Polynomial(
         "erf",
         "The bits of erf(x) / min(2 x, 1), by twice the bits of x + 1/4 less those of 1/4.",
         lambda w: levelled(erf, 0.25, 0.5)(w / 2),
@@ -180,7 +180,7 @@ CURVES = [
         low_unit=1,
         pins={2 * SPAN - 2: ONE},
     ),
-    Curve(
+    Polynomial(
         "tanh_rough",
         "tanh(x) in Q23, by the bits of x + 1/2 less those of 1/2.",
         lambda w: np.tanh(distance(w, 0.5)) * BINADE,
@@ -190,7 +190,7 @@ CURVES = [
         low_unit=3,
         pins={1: 0, SPAN - 1: BINADE},  # qfloat's 0 + 1/2 is one step high
     ),
-    Curve(
+    Polynomial(
         "erf_rough",
         "erf(x) in Q23, by the bits of x + 1/4 less those of 1/4.",
         lambda w: erf(distance(w, 0.25)) * BINADE,
@@ -200,7 +200,7 @@ CURVES = [
         low_unit=3,
         pins={1: 0, SPAN - 1: BINADE},
     ),
-    Curve(
+    Polynomial(
         "sinc",
         "The bits of sin(x) / x, for x from 0 to pi / 2.",
         lambda w: bits_of(ratio(np.sin, (w + 0.5) * math.pi / 2**25)),
@@ -215,35 +215,35 @@ def multiply_q15(x: Integers | int, y: Integers | int) -> Integers:
     return np.asarray((x * y + (1 << 14)) >> 15)
 
 
-def bend_of(curve: Curve, terms: tuple[int, ...], r: Integers) -> Integers:
-    by_power = dict(zip(curve.powers, terms, strict=True))
+def bend_of(polynomial: Polynomial, terms: tuple[int, ...], r: Integers) -> Integers:
+    by_power = dict(zip(polynomial.powers, terms, strict=True))
     total = np.zeros_like(r)
-    for power in range(curve.degree, 0, -1):
+    for power in range(polynomial.degree, 0, -1):
         total = total + by_power.get(power, 0)
         if int(total.min()) not in HALFWORD or int(total.max()) not in HALFWORD:
-            raise ValueError(f"{curve.name} bends too much for its low_unit")
+            raise ValueError(f"{polynomial.name} bends too much for its low_unit")
         total = multiply_q15(total, r)
     return total
 
 
-def position_of(curve: Curve, w: Integers) -> Integers:
+def position_of(polynomial: Polynomial, w: Integers) -> Integers:
     """r, in Q15."""
-    return (w % curve.width << 16) // curve.width - (1 << 15)
+    return (w % polynomial.width << 16) // polynomial.width - (1 << 15)
 
 
-def first_guess(curve: Curve, start: int, pins: dict[int, int]) -> list[int]:
+def first_guess(polynomial: Polynomial, start: int, pins: dict[int, int]) -> list[int]:
     """The slope and the terms."""
-    nodes = start + (1 - np.cos(np.linspace(0, math.pi, 129))) / 2 * (curve.width - 1)
+    nodes = start + (1 - np.cos(np.linspace(0, math.pi, 129))) / 2 * (polynomial.width - 1)
     w = np.concatenate([nodes, list(pins)])
-    wanted = np.concatenate([curve.function(nodes), list(pins.values())])
+    wanted = np.concatenate([polynomial.function(nodes), list(pins.values())])
     weight = np.concatenate([np.ones_like(nodes), np.full(len(pins), 1e3)])
-    r = (w - start + 0.5) / curve.width * 2 - 1 - 2.0**-16  # the model truncates r
-    columns = [(w - start) / (1 << 15)] + [r**power * curve.low_unit for power in curve.powers]
+    r = (w - start + 0.5) / polynomial.width * 2 - 1 - 2.0**-16  # the model truncates r
+    columns = [(w - start) / (1 << 15)] + [r**power * polynomial.low_unit for power in polynomial.powers]
     wanted -= wanted[0]
     chosen: dict[int, int] = {}
     for index in [0, *range(len(columns) - 1, 0, -1)]:
         free = [i for i in range(len(columns)) if i not in chosen]
-        if index == 0 and curve.has_c1:
+        if index == 0 and polynomial.has_c1:
             free.remove(1)
         matrix = np.column_stack([columns[i] for i in free] + [np.ones_like(w)])
         solution = np.linalg.lstsq(matrix * weight[:, None], wanted * weight, rcond=None)[0]
@@ -252,19 +252,19 @@ def first_guess(curve: Curve, start: int, pins: dict[int, int]) -> list[int]:
     return [chosen[i] for i in range(len(columns))]
 
 
-def fit_segment(curve: Curve, start: int) -> Segment:
-    pins = {w: value for w, value in curve.pins.items() if 0 <= w - start < curve.width}
-    samples = np.linspace(start, start + curve.width - 1, 4093).astype(np.int64)
+def fit_segment(polynomial: Polynomial, start: int) -> Segment:
+    pins = {w: value for w, value in polynomial.pins.items() if 0 <= w - start < polynomial.width}
+    samples = np.linspace(start, start + polynomial.width - 1, 4093).astype(np.int64)
     w = np.concatenate([np.array(list(pins), np.int64), samples])
-    wanted = curve.function(w.astype(np.float64))
-    r = position_of(curve, w)
-    slope, *guess = first_guess(curve, start, pins)
+    wanted = polynomial.function(w.astype(np.float64))
+    r = position_of(polynomial, w)
+    slope, *guess = first_guess(polynomial, start, pins)
     if slope not in HALFWORD:
-        raise ValueError(f"{curve.name} is too steep for its input_bits")
+        raise ValueError(f"{polynomial.name} is too steep for its input_bits")
 
     def candidate(terms: tuple[int, ...]) -> Segment:
-        bend = bend_of(curve, terms, r)
-        value = multiply_q15(w, slope) + bend * curve.low_unit
+        bend = bend_of(polynomial, terms, r)
+        value = multiply_q15(w, slope) + bend * polynomial.low_unit
         missing = wanted - value
         constant = round((missing.min() + missing.max()) / 2)
         for pinned in pins.values():
@@ -277,28 +277,28 @@ def fit_segment(curve: Curve, start: int) -> Segment:
     return min(map(candidate, nearby), key=lambda segment: round(segment.error, 2))
 
 
-def split_constant(curve: Curve, segment: Segment, high_unit: int) -> tuple[int, int] | None:
+def split_constant(polynomial: Polynomial, segment: Segment, high_unit: int) -> tuple[int, int] | None:
     """high and c0, such that c0 plus the terms stays within a halfword."""
     nearest = round(segment.constant / high_unit)
     for high in range(nearest - 8, nearest + 9):
-        c0, rest = divmod(segment.constant - high * high_unit, curve.low_unit)
+        c0, rest = divmod(segment.constant - high * high_unit, polynomial.low_unit)
         if rest == 0 and high in HALFWORD and all(int(c0 + b) in HALFWORD for b in segment.bend):
             return high, c0
     return None
 
 
-def rows_of(curve: Curve, segments: list[Segment]) -> tuple[int, Integers]:
+def rows_of(polynomial: Polynomial, segments: list[Segment]) -> tuple[int, Integers]:
     """The high unit, and the coefficients in rows of 16."""
     for high_unit in range(0xFFFF, 0x4000, -1):
         table = []
         for segment in segments:
-            split = split_constant(curve, segment, high_unit)
+            split = split_constant(polynomial, segment, high_unit)
             if split is None:
                 break
             table.append((segment.slope, *split, *segment.terms))
         else:
             return high_unit, np.array(table).T.reshape(-1, 16)
-    raise ValueError(f"no unit fits the constants of {curve.name}")
+    raise ValueError(f"no unit fits the constants of {polynomial.name}")
 
 
 def register_of(rows: list[bytes]) -> str:
@@ -312,20 +312,20 @@ def register_of(rows: list[bytes]) -> str:
     return "    {" + ",\n     ".join(lines) + "}"
 
 
-def curve_text(curve: Curve) -> Iterator[str]:
-    segments = [fit_segment(curve, w) for w in range(0, 1 << curve.input_bits, curve.width)]
-    high_unit, rows = rows_of(curve, segments)
+def polynomial_text(polynomial: Polynomial) -> Iterator[str]:
+    segments = [fit_segment(polynomial, w) for w in range(0, 1 << polynomial.input_bits, polynomial.width)]
+    high_unit, rows = rows_of(polynomial, segments)
     tables = [
         np.concatenate([row & 255, row >> 8 & 255]).astype(np.uint8).tobytes() for row in rows
     ]
     error = max(segment.error for segment in segments)
-    yield f"/* {curve.meaning} Off by about {error:.1f}. */"
-    yield f"static const struct curve {curve.name}_curve = {{"
+    yield f"/* {polynomial.meaning} Off by about {error:.1f}. */"
+    yield f"static const struct polynomial {polynomial.name}_polynomial = {{"
     yield (
-        f"    .input_bits = {curve.input_bits}, .segment_bits = {curve.segment_bits},"
-        f" .degree = {curve.degree}, .has_c1 = {str(curve.has_c1).lower()},"
+        f"    .input_bits = {polynomial.input_bits}, .segment_bits = {polynomial.segment_bits},"
+        f" .degree = {polynomial.degree}, .has_c1 = {str(polynomial.has_c1).lower()},"
     )
-    yield f"    .low_unit = {curve.low_unit}, .high_unit = {high_unit},"
+    yield f"    .low_unit = {polynomial.low_unit}, .high_unit = {high_unit},"
     for i in range(0, len(tables), 4):
         yield f"    .rows[{i // 4}].words ="
         yield register_of(tables[i : i + 4]) + ","
@@ -355,9 +355,9 @@ def turns_per_radian() -> Iterator[str]:
 
 def main() -> None:
     print("/* Written by fit.py. */")
-    print("#ifndef TRIHEX_MATH_CURVES_H\n#define TRIHEX_MATH_CURVES_H\n")
-    print('#include "kernels-rt/math/curve.h"\n\n// clang-format off')
-    for line in itertools.chain(*map(curve_text, CURVES), log2_series(), turns_per_radian()):
+    print("#ifndef TRIHEX_MATH_POLYNOMIALS_H\n#define TRIHEX_MATH_POLYNOMIALS_H\n")
+    print('#include "kernels-rt/math/piecewise.h"\n\n// clang-format off')
+    for line in itertools.chain(*map(polynomial_text, POLYNOMIALS), log2_series(), turns_per_radian()):
         print(line)
     print("// clang-format on\n\n#endif")
 

@@ -4,8 +4,8 @@
 #define TRIHEX_MATH_FORMS_H
 
 #include "kernels-rt/math/convert.h"
-#include "kernels-rt/math/curves.h"
 #include "kernels-rt/math/math.h"
+#include "kernels-rt/math/polynomials.h"
 
 enum form { COMPLETE, FINITE, FAST, EXACT };
 

@@ -1,4 +1,4 @@
-/* log, log2 and log1p. A curve gives log(1 + d) / d, which keeps small results accurate. */
+/* log, log2 and log1p. A polynomial gives log(1 + d) / d, which keeps small results accurate. */
 #include "kernels-rt/math/log.h"
 
 #define LN_2 0.693147180559945309F
@@ -11,7 +11,7 @@ HELPER struct two logarithm(struct two x, struct two offset, enum base base)
     struct two result;
     BOTH (i)
         result.at[i] = reduce(x.at[i]).place;
-    result = evaluate(base == BASE_2 ? &log2_curve : &log_curve, result);
+    result = evaluate(base == BASE_2 ? &log2_polynomial : &log_polynomial, result);
     BOTH (i) {
         vector whole = to_float(reduce(x.at[i]).exponent, 0);
         if (base == BASE_E)
@@ -26,9 +26,9 @@ HELPER struct two logarithm(struct two x, struct two offset, enum base base)
 /* Less accurate near 1: an f32's bits are nearly its logarithm already. */
 HELPER struct two rough_logarithm(struct two x, enum base base)
 {
-    struct two bow = evaluate_fraction(&log2_rough_curve, x);
+    struct two correction = evaluate_fraction(&log2_rough_polynomial, x);
     BOTH (i) {
-        vector fixed = add(x.at[i], bow.at[i]);
+        vector fixed = add(x.at[i], correction.at[i]);
         x.at[i] = base == BASE_2
                       ? to_float(fixed, 23)
                       : multiply_floats(to_float(fixed, 0), splat_float(LN_2 * 0x1p-23F));

@@ -1,5 +1,5 @@
-/* Square roots. Halving an f32's bits nearly takes its root, and a curve over two binades gives the
- * rest. */
+/* Square roots. Halving an f32's bits nearly takes its root, and a polynomial over two binades
+ * gives the rest. */
 #include "kernels-rt/math/forms.h"
 #include "kernels-rt/math/unpack.h"
 
@@ -19,9 +19,9 @@ HELPER mask is_normal_or_more(vector x)
 HELPER struct two plain_root(struct two x)
 {
     struct two half = halve(x);
-    struct two bow = evaluate_fraction(&sqrt_curve, half);
+    struct two correction = evaluate_fraction(&sqrt_polynomial, half);
     BOTH (i)
-        x.at[i] = add(half.at[i], bow.at[i]);
+        x.at[i] = add(half.at[i], correction.at[i]);
     return x;
 }
 
@@ -43,7 +43,7 @@ HELPER struct two sqrt_of(struct two x, enum form form)
 HELPER struct two rsqrt_of(struct two x, enum form form)
 {
     struct two half = halve(x);
-    struct two result = evaluate_fraction(&rsqrt_curve, half);
+    struct two result = evaluate_fraction(&rsqrt_polynomial, half);
     BOTH (i) {
         vector root = subtract(result.at[i], half.at[i]);
         if (form == FINITE)

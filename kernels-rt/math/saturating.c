@@ -1,35 +1,36 @@
-/* tanh and erf, odd functions that level off at 1. Each is one curve over the bits of |x| plus a
- * constant, so that its segments double in width from binade to binade as the function flattens. */
+/* tanh and erf, odd functions that level off at 1. Each is one polynomial over the bits of |x| plus
+ * a constant, so that its segments double in width from binade to binade as the function flattens.
+ */
 #include "kernels-rt/math/forms.h"
 
 #define SPAN (4 * BINADE)
 
-HELPER struct two along(const struct curve *curve, struct two x, float origin)
+HELPER struct two along(const struct polynomial *polynomial, struct two x, float origin)
 {
     BOTH (i) {
         vector moved = add_floats(magnitude_of(x.at[i]), splat_float(origin));
         x.at[i] = at_most(subtract(moved, splat_float(origin)), SPAN - 1);
-        if (curve->input_bits > 25) /* halves a slope that would not fit */
+        if (polynomial->input_bits > 25) /* halves a slope that would not fit */
             x.at[i] = add(x.at[i], x.at[i]);
     }
-    return evaluate(curve, x);
+    return evaluate(polynomial, x);
 }
 
-/* The curve gives the value in Q23. */
-HELPER struct two roughly(const struct curve *curve, struct two x, float origin)
+/* The polynomial gives the value in Q23. */
+HELPER struct two roughly(const struct polynomial *polynomial, struct two x, float origin)
 {
-    struct two value = along(curve, x, origin);
+    struct two value = along(polynomial, x, origin);
     BOTH (i)
         x.at[i] = with_sign_of(x.at[i], to_float(at_most(value.at[i], 1 << 23), 23));
     return x;
 }
 
-/* The curve gives an f32: the value where |x| * 2^zoom is 1 or more, and below that the value over
- * that product, which keeps small results accurate. */
-HELPER struct two accurately(const struct curve *curve, struct two x, float origin, int zoom,
-                             enum form form)
+/* The polynomial gives an f32: the value where |x| * 2^zoom is 1 or more, and below that the value
+ * over that product, which keeps small results accurate. */
+HELPER struct two accurately(const struct polynomial *polynomial, struct two x, float origin,
+                             int zoom, enum form form)
 {
-    struct two result = along(curve, x, origin);
+    struct two result = along(polynomial, x, origin);
     BOTH (i) {
         vector value = at_most(result.at[i], ONE);
         vector small =
@@ -43,14 +44,14 @@ HELPER struct two accurately(const struct curve *curve, struct two x, float orig
 
 HELPER struct two tanh_of(struct two x, enum form form)
 {
-    return form == FAST ? roughly(&tanh_rough_curve, x, 0.5F)
-                        : accurately(&tanh_curve, x, 0.625F, 0, form);
+    return form == FAST ? roughly(&tanh_rough_polynomial, x, 0.5F)
+                        : accurately(&tanh_polynomial, x, 0.625F, 0, form);
 }
 
 HELPER struct two erf_of(struct two x, enum form form)
 {
-    return form == FAST ? roughly(&erf_rough_curve, x, 0.25F)
-                        : accurately(&erf_curve, x, 0.25F, 1, form);
+    return form == FAST ? roughly(&erf_rough_polynomial, x, 0.25F)
+                        : accurately(&erf_polynomial, x, 0.25F, 1, form);
 }
 
 DEFINE_FORMS(DEFINE_UNARY, tanh)

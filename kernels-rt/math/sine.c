@@ -34,9 +34,9 @@ HELPER struct two wave(struct two x, bool is_cosine, enum form form)
     struct two result;
     BOTH (i) {
         phase.at[i] = is_cosine ? add(phase_of(x.at[i]), splat(QUARTER_TURN)) : phase_of(x.at[i]);
-        result.at[i] = Q6_Vuw_vlsr_VuwR(distance_of(phase.at[i]), 31 - sinc_curve.input_bits);
+        result.at[i] = Q6_Vuw_vlsr_VuwR(distance_of(phase.at[i]), 31 - sinc_polynomial.input_bits);
     }
-    result = evaluate(&sinc_curve, result);
+    result = evaluate(&sinc_polynomial, result);
     BOTH (i) {
         vector magnitude = magnitude_of(x.at[i]);
         vector angle = to_float(multiply_q31(distance_of(phase.at[i]), splat(QUARTER_PI)), 30);

@@ -93,7 +93,7 @@ HELPER void multiply_then_add(const struct dot *dot, trihex_dot *multiply, char 
     }
 }
 
-HELPER void multiply_carefully(struct dot dot, trihex_dot *multiply, void *work, int size)
+HELPER void multiply_nonfinite(struct dot dot, trihex_dot *multiply, void *work, int size)
 {
     int risks = dot.k > 0 ? find_risks(&dot, size) : 0;
     if (risks & RISKY_OPERAND)
@@ -109,7 +109,7 @@ void trihex_dot_f32(void *out, const void *addend, const void *a, const void *b,
                     int32_t n, int32_t k, int32_t out_stride, int32_t a_stride, int32_t b_stride,
                     void *work)
 {
-    multiply_carefully((struct dot){out, addend, a, b, m, n, k, out_stride, a_stride, b_stride},
+    multiply_nonfinite((struct dot){out, addend, a, b, m, n, k, out_stride, a_stride, b_stride},
                        trihex_dot_f32_fast, work, 4);
 }
 
@@ -117,7 +117,7 @@ void trihex_dot_f16(void *out, const void *addend, const void *a, const void *b,
                     int32_t n, int32_t k, int32_t out_stride, int32_t a_stride, int32_t b_stride,
                     void *work)
 {
-    multiply_carefully((struct dot){out, addend, a, b, m, n, k, out_stride, a_stride, b_stride},
+    multiply_nonfinite((struct dot){out, addend, a, b, m, n, k, out_stride, a_stride, b_stride},
                        trihex_dot_f16_fast, work, 2);
 }
 

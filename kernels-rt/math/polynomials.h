@@ -1,12 +1,12 @@
 /* Written by fit.py. */
-#ifndef TRIHEX_MATH_CURVES_H
-#define TRIHEX_MATH_CURVES_H
+#ifndef TRIHEX_MATH_POLYNOMIALS_H
+#define TRIHEX_MATH_POLYNOMIALS_H
 
-#include "kernels-rt/math/curve.h"
+#include "kernels-rt/math/piecewise.h"
 
 // clang-format off
 /* The bits of 2^(w / 2^23), less w. Off by about 2.1. */
-static const struct curve exp2_curve = {
+static const struct polynomial exp2_polynomial = {
     .input_bits = 23, .segment_bits = 4, .degree = 3, .has_c1 = true,
     .low_unit = 1, .high_unit = 65532,
     .rows[0].words =
@@ -22,7 +22,7 @@ static const struct curve exp2_curve = {
 };
 
 /* The bits of 2^(w / 2^23), less w. Off by about 10.4. */
-static const struct curve exp2_rough_curve = {
+static const struct polynomial exp2_rough_polynomial = {
     .input_bits = 23, .segment_bits = 4, .degree = 2, .has_c1 = false,
     .low_unit = 1, .high_unit = 65532,
     .rows[0].words =
@@ -33,7 +33,7 @@ static const struct curve exp2_rough_curve = {
 };
 
 /* The bits of 1 / x plus those of x, by x's fraction. Off by about 2.5. */
-static const struct curve reciprocal_curve = {
+static const struct polynomial reciprocal_polynomial = {
     .input_bits = 23, .segment_bits = 4, .degree = 4, .has_c1 = true,
     .low_unit = 1, .high_unit = 65533,
     .rows[0].words =
@@ -49,7 +49,7 @@ static const struct curve reciprocal_curve = {
 };
 
 /* The bits of 1 / x plus those of x, by x's fraction. Off by about 3.8. */
-static const struct curve reciprocal_rough_curve = {
+static const struct polynomial reciprocal_rough_polynomial = {
     .input_bits = 23, .segment_bits = 4, .degree = 3, .has_c1 = false,
     .low_unit = 1, .high_unit = 65533,
     .rows[0].words =
@@ -65,7 +65,7 @@ static const struct curve reciprocal_rough_curve = {
 };
 
 /* The bits of expm1(x) / x, for x from -1 to 1. Off by about 2.2. */
-static const struct curve expm1_curve = {
+static const struct polynomial expm1_polynomial = {
     .input_bits = 25, .segment_bits = 4, .degree = 3, .has_c1 = true,
     .low_unit = 1, .high_unit = 65493,
     .rows[0].words =
@@ -81,7 +81,7 @@ static const struct curve expm1_curve = {
 };
 
 /* The bits of sqrt(x) less half those of x, by the fraction of that half. Off by about 2.4. */
-static const struct curve sqrt_curve = {
+static const struct polynomial sqrt_polynomial = {
     .input_bits = 23, .segment_bits = 4, .degree = 3, .has_c1 = true,
     .low_unit = 1, .high_unit = 65535,
     .rows[0].words =
@@ -97,7 +97,7 @@ static const struct curve sqrt_curve = {
 };
 
 /* The bits of 1 / sqrt(x) plus half those of x, by the fraction of that half. Off by about 2.5. */
-static const struct curve rsqrt_curve = {
+static const struct polynomial rsqrt_polynomial = {
     .input_bits = 23, .segment_bits = 4, .degree = 4, .has_c1 = true,
     .low_unit = 1, .high_unit = 65535,
     .rows[0].words =
@@ -113,7 +113,7 @@ static const struct curve rsqrt_curve = {
 };
 
 /* The bits of log(1 + d) / d, by the bits of 1 + d less those of 3/4. Off by about 2.4. */
-static const struct curve log_curve = {
+static const struct polynomial log_polynomial = {
     .input_bits = 23, .segment_bits = 4, .degree = 3, .has_c1 = true,
     .low_unit = 1, .high_unit = 65535,
     .rows[0].words =
@@ -129,7 +129,7 @@ static const struct curve log_curve = {
 };
 
 /* The same in base 2. Off by about 2.3. */
-static const struct curve log2_curve = {
+static const struct polynomial log2_polynomial = {
     .input_bits = 23, .segment_bits = 4, .degree = 3, .has_c1 = true,
     .low_unit = 1, .high_unit = 65535,
     .rows[0].words =
@@ -145,7 +145,7 @@ static const struct curve log2_curve = {
 };
 
 /* log2(x) in Q23 less the bits of x, by x's fraction. Off by about 2.6. */
-static const struct curve log2_rough_curve = {
+static const struct polynomial log2_rough_polynomial = {
     .input_bits = 23, .segment_bits = 4, .degree = 3, .has_c1 = false,
     .low_unit = 1, .high_unit = 65535,
     .rows[0].words =
@@ -161,7 +161,7 @@ static const struct curve log2_rough_curve = {
 };
 
 /* The bits of tanh(x) / min(x, 1), by the bits of x + 5/8 less those of 5/8. Off by about 4.0. */
-static const struct curve tanh_curve = {
+static const struct polynomial tanh_polynomial = {
     .input_bits = 25, .segment_bits = 5, .degree = 4, .has_c1 = true,
     .low_unit = 2, .high_unit = 65529,
     .rows[0].words =
@@ -187,7 +187,7 @@ static const struct curve tanh_curve = {
 };
 
 /* The bits of erf(x) / min(2 x, 1), by twice the bits of x + 1/4 less those of 1/4. Off by about 2.5. */
-static const struct curve erf_curve = {
+static const struct polynomial erf_polynomial = {
     .input_bits = 26, .segment_bits = 5, .degree = 4, .has_c1 = true,
     .low_unit = 1, .high_unit = 65267,
     .rows[0].words =
@@ -213,7 +213,7 @@ static const struct curve erf_curve = {
 };
 
 /* tanh(x) in Q23, by the bits of x + 1/2 less those of 1/2. Off by about 8.9. */
-static const struct curve tanh_rough_curve = {
+static const struct polynomial tanh_rough_polynomial = {
     .input_bits = 25, .segment_bits = 4, .degree = 4, .has_c1 = false,
     .low_unit = 3, .high_unit = 65446,
     .rows[0].words =
@@ -229,7 +229,7 @@ static const struct curve tanh_rough_curve = {
 };
 
 /* erf(x) in Q23, by the bits of x + 1/4 less those of 1/4. Off by about 12.2. */
-static const struct curve erf_rough_curve = {
+static const struct polynomial erf_rough_polynomial = {
     .input_bits = 25, .segment_bits = 4, .degree = 4, .has_c1 = false,
     .low_unit = 3, .high_unit = 64457,
     .rows[0].words =
@@ -245,7 +245,7 @@ static const struct curve erf_rough_curve = {
 };
 
 /* The bits of sin(x) / x, for x from 0 to pi / 2. Off by about 2.3. */
-static const struct curve sinc_curve = {
+static const struct polynomial sinc_polynomial = {
     .input_bits = 24, .segment_bits = 4, .degree = 3, .has_c1 = true,
     .low_unit = 1, .high_unit = 65533,
     .rows[0].words =

@@ -5,9 +5,9 @@
  * unit and half of the multiplier. The shift unit, which all qfloat adds wait for, stays nearly
  * free.
  *
- * fit.py fits the curves, and models this file bit for bit. */
-#ifndef TRIHEX_MATH_CURVE_H
-#define TRIHEX_MATH_CURVE_H
+ * fit.py fits the polynomials, and models this file bit for bit. */
+#ifndef TRIHEX_MATH_PIECEWISE_H
+#define TRIHEX_MATH_PIECEWISE_H
 
 #include "kernels-rt/math/lanes.h"
 
@@ -28,7 +28,7 @@ union table {
  *
  *     slope * w / 2^15 + high * high_unit + (c0 + c1 r + c2 r^2 + ...) * low_unit.
  */
-struct curve {
+struct polynomial {
     int input_bits;   /* w is from 0 to 2^input_bits - 1 */
     int segment_bits; /* 4 or 5 */
     int degree;
@@ -44,17 +44,18 @@ struct segments {
     mask is_upper;
 };
 
-HELPER vector look_up_row(const struct curve *curve, vector index, int row)
+HELPER vector look_up_row(const struct polynomial *polynomial, vector index, int row)
 {
-    return Q6_Vb_vlut32_VbVbR_nomatch(index, curve->rows[row / 4].whole, row % 4);
+    return Q6_Vb_vlut32_VbVbR_nomatch(index, polynomial->rows[row / 4].whole, row % 4);
 }
 
-HELPER vector look_up(const struct curve *curve, struct segments segments, int coefficient)
+HELPER vector look_up(const struct polynomial *polynomial, struct segments segments,
+                      int coefficient)
 {
-    if (curve->segment_bits == 4)
-        return look_up_row(curve, segments.index, coefficient);
-    return choose(segments.is_upper, look_up_row(curve, segments.index, 2 * coefficient + 1),
-                  look_up_row(curve, segments.index, 2 * coefficient));
+    if (polynomial->segment_bits == 4)
+        return look_up_row(polynomial, segments.index, coefficient);
+    return choose(segments.is_upper, look_up_row(polynomial, segments.index, 2 * coefficient + 1),
+                  look_up_row(polynomial, segments.index, 2 * coefficient));
 }
 
 /* Sixteen bits of each lane: the first register's in the even halfwords, the second's in the odd.
@@ -64,35 +65,35 @@ HELPER vector halfwords_from(struct two w, int lowest_bit)
     return Q6_Vh_vasr_VwVwR(w.at[1], w.at[0], lowest_bit);
 }
 
-HELPER struct segments segments_of(const struct curve *curve, struct two w)
+HELPER struct segments segments_of(const struct polynomial *polynomial, struct two w)
 {
-    vector top = halfwords_from(w, curve->input_bits - curve->segment_bits - 8);
-    vector lower = curve->segment_bits == 4 ? top : keep_bits(top, 0x0f000f00);
+    vector top = halfwords_from(w, polynomial->input_bits - polynomial->segment_bits - 8);
+    vector lower = polynomial->segment_bits == 4 ? top : keep_bits(top, 0x0f000f00);
     return (struct segments){Q6_Vb_vshuffo_VbVb(Q6_V_vor_VV(top, splat(0x10001000)), lower),
                              Q6_Q_vcmp_gt_VhVh(top, splat(0x0fff0fff))};
 }
 
-HELPER struct two evaluate(const struct curve *curve, struct two w)
+HELPER struct two evaluate(const struct polynomial *polynomial, struct two w)
 {
     enum { SLOPE, HIGH, C0 };
-    struct segments segments = segments_of(curve, w);
-    vector r = halfwords_from(w, curve->input_bits - curve->segment_bits - 16);
+    struct segments segments = segments_of(polynomial, w);
+    vector r = halfwords_from(w, polynomial->input_bits - polynomial->segment_bits - 16);
     r = Q6_V_vxor_VV(r, splat(0x80008000));
 
-    int coefficient = C0 + curve->degree - !curve->has_c1;
-    vector low = look_up(curve, segments, coefficient);
+    int coefficient = C0 + polynomial->degree - !polynomial->has_c1;
+    vector low = look_up(polynomial, segments, coefficient);
 #pragma unroll
-    for (int power = curve->degree - 1; power >= 0; power--) {
+    for (int power = polynomial->degree - 1; power >= 0; power--) {
         low = Q6_Vh_vmpy_VhVh_s1_rnd_sat(low, r);
-        if (power != 1 || curve->has_c1)
-            low = Q6_Vh_vadd_VhVh(low, look_up(curve, segments, --coefficient));
+        if (power != 1 || polynomial->has_c1)
+            low = Q6_Vh_vadd_VhVh(low, look_up(polynomial, segments, --coefficient));
     }
 
-    vector high = look_up(curve, segments, HIGH);
-    vector slope = look_up(curve, segments, SLOPE);
+    vector high = look_up(polynomial, segments, HIGH);
+    vector slope = look_up(polynomial, segments, SLOPE);
     struct two parts = {{Q6_Vh_vshuffe_VhVh(high, low), Q6_Vh_vshuffo_VhVh(high, low)}};
     struct two slopes = {{Q6_Vh_vshuffe_VhVh(slope, slope), slope}};
-    int units = (int)((uint32_t)curve->high_unit << 16 | curve->low_unit);
+    int units = (int)((uint32_t)polynomial->high_unit << 16 | polynomial->low_unit);
     BOTH (i) {
         vector line = Q6_Vw_vmpyo_VwVh_s1_rnd_sat(w.at[i], slopes.at[i]);
         w.at[i] = Q6_Vw_vdmpyacc_VwVhRuh_sat(line, parts.at[i], units);
@@ -100,12 +101,12 @@ HELPER struct two evaluate(const struct curve *curve, struct two w)
     return w;
 }
 
-/* For a curve over the 23 bits of a fraction. */
-HELPER struct two evaluate_fraction(const struct curve *curve, struct two x)
+/* For a polynomial over the 23 bits of a fraction. */
+HELPER struct two evaluate_fraction(const struct polynomial *polynomial, struct two x)
 {
     BOTH (i)
         x.at[i] = keep_bits(x.at[i], FRACTION);
-    return evaluate(curve, x);
+    return evaluate(polynomial, x);
 }
 
 #endif

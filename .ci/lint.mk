@@ -41,8 +41,8 @@ stamps = $(1:%=$(BUILD)/lint/%.tidy)
 TIDY_FLAGS = $(GUEST_FLAGS) -mv73 -mhvx -mhvx-qfloat -nostdlibinc -isystem $(SYSROOT)/include \
     -Isim/guest -isystem $(BUILD)/lint/include
 $(call stamps,$(HOST_TIDY_FILES)): TIDY_FLAGS = $(HOST_FLAGS)
-$(call stamps,sim/qemu/packets.c): TIDY_FLAGS = $(HOST_FLAGS) -Wno-unused-parameter -isystem $(QEMU_USER)
-$(call stamps,sim/qemu/packets.c): | $(QEMU_USER)/qemu-hexagon
+$(call stamps,$(PLUGIN_SOURCES)): TIDY_FLAGS = $(HOST_FLAGS) -Wno-unused-parameter -isystem $(QEMU_USER)
+$(call stamps,$(PLUGIN_SOURCES)): | $(QEMU_USER)/qemu-hexagon
 
 $(call stamps,$(wildcard boards/start/*.c)): TIDY_FLAGS += -DTHREADS=2 -DSCRATCH_BYTES=128 \
     -DSTACK_BYTES=8192 -DSELFTEST=selftest -DUART_ADDRESS=0x1000

@@ -106,7 +106,8 @@ void compare_outcome(const struct test_case *test, const struct outcome *outcome
         if (ended_as_expected && test->has_expectations && case_owns_buffer(test, i))
             compare_buffer(&test->arguments[i], outcome->buffers->pdata[i], failures);
     const struct counts *counts = outcome->counts;
-    if (counts && test->max_packets >= 0 && counts->total.packets > (uint64_t)test->max_packets)
+    if (counts && test->max_packets >= 0 &&
+        counts->total.tally.packets > (uint64_t)test->max_packets)
         g_string_append_printf(failures, "took %" PRIu64 " packets; max_packets is %" PRId64 "\n",
-                               counts->total.packets, test->max_packets);
+                               counts->total.tally.packets, test->max_packets);
 }

@@ -53,6 +53,10 @@ static bool check_ending(const struct launch *launch, const struct memory *memor
     const char *place = launch->test->path;
     if (memory->plan->state == PLAN_FAULTED)
         return report_fault(memory, place, error);
+    if (ending->counts && ending->counts->bad_l2fetch.ended_run) {
+        g_autofree char *where = memory_describe(memory, ending->counts->bad_l2fetch.start);
+        return sim_fail(error, place, "the kernel started an l2fetch at %s", where);
+    }
     if (memory->plan->state != PLAN_RETURNED)
         return ending->reached_limit ? report_runaway(launch, error)
                                      : report_lost_simulator(launch, ending, error);

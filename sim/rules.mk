@@ -27,8 +27,11 @@ $(BUILD)/obj/$(notdir $(QEMU_USER)): | $(QEMU_USER)/qemu-hexagon
 $(LIBEXEC)/qemu-hexagon: $(BUILD)/obj/$(notdir $(QEMU_USER)) | $(QEMU_USER)/qemu-hexagon
 	install -D $(QEMU_USER)/qemu-hexagon $@
 
-$(LIBEXEC)/packets.so: sim/qemu/packets.c $(LIBEXEC)/qemu-hexagon
-	$(LLVM_BIN)/clang -O2 -Wall -shared -fPIC -I$(QEMU_USER) $(shell pkg-config --cflags glib-2.0) $< -o $@
+PLUGIN_SOURCES := sim/qemu/packets.c $(wildcard sim/qemu/plugin/*.c)
+
+$(LIBEXEC)/packets.so: $(PLUGIN_SOURCES) $(wildcard sim/qemu/plugin/*.h) $(LIBEXEC)/qemu-hexagon
+	$(LLVM_BIN)/clang -O2 -Wall -shared -fPIC -fvisibility=hidden -flto -fuse-ld=lld -I$(QEMU_USER) \
+	    $(shell pkg-config --cflags glib-2.0) $(PLUGIN_SOURCES) -o $@
 
 # Whoever ships the simulator ships QEMU's licence and our changes with it.
 $(BUILD)/share/trihex/qemu/COPYING: $(shell find sim/qemu -type f) $(LIBEXEC)/qemu-hexagon

@@ -46,6 +46,7 @@ static GStrv command_line(const struct simulator *simulator, const struct progra
                                program->count_from);
         if (simulator->packet_limit)
             g_string_append_printf(option, ",limit=%" PRIu64, simulator->packet_limit);
+        timing_to_options(simulator->timing, simulator->is_cold, option);
         g_strv_builder_add_many(words, "-plugin", option->str, NULL);
     }
     g_strv_builder_add(words, "--");
@@ -96,6 +97,8 @@ bool simulate(const struct simulator *simulator, const struct program *program,
     g_autofree char *text = NULL;
     if (ok && simulator->plugin && g_file_get_contents(path, &text, NULL, NULL) && *text) {
         ending->counts = counts_parse(text);
+        ending->counts->is_cold = simulator->is_cold;
+        ending->counts->clock_mhz = simulator->timing->has_clock ? simulator->timing->clock_mhz : 0;
         ending->reached_limit = ending->counts->reached_limit;
     }
     close(counts_file);

@@ -4,6 +4,7 @@
 
 #include "sim/counts.h"
 #include "sim/error.h"
+#include "sim/timing.h"
 
 /* With no plugin to count packets, the limit becomes one on CPU time, at this rate. */
 enum { PACKETS_PER_CPU_SECOND = 10000000 };
@@ -13,6 +14,8 @@ struct simulator {
     const char *plugin;    /* NULL counts nothing */
     int arch;              /* refuses later HVX instructions; 0 leaves the choice to QEMU */
     uint64_t packet_limit; /* for each thread; 0 is none */
+    const struct timing *timing;
+    bool is_cold; /* models L2, which starts empty */
 };
 
 struct program {

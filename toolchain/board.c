@@ -11,7 +11,7 @@
 
 #define SUFFIX ".json"
 
-enum { FILE_LIMIT = 1 << 20, FIRST_EXTENDED_QFLOAT = 79 };
+enum { FILE_LIMIT = 1 << 20, LARGEST_MEASURE = 100000, FIRST_EXTENDED_QFLOAT = 79 };
 
 static const struct number {
     const char *key;
@@ -30,6 +30,22 @@ static const struct number {
     {"buffer_address", offsetof(struct board, buffer.address), 0, UINT32_MAX},
     {"buffer_bytes", offsetof(struct board, buffer.bytes), 0, UINT32_MAX},
     {"uart_address", offsetof(struct board, uart_address), 0, UINT32_MAX},
+};
+
+/* These may have a fraction. */
+static const struct measure {
+    const char *key;
+    size_t offset;
+    double least;
+} measures[] = {
+    {"clock_mhz", offsetof(struct timing, clock_mhz), 1},
+    {"l2_miss_ns", offsetof(struct timing, l2_miss_ns), 0},
+    {"l2_fill_ns", offsetof(struct timing, l2_fill_ns), 0},
+    {"ddr_latency_ns", offsetof(struct timing, ddr_latency_ns), 0},
+    {"ddr_gb_per_s", offsetof(struct timing, ddr_gb_per_s), 0.01},
+    {"l2_gb_per_s", offsetof(struct timing, l2_gb_per_s), 0.01},
+    {"store_to_load_cycles", offsetof(struct timing, store_to_load_cycles), 0},
+    {"vector_to_scalar_cycles", offsetof(struct timing, vector_to_scalar_cycles), 0},
 };
 
 static int64_t *number_in(struct board *board, const struct number *number)
@@ -98,12 +114,28 @@ static bool read_number(struct board *board, const struct number *number, const 
     return true;
 }
 
+static bool read_measure(struct timing *timing, const struct measure *measure, const json_t *value,
+                         const char *path, GError **error)
+{
+    if (json_is_null(value))
+        return true;
+    double found = json_number_value(value);
+    if (!json_is_number(value) || found < measure->least || found > LARGEST_MEASURE)
+        return set_error(error, STATUS_FAILED, path, "\"%s\" must be a number from %g to %d",
+                         measure->key, measure->least, LARGEST_MEASURE);
+    *(double *)((char *)timing + measure->offset) = found;
+    return true;
+}
+
 static bool read_key(struct board *board, const char *key, const json_t *value, const char *path,
                      GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         if (g_str_equal(key, numbers[i].key))
             return read_number(board, &numbers[i], value, path, error);
+    for (size_t i = 0; i < G_N_ELEMENTS(measures); i++)
+        if (g_str_equal(key, measures[i].key))
+            return read_measure(&board->timing, &measures[i], value, path, error);
     /* A misspelt limit would otherwise be no limit. */
     static const char *const others[] = {"name", "arch", "description", "sources", NULL};
     return g_strv_contains(others, key) ||
@@ -118,12 +150,26 @@ static bool check_range(const struct memory_range *range, const char *name, cons
                      name);
 }
 
+static void complete_timing(struct board *board, const json_t *root)
+{
+    struct timing *timing = &board->timing;
+    timing->has_clock = json_is_number(json_object_get(root, "clock_mhz"));
+    timing->hvx_contexts = MAX(board->hvx_contexts, 0);
+    if (board->l2_bytes != BOARD_UNKNOWN)
+        timing->l2_bytes = board->l2_bytes;
+    if (board->vtcm.address != BOARD_UNKNOWN && board->vtcm.bytes != BOARD_UNKNOWN) {
+        timing->vtcm_address = board->vtcm.address;
+        timing->vtcm_bytes = board->vtcm.bytes;
+    }
+}
+
 static bool read_board(struct board *board, json_t *root, const char *path, GError **error)
 {
     if (!json_is_object(root))
         return set_error(error, STATUS_FAILED, path, "a board file holds one JSON object");
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         *number_in(board, &numbers[i]) = BOARD_UNKNOWN;
+    board->timing = default_timing;
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (root, key, value)
@@ -134,6 +180,7 @@ static bool read_board(struct board *board, json_t *root, const char *path, GErr
     const char *description = json_string_value(json_object_get(root, "description"));
     board->name = name ? g_strdup(name) : g_path_get_basename(path);
     board->description = g_strdup(description ? description : "");
+    complete_timing(board, root);
     board->has_hvx = board->hvx_contexts != 0;
     board->arch = arch_number(json_string_value(json_object_get(root, "arch")));
     return check_arch(board->arch, STATUS_FAILED, path, error) &&

@@ -2,6 +2,7 @@
 #ifndef TRIHEX_TOOLCHAIN_BOARD_H
 #define TRIHEX_TOOLCHAIN_BOARD_H
 
+#include "sim/timing.h"
 #include "toolchain/status.h"
 
 #include <stdint.h>
@@ -22,6 +23,7 @@ struct board {
     struct memory_range vtcm, ram;
     struct memory_range buffer; /* more RAM, in which nothing is linked */
     int64_t uart_address;       /* of a PL011 */
+    struct timing timing;       /* with defaults for what is unknown */
 };
 
 /* `name` is one that `trihex boards` lists, or the path of a file. */

@@ -30,6 +30,9 @@ bool runner_option(struct runner *runner, int option, char **argv)
     case OPTION_MISALIGN:
         runner->misalign = true;
         return true;
+    case OPTION_COLD:
+        runner->is_cold = true;
+        return true;
     case OPTION_PACKET_LIMIT:
         return number_option(argv[0], "--packet-limit", 0, INT64_MAX, &runner->packet_limit);
     case OPTION_THREADS:
@@ -41,14 +44,22 @@ bool runner_option(struct runner *runner, int option, char **argv)
 
 bool runner_load(struct runner *runner, GError **error)
 {
+    if (runner->is_cold && runner->other_qemu)
+        return set_error(error, STATUS_USAGE, NULL,
+                         "--cold needs packet counts, which --qemu leaves out");
     if (!target_load(&runner->target, error))
         return false;
     runner->own_qemu = tree_path("libexec/trihex/qemu-hexagon");
     runner->plugin = tree_path("libexec/trihex/packets.so");
-    runner->simulator = runner->other_qemu
-                            ? (struct simulator){runner->other_qemu, NULL, 0, runner->packet_limit}
-                            : (struct simulator){runner->own_qemu, runner->plugin,
-                                                 runner->target.board.arch, runner->packet_limit};
+    runner->simulator = (struct simulator){.qemu = runner->other_qemu,
+                                           .packet_limit = runner->packet_limit,
+                                           .timing = &runner->target.board.timing,
+                                           .is_cold = runner->is_cold};
+    if (!runner->other_qemu) {
+        runner->simulator.qemu = runner->own_qemu;
+        runner->simulator.plugin = runner->plugin;
+        runner->simulator.arch = runner->target.board.arch;
+    }
     g_autofree char *found = g_find_program_in_path(runner->simulator.qemu);
     return found || set_error(error, STATUS_FAILED, runner->simulator.qemu,
                               "cannot start QEMU: there is no such program");

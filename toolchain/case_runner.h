@@ -10,7 +10,7 @@ struct runner {
     struct target target;
     const char *other_qemu;
     uint64_t packet_limit, threads;
-    bool misalign;
+    bool misalign, is_cold;
 
     /* Set by runner_load. */
     struct simulator simulator;
@@ -27,6 +27,7 @@ enum {
     OPTION_PACKET_LIMIT,
     OPTION_THREADS,
     OPTION_MISALIGN,
+    OPTION_COLD,
     OPTION_AFTER_RUNNER
 };
 
@@ -36,10 +37,12 @@ enum {
     {"qemu", required_argument, NULL, OPTION_QEMU},                                                \
     {"packet-limit", required_argument, NULL, OPTION_PACKET_LIMIT},                                \
     {"threads", required_argument, NULL, OPTION_THREADS},                                          \
+    {"cold", no_argument, NULL, OPTION_COLD},                                                      \
     {"misalign", no_argument, NULL, OPTION_MISALIGN}
 
 #define RUNNER_HELP                                                                                \
     TARGET_HELP                                                                                    \
+    "  --cold             also estimate the cycles from an empty L2\n"                             \
     "  --misalign         give buffers only the alignment that their arguments promise\n"          \
     "  --threads N        spread the grid over N threads\n"                                        \
     "  --packet-limit N   stop a thread after N packets (default "                                 \

@@ -92,7 +92,7 @@ static bool judge(struct prepared_case *prepared, json_t *verdict, GString *fail
     json_object_update_new(verdict, measurements(prepared, &outcome));
     json_object_set_new(verdict, "compared",
                         json_boolean(prepared->test->has_expectations || prepared->test->fails));
-    bool is_quick = outcome.counts && outcome.counts->total.packets <= MAX_PACKETS_TO_REPEAT;
+    bool is_quick = outcome.counts && outcome.counts->total.tally.packets <= MAX_PACKETS_TO_REPEAT;
     outcome_clear(&outcome);
     return failures->len || !is_quick || check_again(prepared, failures, error);
 }

@@ -1,5 +1,6 @@
 #include "toolchain/case_runner.h"
 #include "toolchain/commands.h"
+#include "toolchain/estimates.h"
 #include "toolchain/files.h"
 #include "toolchain/profile.h"
 
@@ -87,15 +88,24 @@ static bool save_buffers(const struct test_case *test, const struct outcome *out
     return ok;
 }
 
-static void print_text(const struct prepared_case *prepared, const struct outcome *outcome)
+/* Each thread repeats some work, so the sum over the threads would overstate the speed-up. */
+static bool launch_on_one_thread(struct prepared_case *prepared, const struct outcome *outcome,
+                                 struct outcome *alone, GError **error)
 {
-    const struct counts *counts = outcome->counts;
-    if (counts)
-        printf("%" PRIu64 " packets, %" PRIu64 " of them HVX; %" PRIu64 " estimated stalls\n",
-               counts->total.packets, counts->total.hvx_packets, counts->total.stalls);
-    if (counts && counts->threads > 1)
-        printf("%" PRIu64 " packets on the busiest of %d threads\n", counts->busiest_thread_packets,
-               counts->threads);
+    if (!outcome->counts || outcome->counts->threads == 1 || outcome->failed_assert)
+        return true;
+    prepared->launch.threads = 1;
+    prepared->launch.is_silent = true;
+    return launch_prepared(prepared, alone, error);
+}
+
+static void print_text(const struct prepared_case *prepared, const struct outcome *outcome,
+                       const struct counts *alone)
+{
+    if (outcome->counts)
+        print_counts(stdout, outcome->counts);
+    if (alone)
+        print_speed_up(stdout, outcome->counts, alone);
     printf("%" PRId64 " bytes of code and constants, %" PRId64 " of stack, %" PRId64
            " of scratch\n",
            prepared->kernel->text_bytes, outcome->stack_bytes,
@@ -103,9 +113,14 @@ static void print_text(const struct prepared_case *prepared, const struct outcom
 }
 
 static void print_json(const struct prepared_case *prepared, const struct outcome *outcome,
-                       bool with_functions)
+                       const struct counts *alone, bool with_functions)
 {
     g_autoptr(json_t) object = measurements(prepared, outcome);
+    if (alone) {
+        json_t *one_thread = json_object();
+        counts_to_json(alone, one_thread);
+        json_object_set_new(object, "one_thread", one_thread);
+    }
     if (with_functions && outcome->counts)
         json_object_set_new(object, "functions", function_counts_to_json(outcome->counts));
     json_dumpf(object, stdout, 0);
@@ -113,7 +128,7 @@ static void print_json(const struct prepared_case *prepared, const struct outcom
 }
 
 static bool present(const struct command *command, const struct prepared_case *prepared,
-                    const struct outcome *outcome, GError **error)
+                    const struct outcome *outcome, const struct counts *alone, GError **error)
 {
     if (outcome->failed_assert)
         return set_error(error, STATUS_FAILED, prepared->test->path, "an assert failed: %s",
@@ -121,9 +136,9 @@ static bool present(const struct command *command, const struct prepared_case *p
     if (command->out && !save_buffers(prepared->test, outcome, command->out, error))
         return false;
     if (command->json)
-        print_json(prepared, outcome, command->profile);
+        print_json(prepared, outcome, alone, command->profile);
     else
-        print_text(prepared, outcome);
+        print_text(prepared, outcome, alone);
     return !command->profile || !outcome->counts ||
            print_profile(command->json ? stderr : stdout, outcome->counts, prepared->program,
                          prepared->kernel->arch, error);
@@ -132,12 +147,14 @@ static bool present(const struct command *command, const struct prepared_case *p
 static bool run(struct command *command, const char *path, GError **error)
 {
     struct prepared_case prepared = {0};
-    struct outcome outcome = {0};
+    struct outcome outcome = {0}, alone = {0};
     bool ok = runner_load(&command->runner, error) &&
               prepare_case(&command->runner, path, command->profile ? FOR_PROFILE : FOR_RUN,
                            &prepared, error) &&
               launch_prepared(&prepared, &outcome, error) &&
-              present(command, &prepared, &outcome, error);
+              launch_on_one_thread(&prepared, &outcome, &alone, error) &&
+              present(command, &prepared, &outcome, alone.counts, error);
+    outcome_clear(&alone);
     outcome_clear(&outcome);
     prepared_case_clear(&prepared);
     runner_clear(&command->runner);

@@ -1,11 +1,13 @@
 #include "toolchain/architecture.h"
 #include "toolchain/case_runner.h"
 #include "toolchain/commands.h"
+#include "toolchain/estimates.h"
 #include "toolchain/files.h"
 #include "toolchain/profile.h"
 
 #include <elf.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 
 static const char help[] =
@@ -13,6 +15,7 @@ static const char help[] =
     "Runs a Hexagon Linux-user program. Its input, output and status pass through.\n"
     "\n"
     "  --counts FILE      write the packet counts, in all and by function, as JSON\n"
+    "  --cold             also estimate the cycles from an empty L2\n"
     "  --profile          show on standard error where the packets go\n"
     "  --board NAME|FILE  refuse code that the board cannot run (default v75)\n"
     "  --packet-limit N   stop a thread after N packets (default: no limit)\n"
@@ -24,6 +27,7 @@ enum { SIGNAL_STATUS_BASE = 128 };
 static const struct option long_options[] = {
     {"counts", required_argument, NULL, OPTION_COUNTS},
     {"profile", no_argument, NULL, OPTION_PROFILE},
+    {"cold", no_argument, NULL, OPTION_COLD},
     {"board", required_argument, NULL, OPTION_BOARD},
     {"packet-limit", required_argument, NULL, OPTION_PACKET_LIMIT},
     {"qemu", required_argument, NULL, OPTION_QEMU},
@@ -84,12 +88,26 @@ static bool write_counts(const struct counts *counts, const char *path, GError *
     return write_file(path, text, strlen(text), error);
 }
 
+/* The program ends as it would at a load. */
+static void report_bad_l2fetch(const char *path, struct ending *ending)
+{
+    fprintf(stderr,
+            "%s: error: the l2fetch at 0x%" PRIx32 " starts at 0x%08" PRIx32
+            ", which cannot be read\n",
+            path, ending->counts->bad_l2fetch.packet, ending->counts->bad_l2fetch.start);
+    ending->signal = SIGSEGV;
+}
+
 static bool present(const struct command *command, const char *path, const struct ending *ending,
                     GError **error)
 {
     const struct counts *counts = ending->counts;
     if (counts && command->counts && !write_counts(counts, command->counts, error))
         return false;
+    if (counts && (command->profile || (counts->is_cold && !command->counts)))
+        print_counts(stderr, counts);
+    else if (counts)
+        print_dropped_prefetches(stderr, counts->total.prefetches_dropped, "");
     if (counts && command->profile &&
         !print_profile(stderr, counts, path, command->runner.target.board.arch, error))
         return false;
@@ -107,15 +125,16 @@ static bool run(struct command *command, char **argv, struct ending *ending, GEr
     g_autofree char *copy = runnable_copy(argv[0], &runner->target.board, error);
     if (!copy)
         return adopt_sim_error(error);
-    if (!command->counts && !command->profile && !runner->packet_limit)
-        runner->simulator.plugin = NULL;
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add(builder, copy);
     g_strv_builder_addv(builder, (const char **)argv + 1);
     g_auto(GStrv) words = g_strv_builder_end(builder);
-    struct program program = {(const char *const *)words, 0, -1};
+    bool counts = command->counts || command->profile || runner->is_cold || runner->packet_limit;
+    struct program program = {(const char *const *)words, counts ? 0 : UINT32_MAX, -1};
     if (!simulate(&runner->simulator, &program, ending, error))
         return adopt_sim_error(error);
+    if (ending->counts && ending->counts->bad_l2fetch.ended_run)
+        report_bad_l2fetch(argv[0], ending);
     return present(command, argv[0], ending, error);
 }
 

@@ -12,30 +12,40 @@ static const double least_percent = 2;
 struct stretch {
     const struct packet_count *first;
     unsigned length;
-    uint64_t packets, stalls;
+    uint64_t packets, stalls, cycles, wait_cycles;
 };
 
 static double percent(const struct counts *counts, uint64_t packets)
 {
-    return 100.0 * (double)packets / (double)MAX(counts->total.packets, 1);
+    return 100.0 * (double)packets / (double)MAX(counts->total.tally.packets, 1);
 }
 
 static void print_functions(FILE *out, const struct counts *counts)
 {
-    fprintf(out, "\n%12s %6s %12s %12s  function\n", "packets", "share", "HVX", "stalls");
+    fprintf(out, "\n%12s %6s %12s %12s %12s%s  function\n", "packets", "share", "HVX", "stalls",
+            "est. cycles", counts->is_cold ? "   est. waits" : "");
     for (unsigned i = 0; i < counts->functions->len; i++) {
         const struct function_count *function =
             &g_array_index(counts->functions, struct function_count, i);
-        fprintf(out, "%12" PRIu64 " %5.1f%% %12" PRIu64 " %12" PRIu64 "  %s\n",
+        fprintf(out, "%12" PRIu64 " %5.1f%% %12" PRIu64 " %12" PRIu64 " %12" PRIu64,
                 function->tally.packets, percent(counts, function->tally.packets),
-                function->tally.hvx_packets, function->tally.stalls, function->name);
+                function->tally.hvx_packets, function->tally.stalls, function->tally.cycles);
+        if (counts->is_cold)
+            fprintf(out, " %12" PRIu64, function->wait_cycles);
+        fprintf(out, "  %s\n", function->name);
     }
+}
+
+/* Without waits, the hottest stretches are those with the most packets. */
+static uint64_t heat(const struct stretch *stretch)
+{
+    return stretch->packets + stretch->wait_cycles;
 }
 
 static int hottest_first(const void *a, const void *b)
 {
-    uint64_t first = ((const struct stretch *)a)->packets;
-    uint64_t second = ((const struct stretch *)b)->packets;
+    uint64_t first = heat(a);
+    uint64_t second = heat(b);
     return (first < second) - (first > second);
 }
 
@@ -51,6 +61,8 @@ static GArray *find_stretches(const struct counts *counts)
         stretch->length++;
         stretch->packets += packet->runs;
         stretch->stalls += packet->stalls;
+        stretch->cycles += packet->cycles;
+        stretch->wait_cycles += packet->wait_cycles;
     }
     g_array_sort(stretches, hottest_first);
     return stretches;
@@ -97,14 +109,23 @@ static void print_source(FILE *out, const char *place, GHashTable *shown)
     fputc('\n', out);
 }
 
-static void print_instruction(FILE *out, char *text, uint64_t stalls)
+static void print_unless_zero(FILE *out, uint64_t count)
+{
+    if (count)
+        fprintf(out, "%10" PRIu64, count);
+    else
+        fprintf(out, "%10s", "");
+}
+
+/* `packet` is NULL unless the instruction is the first of one. */
+static void print_instruction(FILE *out, char *text, const struct packet_count *packet,
+                              bool with_waits)
 {
     g_strstrip(g_strdelimit(text, "\t", ' '));
     bool opens = *text == '{';
-    if (stalls)
-        fprintf(out, "%10" PRIu64, stalls);
-    else
-        fprintf(out, "%10s", "");
+    if (with_waits)
+        print_unless_zero(out, packet ? packet->wait_cycles : 0);
+    print_unless_zero(out, packet ? packet->stalls : 0);
     fprintf(out, " %c %s\n", opens ? '{' : ' ', g_strchug(text + opens));
 }
 
@@ -121,8 +142,22 @@ static void print_assembly(FILE *out, const char *listing, const struct stretch 
         if (**line != ' ' || *rest != ':')
             continue;
         bool starts_packet = next < end && address == next->address;
-        print_instruction(out, rest + 1, starts_packet ? next++->stalls : 0);
+        print_instruction(out, rest + 1, starts_packet ? next++ : NULL, stretch->wait_cycles);
     }
+}
+
+static void print_heading(FILE *out, const struct counts *counts, const struct stretch *stretch)
+{
+    fprintf(out,
+            "\n%.1f%%: %u packets at 0x%" PRIx32 ", run %" PRIu64 " times; %" PRIu64
+            " estimated stalls, %" PRIu64 " estimated cycles",
+            percent(counts, stretch->packets), stretch->length, stretch->first->address,
+            stretch->first->runs, stretch->stalls, stretch->cycles);
+    if (stretch->wait_cycles)
+        fprintf(out, " and %" PRIu64 " more in waits for memory\n%10s%10s\n", stretch->wait_cycles,
+                "waits", "stalls");
+    else
+        fprintf(out, "\n%10s\n", "stalls");
 }
 
 bool print_profile(FILE *out, const struct counts *counts, const char *program, int arch,
@@ -132,16 +167,12 @@ bool print_profile(FILE *out, const struct counts *counts, const char *program, 
     g_autoptr(GArray) stretches = find_stretches(counts);
     for (unsigned i = 0; i < MIN(stretches->len, MAX_STRETCHES); i++) {
         const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
-        if (percent(counts, stretch->packets) < least_percent)
+        if (percent(counts, heat(stretch)) < least_percent)
             break;
         g_autofree char *listing = disassemble(program, arch, stretch, error);
         if (!listing)
             return false;
-        fprintf(out,
-                "\n%.1f%%: %u packets at 0x%" PRIx32 ", run %" PRIu64 " times; %" PRIu64
-                " estimated stalls\n%10s\n",
-                percent(counts, stretch->packets), stretch->length, stretch->first->address,
-                stretch->first->runs, stretch->stalls, "stalls");
+        print_heading(out, counts, stretch);
         print_assembly(out, listing, stretch);
     }
     return true;

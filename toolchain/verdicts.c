@@ -1,5 +1,7 @@
 #include "toolchain/verdicts.h"
 
+#include "toolchain/estimates.h"
+
 #include <stdbool.h>
 
 json_t *json_text(const char *text)
@@ -42,6 +44,17 @@ static char *printable(const char *text, const char *newline)
     return g_string_free(result, false);
 }
 
+static void print_estimate_of(FILE *out, const json_t *verdict, const char *before,
+                              const char *cycles_key, const char *ns_key)
+{
+    const json_t *cycles = json_object_get(verdict, cycles_key);
+    if (!cycles)
+        return;
+    fputs(before, out);
+    print_estimate(out, json_integer_value(cycles),
+                   json_integer_value(json_object_get(verdict, ns_key)));
+}
+
 void print_verdict(FILE *out, const json_t *verdict)
 {
     g_autofree char *name = printable(text_of(verdict, "name"), "\\n");
@@ -49,6 +62,8 @@ void print_verdict(FILE *out, const json_t *verdict)
     fprintf(out, "%s %s", has_status(verdict, "passed") ? "ok  " : "FAIL", name);
     if (packets)
         fprintf(out, "  %" JSON_INTEGER_FORMAT " packets", json_integer_value(packets));
+    print_estimate_of(out, verdict, ", ", "estimated_cycles", "estimated_ns");
+    print_estimate_of(out, verdict, "; cold, ", "estimated_cold_cycles", "estimated_cold_ns");
     if (json_is_false(json_object_get(verdict, "compared")))
         fputs("  (nothing to compare)", out);
     if (has_status(verdict, "failed")) {
@@ -56,6 +71,8 @@ void print_verdict(FILE *out, const json_t *verdict)
         fprintf(out, "\n     %s", message);
     }
     fputc('\n', out);
+    print_dropped_prefetches(
+        out, json_integer_value(json_object_get(verdict, "prefetches_dropped")), "     ");
     fflush(out);
 }
 

@@ -1,188 +1,64 @@
-/* A QEMU plugin that counts Hexagon packets and estimates HVX stalls.
+/* A QEMU plugin that counts Hexagon packets, and estimates stalls and cycles.
  *
- *     -plugin packets.so,out=FILE[,limit=N][,from=ADDRESS]
+ *     -plugin packets.so,out=FILE[,limit=N][,from=ADDRESS][,PARAMETER=NUMBER...]
  *
- * Code below `from` is not counted. A thread that runs more than `limit` packets ends the program
- * with status 124. FILE receives these lines, whose numbers are decimal:
+ * Code below `from` is not counted, and plugin/model.h has the parameters. A thread that runs more
+ * than `limit` packets, or an l2fetch whose start cannot be read, ends the program with status 124.
+ * FILE receives these lines, whose numbers are decimal:
  *
- *     thread PACKETS HVX_PACKETS STALLS
- *     function PACKETS HVX_PACKETS STALLS NAME
- *     packet ADDRESS RUNS STALLS BYTES
- *     mark PACKETS HVX_PACKETS STALLS      the totals at each call of an empty `trihex_mark`
- *     gather       if a vgather or vscatter ran
- *     limit        if the limit ended the run
+ *     threads COUNT                the most at once
+ *     total TOTALS
+ *     mark TOTALS                  at each call of an empty `trihex_mark`
+ *     function COUNTS WAIT_CYCLES NAME
+ *     packet COUNTS WAIT_CYCLES ADDRESS BYTES
+ *     gather                       if a vgather or vscatter ran
+ *     limit                        if the limit ended the run
+ *     l2fetch PACKET_ADDRESS START if that ended the run
+ *
+ *     COUNTS: PACKETS HVX_PACKETS STALLS CYCLES
+ *     TOTALS: COUNTS BUSIEST_THREAD_PACKETS COLD_CYCLES STORE_WAIT_CYCLES L2_MISSES DDR_BYTES
+ *             PREFETCHES_DROPPED
  *
  * SPDX-License-Identifier: GPL-2.0-or-later */
-#include <glib.h>
+#include "plugin/blocks.h"
+#include "plugin/guest.h"
+#include "plugin/threads.h"
+
 #include <inttypes.h>
-#include <qemu-plugin.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 QEMU_PLUGIN_EXPORT int qemu_plugin_version = QEMU_PLUGIN_VERSION;
 
-/* Later threads share the counters of earlier ones. */
-enum { MAX_THREADS = 16, LIMIT_STATUS = 124 };
+enum { MAX_CPUS = 256, MAX_SHARES = 16, STOPPED_STATUS = 124 };
+enum { GUEST_EXIT = 93, GUEST_FUTEX = 98, GUEST_CLONE = 220, GUEST_CLONE_THREAD = 0x10000 };
 
-struct counts {
-    uint64_t packets, hvx_packets, stalls;
-    unsigned bytes; /* if these are the counts of one packet */
-};
-
-struct packet {
-    uint32_t address;
-    const char *function;
-    unsigned bytes;
-    bool is_hvx, gathers;
-    uint32_t writes, early_reads; /* sets of vector registers */
-    bool stalls;                  /* on the packet before it in its block */
-};
-
-/* QEMU translates a straight run of packets at a time. */
-struct block {
-    struct counts per_run;
-    struct {
-        uint64_t runs, entry_stalls;
-    } by_thread[MAX_THREADS];
-    size_t length;
-    struct packet packets[];
-};
-
-struct thread {
-    _Alignas(64) struct counts counts;
-    uint32_t last_writes;
+/* QEMU reuses the index of a CPU whose thread has ended. */
+struct cpu {
+    _Alignas(64) struct thread *thread;
+    struct guest guest;
+    uint32_t vmem_addresses[2]; /* in the current packet */
+    uint32_t futex;             /* of the current system call */
+    struct thread *child;       /* likewise */
 };
 
 /* QEMU's translation callback takes no context. */
 static struct {
     char *out;
     uint64_t limit, from;
+    struct model model;
+    uintptr_t guest_base;
     GMutex lock;
     GPtrArray *blocks;
     GString *marks;
-    struct thread threads[MAX_THREADS];
-    unsigned thread_count;
-    uint8_t thread_of_cpu[256]; /* QEMU reuses the index of a thread that has ended */
+    struct threads threads;
+    struct cpu cpus[MAX_CPUS];
 } state;
 
-/* The registers that "V3" and "V5:4" name between text and end. */
-static uint32_t vector_registers(const char *text, const char *end)
+static struct cpu *cpu_at(unsigned index)
 {
-    uint32_t registers = 0;
-    for (; text < end; text++) {
-        if (*text != 'V' || !g_ascii_isdigit(text[1]))
-            continue;
-        char *after;
-        unsigned number = strtoul(text + 1, &after, 10) % 32;
-        registers |= 1u << number;
-        if (*after == ':' && g_ascii_isdigit(after[1]))
-            registers |= 1u << (number ^ 1);
-    }
-    return registers;
-}
-
-/* Our QEMU prints an instruction to a line, and marks those that read their inputs early. An
- * accumulator stands left of the "=", and is indeed read late. */
-static void read_operands(struct packet *packet, const char *disassembly)
-{
-    g_auto(GStrv) lines = g_strsplit(disassembly, "\n", 0);
-    uint32_t made_here = 0;
-    for (char **line = lines; *line; line++) {
-        const char *end = strchr(*line, '\0'), *equals = strchr(*line, '=');
-        uint32_t left = vector_registers(*line, equals ? equals : end);
-        bool is_temporary = strstr(*line, ".tmp"), is_gather = strstr(*line, "vgather");
-        if (strstr(*line, "/* early */"))
-            packet->early_reads |= equals ? vector_registers(equals, end) : left;
-        if (is_temporary || strstr(*line, ".cur"))
-            made_here |= left;
-        if (!is_temporary)
-            packet->writes |= left;
-        packet->gathers |= is_gather || strstr(*line, "vscatter");
-    }
-    packet->early_reads &= ~made_here;
-}
-
-static bool is_hvx_word(uint32_t word)
-{
-    bool is_duplex = (word & 0xc000) == 0;
-    bool is_vextract = word >> 24 == 0x92 && (word & 0x00e020e0) == 0x20;
-    return !is_duplex && (word >> 27 == 3 || word >> 27 == 5 || is_vextract);
-}
-
-static struct packet read_packet(const struct qemu_plugin_insn *insn)
-{
-    const char *function = qemu_plugin_insn_symbol(insn);
-    struct packet packet = {.address = qemu_plugin_insn_vaddr(insn),
-                            .function = function ? function : "?"};
-    uint32_t words[4];
-    packet.bytes = qemu_plugin_insn_data(insn, words, sizeof words);
-    for (size_t i = 0; i < packet.bytes / 4; i++)
-        packet.is_hvx |= is_hvx_word(GUINT32_FROM_LE(words[i]));
-    if (packet.is_hvx) {
-        g_autofree char *disassembly = qemu_plugin_insn_disas(insn);
-        read_operands(&packet, disassembly);
-    }
-    return packet;
-}
-
-static int compare_addresses(const void *a, const void *b)
-{
-    return (a > b) - (a < b);
-}
-
-static void add_counts(GTree *tree, const void *key, struct counts more)
-{
-    struct counts *counts = g_tree_lookup(tree, key);
-    if (!counts)
-        g_tree_insert(tree, (void *)key, counts = g_new0(struct counts, 1));
-    counts->packets += more.packets;
-    counts->hvx_packets += more.hvx_packets;
-    counts->stalls += more.stalls;
-    counts->bytes = more.bytes;
-}
-
-static gboolean print_function(void *name, void *value, void *file)
-{
-    const struct counts *counts = value;
-    fprintf(file, "function %" PRIu64 " %" PRIu64 " %" PRIu64 " %s\n", counts->packets,
-            counts->hvx_packets, counts->stalls, (char *)name);
-    return false;
-}
-
-static gboolean print_packet(void *address, void *value, void *file)
-{
-    const struct counts *counts = value;
-    fprintf(file, "packet %u %" PRIu64 " %" PRIu64 " %u\n", GPOINTER_TO_UINT(address),
-            counts->packets, counts->stalls, counts->bytes);
-    return false;
-}
-
-static void print_blocks(FILE *file)
-{
-    GTree *functions = g_tree_new((GCompareFunc)strcmp), *packets = g_tree_new(compare_addresses);
-    bool gathers = false;
-    for (unsigned i = 0; i < state.blocks->len; i++) {
-        const struct block *block = state.blocks->pdata[i];
-        uint64_t runs = 0, entry_stalls = 0;
-        for (int t = 0; t < MAX_THREADS; t++) {
-            runs += block->by_thread[t].runs;
-            entry_stalls += block->by_thread[t].entry_stalls;
-        }
-        for (size_t p = 0; runs && p < block->length; p++) {
-            const struct packet *packet = &block->packets[p];
-            struct counts counts = {runs, runs * packet->is_hvx,
-                                    p ? runs * packet->stalls : entry_stalls, packet->bytes};
-            add_counts(functions, packet->function, counts);
-            add_counts(packets, GUINT_TO_POINTER(packet->address), counts);
-            gathers |= packet->gathers;
-        }
-    }
-    g_tree_foreach(functions, print_function, file);
-    g_tree_foreach(packets, print_packet, file);
-    if (gathers)
-        fputs("gather\n", file);
+    return &state.cpus[index % MAX_CPUS];
 }
 
 /* Keeps the lock, since the program is ending. */
@@ -194,81 +70,263 @@ static void write_counts(const char *last_line)
         perror(state.out);
         return;
     }
-    for (unsigned t = 0; t < MIN(state.thread_count, MAX_THREADS); t++) {
-        const struct counts *counts = &state.threads[t].counts;
-        fprintf(file, "thread %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", counts->packets,
-                counts->hvx_packets, counts->stalls);
-    }
-    print_blocks(file);
-    fputs(state.marks->str, file);
+    threads_settle(&state.threads);
+    g_autoptr(GString) totals = g_string_new("total");
+    threads_print_totals(&state.threads, totals);
+    fprintf(file, "threads %u\n%s%s", state.threads.all->len, totals->str, state.marks->str);
+    print_blocks(file, state.blocks);
     fputs(last_line, file);
     fclose(file);
 }
 
-static void on_block_run(unsigned cpu, void *data)
+static _Noreturn void stop(const char *last_line)
 {
-    struct block *block = data;
-    unsigned index = state.thread_of_cpu[cpu % 256];
-    struct thread *thread = &state.threads[index];
-    bool stalls = thread->last_writes & block->packets[0].early_reads;
-    thread->last_writes = block->packets[block->length - 1].writes;
-    block->by_thread[index].runs++;
-    block->by_thread[index].entry_stalls += stalls;
-    thread->counts.packets += block->per_run.packets;
-    thread->counts.hvx_packets += block->per_run.hvx_packets;
-    thread->counts.stalls += block->per_run.stalls + stalls;
-    if (thread->counts.packets > state.limit) {
-        write_counts("limit\n");
-        _exit(LIMIT_STATUS);
-    }
+    write_counts(last_line);
+    _exit(STOPPED_STATUS);
 }
 
-static void on_mark(unsigned cpu, void *data)
+static void on_block_run(unsigned index, void *data)
 {
-    struct counts total = {0};
-    g_mutex_lock(&state.lock);
-    for (int t = 0; t < MAX_THREADS; t++) {
-        total.packets += state.threads[t].counts.packets;
-        total.hvx_packets += state.threads[t].counts.hvx_packets;
-        total.stalls += state.threads[t].counts.stalls;
-    }
-    g_string_append_printf(state.marks, "mark %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", total.packets,
-                           total.hvx_packets, total.stalls);
-    g_mutex_unlock(&state.lock);
+    struct block *block = data;
+    struct thread *thread = cpu_at(index)->thread;
+    bool stalls = thread->last_writes & block->packets[0].early_reads;
+    thread->last_writes = block->packets[block->length - 1].writes;
+    block->by_thread[thread->index % BLOCK_COUNTERS].runs++;
+    block->by_thread[thread->index % BLOCK_COUNTERS].entry_stalls += stalls;
+    add_counts(&thread->counts, &block->per_run);
+    thread->counts.stalls += stalls;
+    if (thread->counts.packets > state.limit)
+        stop("limit\n");
+}
+
+/* A block is counted whole as it begins. */
+static uint64_t issued_before(const struct thread *thread, const struct packet *packet)
+{
+    return issue_cycles(&thread->counts) - packet->cycles_left;
+}
+
+/* In whole cycles, whose sum does not depend on the order of the threads. */
+static void charge(struct packet *packet, const struct thread *thread, double wait)
+{
+    if (wait > 0)
+        __atomic_fetch_add(&packet->wait_cycles,
+                           (uint64_t)thread->memory.waits - (uint64_t)(thread->memory.waits - wait),
+                           __ATOMIC_RELAXED);
+}
+
+static void access_line(struct thread *thread, struct packet *packet, uint32_t address,
+                        enum access access)
+{
+    charge(packet, thread,
+           memory_access(&thread->memory, issued_before(thread, packet), address, access));
+}
+
+/* Returns its address. */
+static uint32_t run_vmem(struct cpu *cpu, struct packet *packet, const struct vmem *vmem)
+{
+    uint32_t address = guest_register(&cpu->guest, vmem->base) + vmem->offset;
+    if (!vmem->is_unaligned)
+        address -= address % VECTOR_BYTES;
+    if (vmem->is_predicated &&
+        (guest_register(&cpu->guest, FIRST_PREDICATE + vmem->predicate) & 1) == vmem->is_negated)
+        return address;
+    bool straddles = address % LINE_BYTES != 0;
+    enum access store = vmem->is_masked || straddles ? PARTIAL_VECTOR_STORE : VECTOR_STORE;
+    enum access access = vmem->is_store ? store : VECTOR_LOAD;
+    access_line(cpu->thread, packet, address, access);
+    if (straddles)
+        access_line(cpu->thread, packet, address + LINE_BYTES, access);
+    return address;
+}
+
+/* QEMU reports a vector load in 16 pieces and a whole store not at all, so the addresses come from
+ * the registers. */
+static void on_vmems(unsigned index, void *data)
+{
+    struct packet *packet = data;
+    struct cpu *cpu = cpu_at(index);
+    for (unsigned i = 0; i < packet->vmem_count; i++)
+        cpu->vmem_addresses[i] = run_vmem(cpu, packet, &packet->vmems[i]);
+}
+
+static void on_scalar_access(unsigned index, qemu_plugin_meminfo_t info, uint64_t address,
+                             void *data)
+{
+    struct packet *packet = data;
+    struct cpu *cpu = cpu_at(index);
+    for (unsigned i = 0; i < packet->vmem_count; i++)
+        if ((uint32_t)address - cpu->vmem_addresses[i] < VECTOR_BYTES)
+            return;
+    access_line(cpu->thread, packet, address,
+                qemu_plugin_mem_is_store(info) ? SCALAR_STORE : SCALAR_LOAD);
+}
+
+static void on_vextract(unsigned index, void *packet)
+{
+    struct thread *thread = cpu_at(index)->thread;
+    charge(packet, thread, memory_extract(&thread->memory));
+}
+
+static void on_l2fetch(unsigned index, void *data)
+{
+    const struct packet *packet = data;
+    struct cpu *cpu = cpu_at(index);
+    uint32_t start = guest_register(&cpu->guest, packet->l2fetch.start);
+    if (!guest_can_read(state.guest_base, start))
+        stop(g_strdup_printf("l2fetch %" PRIu32 " %" PRIu32 "\n", packet->address, start));
+    if (packet->address < state.from)
+        return;
+    uint32_t low = guest_register(&cpu->guest, packet->l2fetch.control);
+    struct prefetch prefetch =
+        packet->l2fetch.has_pair
+            ? prefetch_from_pair(start, guest_register(&cpu->guest, packet->l2fetch.control | 1),
+                                 low)
+            : prefetch_from_word(start, low);
+    memory_prefetch(&cpu->thread->memory, issued_before(cpu->thread, packet), prefetch);
+}
+
+static bool is_first_thread(unsigned index)
+{
+    return cpu_at(index)->thread->index == 0;
+}
+
+static void on_mark(unsigned index, void *data)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&state.lock);
+    if (is_first_thread(index))
+        threads_settle(&state.threads);
+    g_string_append(state.marks, "mark");
+    threads_print_totals(&state.threads, state.marks);
+}
+
+static void on_empty_l2(unsigned index, void *data)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&state.lock);
+    threads_empty_l2(&state.threads);
+}
+
+static void watch_memory(struct qemu_plugin_insn *insn, struct packet *packet)
+{
+    if (packet->vmem_count)
+        qemu_plugin_register_vcpu_insn_exec_cb(insn, on_vmems, QEMU_PLUGIN_CB_R_REGS, packet);
+    if (packet->extracts)
+        qemu_plugin_register_vcpu_insn_exec_cb(insn, on_vextract, QEMU_PLUGIN_CB_NO_REGS, packet);
+    if (packet->has_scalar_access)
+        qemu_plugin_register_vcpu_mem_cb(insn, on_scalar_access, QEMU_PLUGIN_CB_NO_REGS,
+                                         QEMU_PLUGIN_MEM_RW, packet);
+}
+
+static void watch_block(struct qemu_plugin_tb *tb, struct block *block)
+{
+    qemu_plugin_register_vcpu_tb_exec_cb(tb, on_block_run, QEMU_PLUGIN_CB_NO_REGS, block);
+    if (g_str_equal(block->packets[0].function, "trihex_mark"))
+        qemu_plugin_register_vcpu_tb_exec_cb(tb, on_mark, QEMU_PLUGIN_CB_NO_REGS, NULL);
+    if (g_str_equal(block->packets[0].function, "trihex_empty_l2"))
+        qemu_plugin_register_vcpu_tb_exec_cb(tb, on_empty_l2, QEMU_PLUGIN_CB_NO_REGS, NULL);
+    for (size_t i = 0; state.model.l2_bytes > 0 && i < block->length; i++)
+        watch_memory(qemu_plugin_tb_get_insn(tb, i), &block->packets[i]);
 }
 
 static void on_translate(qemu_plugin_id_t id, struct qemu_plugin_tb *tb)
 {
-    size_t length = qemu_plugin_tb_n_insns(tb);
-    if (qemu_plugin_tb_vaddr(tb) < state.from || length == 0)
+    if (qemu_plugin_tb_n_insns(tb) == 0)
         return;
-    struct block *block = g_malloc0(sizeof *block + length * sizeof *block->packets);
-    block->length = block->per_run.packets = length;
-    for (size_t i = 0; i < length; i++) {
-        struct packet *packet = &block->packets[i];
-        *packet = read_packet(qemu_plugin_tb_get_insn(tb, i));
-        packet->stalls = i > 0 && (packet[-1].writes & packet->early_reads);
-        block->per_run.hvx_packets += packet->is_hvx;
-        block->per_run.stalls += packet->stalls;
-    }
-    g_mutex_lock(&state.lock);
+    struct block *block = read_block(tb);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&state.lock);
     g_ptr_array_add(state.blocks, block);
-    g_mutex_unlock(&state.lock);
-    qemu_plugin_register_vcpu_tb_exec_cb(tb, on_block_run, QEMU_PLUGIN_CB_NO_REGS, block);
-    if (g_str_equal(block->packets[0].function, "trihex_mark"))
-        qemu_plugin_register_vcpu_tb_exec_cb(tb, on_mark, QEMU_PLUGIN_CB_NO_REGS, NULL);
+    if (qemu_plugin_tb_vaddr(tb) >= state.from)
+        watch_block(tb, block);
+    for (size_t i = 0; i < block->length; i++) {
+        if (!block->packets[i].l2fetch.is_present)
+            continue;
+        struct qemu_plugin_insn *insn = qemu_plugin_tb_get_insn(tb, i);
+        state.guest_base = (uintptr_t)qemu_plugin_insn_haddr(insn) - block->packets[i].address;
+        qemu_plugin_register_vcpu_insn_exec_cb(insn, on_l2fetch, QEMU_PLUGIN_CB_R_REGS,
+                                               &block->packets[i]);
+    }
 }
 
-static void on_thread_start(qemu_plugin_id_t id, unsigned cpu)
+static void on_thread_start(qemu_plugin_id_t id, unsigned index)
 {
-    g_mutex_lock(&state.lock);
-    state.thread_of_cpu[cpu % 256] = state.thread_count++ % MAX_THREADS;
-    g_mutex_unlock(&state.lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&state.lock);
+    struct cpu *cpu = cpu_at(index);
+    guest_init(&cpu->guest);
+    cpu->thread = state.threads.all
+                      ? threads_start(&state.threads, guest_register(&cpu->guest, STACK_POINTER))
+                      : threads_init(&state.threads, &state.model);
+}
+
+/* Linux ignores the sixth argument of clone, in which trihex_linux_run gives its thread count. */
+static void on_syscall(qemu_plugin_id_t id, unsigned index, int64_t number, uint64_t a1,
+                       uint64_t a2, uint64_t a3, uint64_t a4, uint64_t a5, uint64_t a6, uint64_t a7,
+                       uint64_t a8)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&state.lock);
+    struct cpu *cpu = cpu_at(index);
+    cpu->futex = number == GUEST_FUTEX ? a1 : 0;
+    cpu->child = NULL;
+    if (number == GUEST_CLONE && (a1 & GUEST_CLONE_THREAD))
+        cpu->child = threads_clone(&state.threads, a2, a4, CLAMP(a6, 2, MAX_SHARES));
+    if (number == GUEST_EXIT)
+        cpu->thread->state = THREAD_ENDED;
+}
+
+static void on_syscall_return(qemu_plugin_id_t id, unsigned index, int64_t number, int64_t result)
+{
+    struct cpu *cpu = cpu_at(index);
+    if (!cpu->child && !cpu->futex)
+        return;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&state.lock);
+    if (cpu->child && result < 0)
+        cpu->child->state = THREAD_JOINED;
+    if (is_first_thread(index))
+        threads_join(&state.threads, cpu->futex);
 }
 
 static void on_program_exit(qemu_plugin_id_t id, void *data)
 {
     write_counts("");
+}
+
+static double *parameter_named(const char *name)
+{
+    struct model *model = &state.model;
+    const struct {
+        const char *name;
+        double *value;
+    } parameters[] = {
+        {"l2_bytes", &model->l2_bytes},
+        {"vtcm_address", &model->vtcm_address},
+        {"vtcm_bytes", &model->vtcm_bytes},
+        {"hvx_contexts", &model->hvx_contexts},
+        {"miss", &model->miss},
+        {"latency", &model->latency},
+        {"fill", &model->fill},
+        {"ddr_line", &model->ddr_line},
+        {"l2_line", &model->l2_line},
+        {"store_to_load", &model->store_to_load},
+        {"vector_to_scalar", &model->vector_to_scalar},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(parameters); i++)
+        if (g_str_equal(name, parameters[i].name))
+            return parameters[i].value;
+    return NULL;
+}
+
+static bool take_option(const char *name, const char *value)
+{
+    double *parameter = parameter_named(name);
+    if (parameter)
+        *parameter = g_ascii_strtod(value, NULL);
+    else if (g_str_equal(name, "out"))
+        state.out = g_strdup(value);
+    else if (g_str_equal(name, "limit"))
+        state.limit = strtoull(value, NULL, 0);
+    else if (g_str_equal(name, "from"))
+        state.from = strtoull(value, NULL, 0);
+    else
+        return false;
+    return true;
 }
 
 QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_t *info, int argc,
@@ -279,19 +337,16 @@ QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_
     state.blocks = g_ptr_array_new();
     state.marks = g_string_new(NULL);
     for (int i = 0; i < argc; i++) {
-        if (g_str_has_prefix(argv[i], "out=")) {
-            state.out = g_strdup(argv[i] + strlen("out="));
-        } else if (g_str_has_prefix(argv[i], "limit=")) {
-            state.limit = strtoull(argv[i] + strlen("limit="), NULL, 0);
-        } else if (g_str_has_prefix(argv[i], "from=")) {
-            state.from = strtoull(argv[i] + strlen("from="), NULL, 0);
-        } else {
+        g_auto(GStrv) parts = g_strsplit(argv[i], "=", 2);
+        if (g_strv_length(parts) != 2 || !take_option(parts[0], parts[1])) {
             fprintf(stderr, "packets: unknown option '%s'\n", argv[i]);
             return -1;
         }
     }
     qemu_plugin_register_vcpu_init_cb(id, on_thread_start);
     qemu_plugin_register_vcpu_tb_trans_cb(id, on_translate);
+    qemu_plugin_register_vcpu_syscall_cb(id, on_syscall);
+    qemu_plugin_register_vcpu_syscall_ret_cb(id, on_syscall_return);
     qemu_plugin_register_atexit_cb(id, on_program_exit, NULL);
     return 0;
 }

@@ -33,7 +33,7 @@ assert count(loop("v1.cur = vmem(r1+#0); v0.sf = v1.qf32")) == (102, 100, 0)
 assert count("r0 = #0\nr1 = vextract(v0, r0)") == (2, 1, 0)
 
 trihex("sim", "--profile", program("hot", loop("v1 = vmem(r1)", ADD)),
-       err=["_start", "2 packets at", "run 100 times; 100 estimated stalls", "100 { ", "v0.qf32 = vadd"])  # fmt: skip
+       err=["_start", "2 packets at", "run 100 times; 100 estimated stalls, 600 estimated cycles", "100 { ", "v0.qf32 = vadd"])  # fmt: skip
 
 # A mark notes the totals so far, its own packet included.
 marked = f"""call trihex_mark
@@ -44,7 +44,6 @@ marked = f"""call trihex_mark
     trihex_mark: jumpr r31
     .size trihex_mark, 4"""
 trihex("sim", "--counts", "counts.json", program("marked", marked))
-assert json.loads(Path("counts.json").read_text())["marks"] == [
-    {"packets": 2, "hvx_packets": 0, "stalls": 0},
-    {"packets": 106, "hvx_packets": 100, "stalls": 99},
-]
+marks = json.loads(Path("counts.json").read_text())["marks"]
+keys = "packets", "hvx_packets", "stalls", "estimated_cycles"
+assert [[mark[key] for key in keys] for mark in marks] == [[2, 0, 0, 2], [106, 100, 99, 404]]

@@ -7,7 +7,8 @@ from support import ROOT, SCALE, board, probe_case, trihex
 
 rows = {line.split()[0]: line.split()[1:] for line in trihex("boards").stdout.splitlines()[1:]}
 assert rows["qcs6490"][:7] == ["v68", "2", "6", "2", "MiB", "1", "MiB"]
-assert rows["sm8550"][:6] == ["v73", "?", "?", "8", "MiB", "?"]
+assert rows["sm8550"][:7] == ["v73", "?", "?", "8", "MiB", "1", "MiB"]
+assert rows["sm8450"][:6] == ["v69", "?", "?", "8", "MiB", "?"]
 assert sorted(rows) == sorted(path.stem for path in ROOT.glob("boards/*.json"))
 for name in rows:
     facts = json.loads((ROOT / f"boards/{name}.json").read_text())
@@ -23,6 +24,8 @@ for keys, message in (
     ({"arch": 73}, 'must be "v66"'),
     ({"stack_limt": 1}, 'unknown key "stack_limt"'),
     ({"vtcm_bytes": "8 MiB"}, '"vtcm_bytes" must be a whole number'),
+    ({"clock_mhz": 0}, '"clock_mhz" must be a number from 1 to'),
+    ({"l2_miss_ns": "18"}, '"l2_miss_ns" must be a number from 0 to'),
     ({"ram_address": "0xfffff000", "ram_bytes": 8192}, "RAM runs past the end"),
 ):
     trihex("compile", SCALE, board(**keys), status=1, err=["board.json: error: ", message])

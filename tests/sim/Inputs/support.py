@@ -130,6 +130,12 @@ def program(name, assembly, arch=73, features="+hvx-qfloat"):
     return name
 
 
+def counts_of(*arguments):
+    """What `trihex sim --counts` writes, given these options and a program."""
+    trihex("sim", "--counts=counts.json", *arguments)
+    return json.loads(Path("counts.json").read_text())
+
+
 def run_vectors(jobs):
     """Each job is (assembly, a, b). The assembly finds a register of `a` in v2 and one of `b` in v3.
     Returns for each job the bytes that it left in v0, and those that it left in v1."""

@@ -49,3 +49,12 @@ struct line *cache_insert(struct cache *cache, uint32_t number, uint64_t *write_
     *write_backs += set[WAYS - 1].is_dirty;
     return put_first(set, WAYS - 1, (struct line){.number = number, .is_valid = true});
 }
+
+void cache_make_room(struct cache *cache, uint64_t lines, uint64_t *write_backs)
+{
+    for (uint64_t way = WAYS - MIN(lines / cache->set_count, WAYS); way < WAYS; way++)
+        for (uint32_t set = 0; set < cache->set_count; set++) {
+            *write_backs += cache->sets[set][way].is_dirty;
+            cache->sets[set][way] = (struct line){0};
+        }
+}

@@ -32,4 +32,7 @@ struct line *cache_touch(struct cache *cache, uint32_t number);
 /* Adds a line that is absent, and counts in `write_backs` a dirty one that it evicts. */
 struct line *cache_insert(struct cache *cache, uint32_t number, uint64_t *write_backs);
 
+/* Evicts what adding so many lines, spread evenly over the sets, would. */
+void cache_make_room(struct cache *cache, uint64_t lines, uint64_t *write_backs);
+
 #endif

@@ -80,14 +80,26 @@ static struct duration duration_so_far(const struct threads *threads)
                              before->cold_cycles + MAX(warm, cold)};
 }
 
+/* L2 takes the lines in the threads' shares, and loses those that their misses pushed out. */
+static void merge_shares(struct threads *threads)
+{
+    uint64_t lines_added = 0;
+    for (unsigned i = 0; i < threads->all->len; i++) {
+        const struct memory *memory = &thread_at(threads, i)->memory;
+        lines_added += memory->is_sharing ? memory->lines_added : 0;
+    }
+    cache_make_room(&threads->l2, lines_added, &thread_at(threads, 0)->memory.ddr_lines);
+    for (unsigned age = WAYS; age-- > 0;)
+        for (unsigned i = 0; i < threads->all->len; i++)
+            memory_return_share(&thread_at(threads, i)->memory, age);
+}
+
 static void begin_phase(struct threads *threads, bool is_parallel)
 {
     for (unsigned i = 0; i < threads->all->len; i++)
         memory_catch_up(&thread_at(threads, i)->memory,
                         issue_cycles(&thread_at(threads, i)->counts));
-    for (unsigned age = WAYS; age-- > 0;)
-        for (unsigned i = 0; i < threads->all->len; i++)
-            memory_return_share(&thread_at(threads, i)->memory, age);
+    merge_shares(threads);
     threads->before_phase = duration_so_far(threads);
     for (unsigned i = 0; i < threads->all->len; i++) {
         struct thread *thread = thread_at(threads, i);

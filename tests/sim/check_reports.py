@@ -19,7 +19,9 @@ text = trihex(
 assert [line[:10] for line in text.splitlines() if line[0] != " "] == [
     "FAIL all/<", "ok   all/a", "FAIL all/d", "FAIL all/e", "1 passed, "
 ], text  # fmt: skip
-assert "\x1b" not in text and " estimated cycles\n" in text and text.endswith("1 passed, 3 failed\n")
+assert (
+    "\x1b" not in text and " estimated cycles\n" in text and text.endswith("1 passed, 3 failed\n")
+)
 
 suite = ElementTree.parse("report.xml").find("testsuite")
 assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["4", "2", "1"]

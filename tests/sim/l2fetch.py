@@ -66,7 +66,9 @@ for form in fetch, short_fetch:
 
 def fetching_case(name, count, byte):
     """A kernel that starts `count` prefetches at that byte of its buffer of 128."""
-    call = """llvm.call_intrinsic "llvm.hexagon.Y4.l2fetch"(%start, %n) : (!llvm.ptr, i32) -> ()\n"""
+    call = (
+        """llvm.call_intrinsic "llvm.hexagon.Y4.l2fetch"(%start, %n) : (!llvm.ptr, i32) -> ()\n"""
+    )
     step = f"%start = llvm.getelementptr %out[{byte}] : (!llvm.ptr) -> !llvm.ptr, i8\n"
     return probe_case(name, step + count * call, n=0x8080FF, programs=32)
 

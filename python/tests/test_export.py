@@ -50,6 +50,33 @@ def test_threads_share_the_work(tmp_path):
     assert report.arena_bytes > export(model, x, tmp_path, check=False).arena_bytes
 
 
+def test_threads_are_compared_with_one(tmp_path):
+    model, x = nn.Sequential(nn.Linear(40, 32), nn.Softmax(-1)), torch.randn(2400, 40)
+    report, again = (export(model, x, tmp_path, threads=4, board="sm8550") for _ in range(2))
+    assert report.launches == again.launches
+    total, alone = report.total, trihex.Counts.sum(report.one_thread)
+    assert alone.busiest_thread_packets == alone.packets
+    assert total.packets / 4 <= total.busiest_thread_packets < 0.6 * alone.packets
+    assert 1.5 < report.estimated_speedup < 4.1
+    assert f"speed-up over one thread: {report.estimated_speedup:.2f}" in str(report)
+
+
+def test_l2_starts_empty_and_is_carried_from_kernel_to_kernel(tmp_path):
+    x = torch.randn(256, 128)
+    report = export(lambda x: x.softmax(1).sum(0), x, tmp_path, board="sm8550", math="fast")
+    first, *later = report.launches
+    assert first.ddr_bytes >= x.nbytes > 8 * sum(launch.ddr_bytes for launch in later) and later
+    total = report.total
+    assert report.estimated_cycles == total.packets + total.hvx_packets + 2 * total.stalls
+    assert total.estimated_cold_cycles > report.estimated_cycles
+    assert total.estimated_cold_ns == pytest.approx(total.estimated_cold_cycles / 1.4784, abs=5)
+    assert (
+        f"{total.estimated_cold_cycles:,} cycles ({total.estimated_cold_ns / 1e6:.3f} ms)"
+        in str(report)
+    )
+    assert report.estimated_speedup is None
+
+
 def test_outputs_that_no_kernel_owns(tmp_path):
     class Odd(nn.Module):
         def __init__(self):

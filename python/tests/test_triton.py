@@ -89,7 +89,9 @@ def test_do_bench_gives_packets():
     launch = lambda: scale[(10,)](x, x, 640, 1.0)  # noqa: E731
     with trihex.simulate() as simulation:
         launch()
-        packets = simulation.packets
+        packets, total = simulation.packets, simulation.total
+        assert simulation.estimated_cycles == packets + total.hvx_packets + 2 * total.stalls
+        assert total.estimated_ns is None and total.estimated_cold_cycles is None
         assert do_bench(launch, quantiles=[0.5, 0.2, 0.8]) == [packets] * 3
         assert triton.testing.do_bench_cudagraph(launch) == packets
         with pytest.raises(trihex.Error, match="launched no kernel"):

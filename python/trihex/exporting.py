@@ -15,7 +15,7 @@ from trihex.freezing import Inputs, Model, freeze
 from trihex.inductor import running
 from trihex.kernel import Kernel, check_identifier, compile_ttir, with_private_atomics
 from trihex.launch import Counts, Launch
-from trihex.program import Planner
+from trihex.program import Planner, Program
 from trihex.progress import stage
 from trihex.report import Output, Report, compare
 from trihex.simulation import simulating_driver
@@ -40,6 +40,19 @@ def compile_all(launches: list[Launch], target: Target, name: str, progress: boo
             kernels[source] = kernel
             advance()
     return [kernels[launch.ttir] for launch in launches]
+
+
+def try_library(
+    program: Program, name: str, target: Target, folder: Path, progress: bool
+) -> tuple[list[torch.Tensor], list[Counts], list[Counts]]:
+    """The outputs and each launch's counts; then, if it has threads, the counts on only one."""
+    with stage("simulating the launches", progress, len(program.steps)) as advance:
+        trial.link(program, name, target, folder)
+        values, counts = trial.run(program, target, folder, advance)
+    if program.threads == 1:
+        return values, counts, []
+    with stage("simulating them on one thread", progress, len(program.steps)) as advance:
+        return values, counts, trial.run(program, target, folder, advance, on_one_thread=True)[1]
 
 
 def deliver(files: list[Path], folder: Path) -> list[Path]:
@@ -89,15 +102,14 @@ def export(
 
         outputs: list[Output] = []
         counts: list[Counts] = []
+        alone: list[Counts] = []
         with tempfile.TemporaryDirectory(prefix="trihex-") as temporary:
             work = Path(temporary)
             with stage("linking", progress):
                 files = firmware.build_library(program, name, target, work)
             if check:
-                steps = len(program.steps)
-                with stage("simulating the launches", progress, steps) as advance:
-                    values, counts = trial.run_library(program, name, target, work, advance)
+                values, counts, alone = try_library(program, name, target, work, progress)
                 outputs = compare(values, frozen, tolerance)
             files = deliver(files, Path(folder))
         memory = (program.arena_bytes, program.peak_live_bytes, len(program.weights))
-        return Report(files, outputs, counts, *memory, firmware.stack_bytes(program))
+        return Report(files, outputs, counts, *memory, firmware.stack_bytes(program), alone)

@@ -4,8 +4,8 @@ import ctypes
 import json
 import math
 import tempfile
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -35,12 +35,37 @@ NUMPY_TYPES = {
 
 @dataclass(frozen=True)
 class Counts:
-    """What one launch took under the simulator. Packets and stalls are not cycles."""
+    """What one launch took under the simulator, with the meanings that `trihex run --json` gives.
+
+    Times need a board with a clock. Only an export's launches have the figures from an empty L2.
+    """
 
     name: str
     packets: int
     hvx_packets: int
     stalls: int
+    estimated_cycles: int = 0
+    estimated_ns: int | None = None
+    busiest_thread_packets: int = 0
+    prefetches_dropped: int = 0
+    estimated_cold_cycles: int | None = None
+    estimated_cold_ns: int | None = None
+    l2_misses: int | None = None
+    ddr_bytes: int | None = None
+
+    @staticmethod
+    def of(name: str, counts: Mapping[str, Any]) -> "Counts":
+        return Counts(name, **{key: counts[key] for key in FIGURES if key in counts})
+
+    @staticmethod
+    def sum(launches: Sequence["Counts"]) -> "Counts":
+        """Of launches that run one after another."""
+        columns = {key: [getattr(launch, key) for launch in launches] for key in FIGURES}
+        known = {key: sum(column) for key, column in columns.items() if None not in column}
+        return Counts.of("all", known) if launches else Counts("all", 0, 0, 0)
+
+
+FIGURES = [field.name for field in fields(Counts) if field.name != "name"]
 
 
 class Memory:
@@ -146,8 +171,8 @@ class Case:
             if "data" in buffer.entry:
                 np.save(folder / buffer.entry["data"], buffer.array)
 
-    def save_json(self, folder: Path, fields: Mapping[str, str]) -> None:
-        case = {**fields, "grid": self.launch.grid, "args": self.entries}
+    def save_json(self, folder: Path, keys: Mapping[str, str]) -> None:
+        case = {**keys, "grid": self.launch.grid, "args": self.entries}
         (folder / "case.json").write_text(json.dumps(case, indent=1) + "\n")
 
     def run(self) -> Counts:
@@ -166,4 +191,4 @@ class Case:
         for buffer in self.buffers.values():
             if buffer.written:
                 buffer.array[:] = np.load(folder / "out" / f"{buffer.entry['name']}.npy")
-        return Counts(self.launch.name, counts["packets"], counts["hvx_packets"], counts["stalls"])
+        return Counts.of(self.launch.name, counts)

@@ -2,12 +2,13 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from trihex import estimates
 from trihex.freezing import Frozen
 from trihex.launch import Array, Counts
 from trihex.tolerance import allowed_errors, default_tolerance
@@ -81,7 +82,10 @@ def compare(values: Sequence[torch.Tensor], frozen: Frozen, share: float | None)
 
 @dataclass(frozen=True)
 class Report:
-    """`outputs` and `launches` are empty if the export was told not to run the library."""
+    """`outputs` and `launches` are empty if the export was told not to run the library.
+
+    With several threads, `one_thread` has the same launches as they ran on one.
+    """
 
     files: list[Path]
     outputs: list[Output]
@@ -90,6 +94,7 @@ class Report:
     peak_live_bytes: int
     weights_bytes: int
     stack_bytes: int
+    one_thread: list[Counts] = field(default_factory=list)
 
     @property
     def matches(self) -> bool:
@@ -99,16 +104,26 @@ class Report:
     def packets(self) -> int:
         return sum(launch.packets for launch in self.launches)
 
+    @property
+    def total(self) -> Counts:
+        return Counts.sum(self.launches)
+
+    @property
+    def estimated_cycles(self) -> int:
+        return self.total.estimated_cycles
+
+    @property
+    def estimated_speedup(self) -> float | None:
+        """Over one thread, from an empty L2. None unless it ran on several."""
+        if not self.one_thread:
+            return None
+        return estimates.cold_speedup(self.total, Counts.sum(self.one_thread))
+
     def __str__(self) -> str:
         lines = []
         if self.launches:
-            stalls = sum(launch.stalls for launch in self.launches)
-            lines.append(f"step {'packets':>15} {'est. stalls':>13}  kernel")
-            for step, launch in enumerate(self.launches):
-                lines.append(
-                    f"{step:4} {launch.packets:15,} {launch.stalls:13,}  {launch.name:.64}"
-                )
-            lines.append(f" all {self.packets:15,} {stalls:13,}")
+            lines += estimates.table(self.launches, self.one_thread)
+            lines += estimates.summary(self.launches, self.one_thread)
         lines.append(
             f"bytes: {self.weights_bytes:,} of weights, {self.arena_bytes:,} of arena "
             f"({self.peak_live_bytes:,} live at the peak), {self.stack_bytes:,} of stack"

@@ -27,6 +27,14 @@ class Simulation:
     def packets(self) -> int:
         return sum(launch.packets for launch in self.launches)
 
+    @property
+    def total(self) -> Counts:
+        return Counts.sum(self.launches)
+
+    @property
+    def estimated_cycles(self) -> int:
+        return self.total.estimated_cycles
+
 
 open_simulations: ContextVar[tuple[Simulation, ...]] = ContextVar("open_simulations", default=())
 

@@ -222,6 +222,11 @@ bool board_load(struct board *board, const char *name, GError **error)
                      "unknown board '%s'; give a board file or one of %s", name, list);
 }
 
+int64_t board_cache_share(const struct board *board)
+{
+    return board->timing.l2_bytes / MAX(board->hvx_contexts, 4);
+}
+
 void board_clear(struct board *board)
 {
     g_clear_pointer(&board->name, g_free);

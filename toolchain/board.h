@@ -30,6 +30,9 @@ struct board {
 bool board_load(struct board *board, const char *name, GError **error);
 void board_clear(struct board *board);
 
+/* The bytes of L2 for each thread, if four run, or as many as the board allows if that is more. */
+int64_t board_cache_share(const struct board *board);
+
 /* The boards that come with trihex, sorted. */
 GStrv board_names(void);
 

@@ -225,6 +225,8 @@ static void run_job(void *context)
         .hvx = request->target->hvx,
         .math = request->target->math,
         .scratch_limit = request->target->board.scratch_limit,
+        .cache_bytes = board_cache_share(&request->target->board),
+        .prefetches = request->target->prefetches,
         .runtime = runtime,
         .line_tables = request->line_tables,
         .is_unscheduled = job->is_unscheduled,

@@ -28,6 +28,9 @@ bool target_option(struct target *target, int option, char **argv)
     case OPTION_NO_HVX:
         target->hvx = false;
         return true;
+    case OPTION_NO_PREFETCH:
+        target->prefetches = false;
+        return true;
     case OPTION_MATH:
         if (math_named(optarg, &target->math))
             return true;

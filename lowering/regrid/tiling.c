@@ -81,8 +81,9 @@ static int64_t power_of_two_below(int64_t value)
 int64_t tile_positions(const struct graph *graph, struct tile_estimate estimate, int sharers)
 {
     int64_t limit = graph->compilation->options.scratch_limit;
+    int64_t cache = graph->compilation->options.cache_bytes;
     /* The estimate is rough, so the board's limit gets a margin, and the budget some slack. */
-    int64_t budget = TILE_CACHE_BYTES + TILE_CACHE_BYTES / 16;
+    int64_t budget = cache + cache / 16;
     if (limit >= 0)
         budget = MIN(budget, limit / 2);
     int64_t elements = limit >= 0 ? MIN(MOST_ELEMENTS, budget / 2) : MOST_ELEMENTS;

@@ -17,7 +17,9 @@ struct options {
     bool hvx;
     enum math_mode math;
     int64_t scratch_limit; /* the board's, which tile sizes aim under; negative if it has none */
-    const char *runtime;   /* the folder of kernels-rt's bitcode */
+    int64_t cache_bytes;   /* one thread's share of L2 */
+    bool prefetches;
+    const char *runtime; /* the folder of kernels-rt's bitcode */
     bool line_tables;
     bool is_unscheduled; /* leave all loops to LLVM */
     bool is_large;       /* too large to optimize: it gets scalar loops and little LLVM effort */

@@ -13,7 +13,7 @@
 enum {
     VECTOR_BYTES = 128, /* of a register, and of the aligned line that a load or store moves */
     WORD_LANES = VECTOR_BYTES / 4,
-    TILE_CACHE_BYTES = 256 * 1024, /* how much of L2 a tile's scratch should take */
+    PENDING_PREFETCHES = 3, /* how many of a thread's l2fetch can wait */
 };
 
 struct features {

@@ -1,6 +1,7 @@
 /* Dots: a register-blocked dot kernel of the runtime where one fits, else a nest that sums
  * products. */
 #include "kernels-rt/tile/tile.h"
+#include "lowering/vectorize/prefetch.h"
 #include "lowering/vectorize/statements.h"
 
 /* Where a dot kernel reads an operand, and the view under which that is the caller's memory. */
@@ -136,6 +137,8 @@ static void call_product(struct emitter *e, struct node *dot, struct dot_plan pr
     const struct tile *left = operands[0].tile, *right = operands[1].tile;
     const struct tile *addend = addend_tile(e, operand(dot, 2), result);
     const struct tile *out = addend ? result : destination(e, dot, result, operands);
+    prefetch_tile(e, product.right, &operands[1].view.tile, operands[1].view.holds);
+    prefetch_tile(e, product.left, &operands[0].view.tile, operands[0].view.holds);
     struct node *work = scratch_allocate(e->scratch, work_bytes(dot, product), e->time);
     report(e->compilation, dot->location, "dot: on HVX, by %s", kernel->routine);
 

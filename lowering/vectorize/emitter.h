@@ -72,12 +72,13 @@ struct emitter {
     int time;
     bool is_rare; /* the code hardly ever runs, so it should be small */
     int nest_count;
-    bool is_no_alias;      /* in the second body of a BRANCH_ON_OVERLAP */
-    int serial_depth;      /* how many bodies that run once an element are open */
-    struct tile **tiles;   /* by id: where each value that is in scratch lies */
-    struct tile **targets; /* by id: where a result had best be put */
-    GHashTable *tile_rows; /* a load from scratch -> how many elements its rows have room for */
-    GHashTable *declared;  /* names of runtime routines */
+    bool is_no_alias;       /* in the second body of a BRANCH_ON_OVERLAP */
+    int serial_depth;       /* how many bodies that run once an element are open */
+    struct tile **tiles;    /* by id: where each value that is in scratch lies */
+    struct tile **targets;  /* by id: where a result had best be put */
+    GHashTable *tile_rows;  /* a load from scratch -> how many elements its rows have room for */
+    GHashTable *prefetched; /* the addresses of loads that a nest has fetched */
+    GHashTable *declared;   /* names of runtime routines */
     struct {
         const struct node *store;
         struct node *is_done;

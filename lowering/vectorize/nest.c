@@ -1,5 +1,5 @@
 /* Emits the loops that nest.h describes, from the outermost in. */
-#include "lowering/vectorize/nest.h"
+#include "lowering/vectorize/prefetch.h"
 
 /* A row whose steps cost no more than this in all is fully unrolled. */
 enum { UNROLLED_COST = 200 };
@@ -88,6 +88,11 @@ static struct tuple walk_interval(const struct nest_walk *w, struct lane_interva
                                   struct tuple state)
 {
     struct emitter *e = w->e;
+    /* Only a row's first interval prefetches, and in segments the loop over those does. */
+    struct axis *fetched =
+        node_equals(interval.from, 0) && !w->sched->is_segmented ? w->nest->lanes : NULL;
+    if (needs_no_loop(w, &interval) || interval.max <= interval.lanes)
+        strip_open(w, fetched, interval.to, 0, state);
     if (needs_no_loop(w, &interval))
         return walk_without_loop(w, interval, state);
     state = to_carry(w, state, interval.lanes);
@@ -100,11 +105,17 @@ static struct tuple walk_interval(const struct nest_walk *w, struct lane_interva
     }
     bool may_pair = interval.tail == TAIL_OVERLAPPING && !w->is_slow_path;
     int together = may_pair && pairs_steps(w->nest, w->sched) ? 2 : 1;
-    struct for_loop loop = loop_open(e, interval.from, interval.to,
-                                     i32_node(e, (int64_t)together * interval.lanes), state);
-    struct node *offset = bound_leaf(e, loop.counter, __builtin_ctz((unsigned)interval.lanes));
+    int step = together * interval.lanes;
+    struct strip strip = strip_open(w, fetched, interval.to, step, state);
+    struct node *offset = NULL;
+    struct for_loop loop = strip.loop.body.ptr
+                               ? strip_loop_open(e, &strip, step, &offset)
+                               : loop_open(e, interval.from, interval.to, i32_node(e, step), state);
+    offset = bound_leaf(e, offset ? emit_scalar(e, offset) : loop.counter,
+                        __builtin_ctz((unsigned)interval.lanes));
     state = take_steps(w, steps_at(e, &interval, offset, together), loop.carried);
-    return loop_close(e, &loop, state, !w->sched->inner && !w->nest->is_ordered);
+    state = loop_close(e, &loop, state, !w->sched->inner && !w->nest->is_ordered);
+    return strip_close(e, &strip, state);
 }
 
 /* The main loop has accumulators of its own, which are then reduced to VF lanes. */
@@ -217,12 +228,12 @@ static struct tuple walk_segment(const struct nest_walk *w, struct node *length,
                           state);
 }
 
-static struct node *segment_length(const struct nest_walk *w)
+static struct node *segment_length(const struct nest_walk *w, struct node *end)
 {
     struct emitter *e = w->e;
     struct axis *axis = w->nest->lanes;
-    struct node *distance = op_node(
-        e, OP_SUB, op_node(e, OP_SUB, axis->extent, graph_iota(e->graph, axis)), i32_node(e, 1));
+    struct node *distance =
+        op_node(e, OP_SUB, op_node(e, OP_SUB, end, graph_iota(e->graph, axis)), i32_node(e, 1));
     for (guint i = 0; i < w->sched->breakpoints->len; i++)
         distance = op_node(e, OP_MIN_U, distance, BREAKPOINT(w->sched->breakpoints, i)->distance);
     struct node *length =
@@ -242,22 +253,27 @@ static struct tuple walk_segments(const struct nest_walk *w)
 {
     struct emitter *e = w->e;
     struct axis *axis = w->nest->lanes;
-    struct tuple carried = to_carry(w, NO_VALUES, w->sched->vf);
+    /* Strips must keep the alignment of segments. */
+    int unit = MAX(1 << MIN(w->sched->alignment_log, 20), MAX(w->sched->vf, w->sched->unrolled_vf));
+    struct strip strip =
+        strip_open(w, axis, axis->extent, unit, to_carry(w, NO_VALUES, w->sched->vf));
+    struct tuple carried = strip.carried;
+    struct node *end = op_node(e, OP_ADD, strip.from, strip.count);
     /* The loop carries the accumulators, and after them the start of the segment. */
-    struct tuple entry = appended(e, carried, i32_node(e, 0));
+    struct tuple entry = appended(e, carried, strip.from);
     MlirBlock test = tuple_block(e, entry), body = tuple_block(e, entry);
 
     scope_open(e, test, BARRIER_NONE);
     struct tuple tested = tuple_of_block(e, test, 0);
     struct node *start = bound_leaf(e, tested.at[carried.count], 0);
-    MlirValue goes_on = emit_scalar(e, graph_compare(e->graph, I_SLT, start, axis->extent));
+    MlirValue goes_on = emit_scalar(e, graph_compare(e->graph, I_SLT, start, end));
     tuple_yield(e, "scf.condition", tuple_joined(e, VALUES(goes_on), tested));
 
     scope_open(e, body, BARRIER_NONE);
     struct tuple state = tuple_of_block(e, body, 0);
     struct node *iota = graph_iota(e->graph, axis);
     scope_bind(e->scope, iota, 0, state.at[--state.count]);
-    struct node *length = segment_length(w);
+    struct node *length = segment_length(w, end);
     int trailing_zeros = MIN(w->sched->alignment_log, axis->extent->range.trailing_zeros);
     state = walk_segment(w, length, trailing_zeros, state);
     tuple_yield(e, "scf.yield", appended(e, state, op_node(e, OP_ADD, iota, length)));
@@ -265,7 +281,7 @@ static struct tuple walk_segments(const struct nest_walk *w)
     struct op_parts parts = {.operands = {entry.count, entry.at}, .bodies = BODIES(test, body)};
     state = tuple_op(e, "scf.while", parts, entry);
     state.count--;
-    return state;
+    return strip_close(e, &strip, state);
 }
 
 static void store_partial_results(const struct nest_walk *w, struct tuple state)
@@ -312,7 +328,7 @@ static void walk_rarely_split(const struct nest_walk *w)
     scope_open_inline(e, BARRIER_NONE);
     scope_bind(e->scope, graph_iota(e->graph, w->nest->lanes), 0, emit_scalar(e, i32_node(e, 0)));
     struct node *is_unsplit =
-        op_node(e, OP_AND, graph_compare(e->graph, I_EQ, segment_length(w), extent),
+        op_node(e, OP_AND, graph_compare(e->graph, I_EQ, segment_length(w, extent), extent),
                 graph_compare(e->graph, I_SGT, extent, i32_node(e, 0)));
     MlirValue condition = emit_scalar(e, is_unsplit);
     scope_close(e);
@@ -344,9 +360,9 @@ static void walk_row(const struct nest_walk *w)
 static struct tuple walk_straight_rows(const struct nest_walk *w, struct lane_interval row,
                                        struct tuple state)
 {
-    struct for_loop loop = axis_loop_open(w->e, row_axis(w), state);
+    struct strip_mined_loop loops = strip_mined_open(w, row_axis(w), state);
     walk_row(w);
-    return loop_close(w->e, &loop, state, true);
+    return strip_mined_close(w->e, &loops, state, true);
 }
 
 static void walk_vectors(const struct nest_walk *w)
@@ -361,12 +377,12 @@ static void walk_vectors(const struct nest_walk *w)
         outer = axes_without(e->graph, outer, row_axis(w));
     if (!w->sched->is_segmented)
         scope_bind(e->scope, graph_iota(e->graph, axis), 0, emit_scalar(e, i32_node(e, 0)));
-    struct for_loop *loops = loops_open(e, outer);
+    struct strip_mined_loop *loops = outer_loops_open(w, outer);
     if (is_straight)
         by_alignment(w, walk_straight_rows, row, NO_VALUES);
     else
         walk_row(w);
-    loops_close(e, outer, loops);
+    outer_loops_close(e, outer, loops);
     if (w->nest->accumulation.tree)
         tree_reduce_rows(e, w->nest->accumulation.tree, w->is_slow_path || e->is_rare);
 }
@@ -403,6 +419,8 @@ void nest_emit(struct emitter *e, const struct nest *nest)
         e->lanes = (struct lane_context){nest->lanes, sched.strides, sched.is_segmented,
                                          .alignment_log = sched.alignment_log};
         struct nest_walk walk = {e, nest, .sched = &sched, .is_slow_path = is_compact};
+        struct prefetch_plan prefetch = plan_prefetch(&walk);
+        walk.prefetch = &prefetch;
         if (nest->is_speculative && !is_compact)
             speculate(walk);
         else
@@ -411,7 +429,10 @@ void nest_emit(struct emitter *e, const struct nest *nest)
         schedule_destroy(&sched);
     } else {
         nest_report(e, nest, NULL);
-        walk_scalars(&(struct nest_walk){e, nest, .sched = NULL});
+        struct nest_walk walk = {e, nest, .is_slow_path = is_compact};
+        struct prefetch_plan prefetch = plan_prefetch(&walk);
+        walk.prefetch = &prefetch;
+        walk_scalars(&walk);
     }
     scope_close(e);
 }

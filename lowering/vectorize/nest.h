@@ -116,6 +116,8 @@ struct nest_walk {
     bool is_slow_path;                 /* this code seldom runs, so size matters more than speed */
     bool is_tested;                    /* a branch on alignment is open */
     GHashTable *aligned;               /* the addresses that it has found aligned, or NULL */
+    const struct prefetch_plan *prefetch;
+    const struct step_group *steps; /* those whose loop over the inner axis is being opened */
 };
 
 /* Steps that go through the loop over the inner axis together. */
@@ -131,6 +133,7 @@ bool accumulates_lanes(const struct nest_walk *w);
 struct tuple initial_state(struct emitter *e, const struct nest_accumulation *accumulation);
 /* Emits the steps. `state` and the result are the accumulators of a reduction along the lanes. */
 struct tuple take_steps(const struct nest_walk *w, struct step_group steps, struct tuple state);
+struct axis *scalar_inner_axis(const struct nest *nest); /* of a scalar nest's innermost loop */
 void walk_scalars(const struct nest_walk *w);
 
 /* nest.c */

@@ -1,5 +1,5 @@
 /* What a nest does at one position of its lane axis, or at one vector of positions. */
-#include "lowering/vectorize/nest.h"
+#include "lowering/vectorize/prefetch.h"
 
 enum { SHORTEST_LOOP = 8 }; /* that is worth starting, in scalar code */
 
@@ -113,13 +113,15 @@ static void walk_inner(const struct nest_walk *w, struct axis *inner,
         e->lanes.step = steps->at[i];
         append_tuple(&state, initial_state(e, accumulation));
     }
-    struct for_loop loop = axis_loop_open(e, inner, state);
+    struct nest_walk within = *w;
+    within.steps = steps;
+    struct strip_mined_loop loops = strip_mined_open(&within, inner, state);
     state.count = 0;
     for (int i = 0; i < steps->count; i++) {
         e->lanes.step = steps->at[i];
-        append_tuple(&state, inner_step(w, inner, part_of(loop.carried, i, each)));
+        append_tuple(&state, inner_step(w, inner, part_of(loops.loop.carried, i, each)));
     }
-    state = loop_close(e, &loop, state, !w->nest->is_ordered);
+    state = strip_mined_close(e, &loops, state, !w->nest->is_ordered);
     for (int i = 0; i < steps->count && !accumulation->is_scan; i++) {
         e->lanes.step = steps->at[i];
         store_results(e, accumulation, part_of(state, i, each));
@@ -185,20 +187,26 @@ struct tuple take_steps(const struct nest_walk *w, struct step_group steps, stru
     return state;
 }
 
-void walk_scalars(const struct nest_walk *w)
+struct axis *scalar_inner_axis(const struct nest *nest)
 {
-    struct emitter *e = w->e;
-    const struct nest *nest = w->nest;
     struct axis *inner = nest->accumulation.along ? nest->accumulation.along : nest->lanes;
     for (int i = 0; i < nest->axes.count && !nest->accumulation.along && !nest->is_ordered; i++)
         if (inner->usual < SHORTEST_LOOP && nest->axes.at[i]->usual > inner->usual)
             inner = nest->axes.at[i];
+    return inner;
+}
+
+void walk_scalars(const struct nest_walk *w)
+{
+    struct emitter *e = w->e;
+    const struct nest *nest = w->nest;
+    struct axis *inner = scalar_inner_axis(nest);
     if (!inner) {
         emit_body(w);
         return;
     }
     struct axes outer = axes_without(e->graph, nest->axes, inner);
-    struct for_loop *loops = loops_open(e, outer);
+    struct strip_mined_loop *loops = outer_loops_open(w, outer);
     walk_inner(w, inner, &(struct step_group){.count = 1});
-    loops_close(e, outer, loops);
+    outer_loops_close(e, outer, loops);
 }

@@ -1,5 +1,6 @@
 /* Transposes between two memory layouts, by the runtime's shuffles. */
 #include "kernels-rt/tile/tile.h"
+#include "lowering/vectorize/prefetch.h"
 #include "lowering/vectorize/statements.h"
 
 void emit_transpose(struct emitter *e, const struct tile *target, const struct tile *source)
@@ -26,6 +27,7 @@ static const struct tile *loaded_along(struct emitter *e, struct node *load, str
 {
     struct tile_view view = view_of(e, load, from);
     report(e->compilation, load->location, "load: transposed by shuffles");
+    prefetch_tile(e, load, &view.tile, view.holds);
     if (node_equals(view.holds, 1))
         return view_or(e, &view, NULL);
     struct tile *staged = tile_create(e, load->type, load->axes, from, e->time);
@@ -65,6 +67,7 @@ struct node *transpose_directly(struct emitter *e, const struct node *store)
     report(e->compilation, store->location,
            "store: transposed by shuffles, straight from its load");
     struct if_branch branch = branch_open(e, emit_scalar(e, target.holds), BARRIER_ALL);
+    prefetch_tile(e, load, &source.tile, i1_node(e, true));
     emit_transpose(e, &target.tile, &source.tile);
     branch_close(e, &branch, NO_VALUES);
     return target.holds;

@@ -39,6 +39,7 @@ static struct emitter emit_module(struct graph *graph, int64_t *scratch_bytes)
                         .module = mlirModuleCreateEmpty(graph->location),
                         .leaves = graph_block(graph, graph->body),
                         .tile_rows = g_hash_table_new(NULL, NULL),
+                        .prefetched = g_hash_table_new(NULL, NULL),
                         .declared = g_hash_table_new(g_str_hash, g_str_equal)};
     e.tiles = NEW(compilation, struct tile *, e.plan->node_count);
     e.targets = NEW(compilation, struct tile *, e.plan->node_count);
@@ -47,6 +48,7 @@ static struct emitter emit_module(struct graph *graph, int64_t *scratch_bytes)
     scratch_destroy(e.scratch);
     plan_destroy(e.plan);
     g_hash_table_unref(e.tile_rows);
+    g_hash_table_unref(e.prefetched);
     g_hash_table_unref(e.declared);
     return e;
 }

@@ -138,6 +138,19 @@ static MlirValue lower_max_bytes(struct compilation *compilation, const struct b
     return ir_resize(b, larger, TYPE_I32, false);
 }
 
+static MlirValue lower_prefetch(struct compilation *compilation, const struct builder *b,
+                                MlirOperation op)
+{
+    MlirValue width = ir_binary_with(b, "arith.shli", ir_operand(op, 1), 16);
+    MlirValue size =
+        ir_resize(b, ir_binary(b, "arith.ori", width, ir_operand(op, 2)), TYPE_I64, false);
+    MlirValue stride = ir_resize(b, ir_operand(op, 3), TYPE_I64, false);
+    MlirValue box = ir_binary(b, "arith.ori", ir_binary_with(b, "arith.shli", stride, 32), size);
+    call_intrinsic(b, "llvm.hexagon.Y5.l2fetch", (MlirType){NULL}, VALUES(ir_operand(op, 0), box));
+    mlirOperationDestroy(op);
+    return KEEP;
+}
+
 static const struct {
     const char *name;
     op_rule *lower;
@@ -152,6 +165,7 @@ static const struct {
     {"arith.fptosi", lower_float_to_integer},
     {"arith.fptoui", lower_float_to_integer},
     {HVX_MAX_BYTES, lower_max_bytes},
+    {HVX_PREFETCH, lower_prefetch},
     {"math.absf", NULL},
     {"math.absi", NULL},
     {"math.copysign", NULL},

@@ -25,8 +25,13 @@ static void fuzz_translator(const char *text, size_t size)
 /* What the reader lets through must lower, so this also finds the gaps in its checks. */
 static void fuzz_lowering(const char *text, size_t size)
 {
-    struct compilation *compilation = compilation_create(&(struct options){
-        .path = "fuzz", .arch = 73, .hvx = true, .math = MATH_DEFAULT, .scratch_limit = -1});
+    struct compilation *compilation = compilation_create(&(struct options){.path = "fuzz",
+                                                                           .arch = 73,
+                                                                           .hvx = true,
+                                                                           .math = MATH_DEFAULT,
+                                                                           .scratch_limit = -1,
+                                                                           .cache_bytes = 1 << 18,
+                                                                           .prefetches = true});
     compilation->source = mlirStringRefCreate(text, size);
     bool ok = run_pipeline(compilation, pass_emitting(STAGE_VECTOR), &(struct pass_options){0});
     if (compilation->internal_error || ok != (compilation->errors->len == 0))

@@ -1,10 +1,12 @@
 /* The grid launch. The compiler exports trihex_run as the kernel's own run function. */
-#include <trihex/launch.h>
+#include "kernels-rt/parts.h"
 
 #include <stdbool.h>
+#include <trihex/launch.h>
 
 /* The compiler provides these. */
 extern const bool trihex_needs_scratch;
+extern const int32_t trihex_parts;   /* of a program; 0 if it cannot be divided */
 uint32_t trihex_is_wrong_core(void); /* 0 or 1 */
 int32_t trihex_row(const void *args, struct trihex_launch *launch, uint32_t x_begin, uint32_t x_end,
                    uint32_t y, uint32_t z);
@@ -72,7 +74,7 @@ __attribute__((noinline)) static int32_t trihex_rows(const void *args, struct tr
     if ((uint64_t)first + count > total)
         return refuse(launch, TRIHEX_BAD_LAUNCH, "programs are outside the grid");
     if (count == 0)
-        return TRIHEX_OK;
+        return launch->size == PARTS_QUERY ? -trihex_parts : TRIHEX_OK;
     if (trihex_is_wrong_core())
         return refuse(launch, TRIHEX_WRONG_CORE, "this float code needs a core from v68 to v75");
     uint32_t top = trihex_frames_top;

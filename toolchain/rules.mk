@@ -4,7 +4,7 @@ $(BUILD)/obj/launch/%.bc: kernels-rt/%.c include/trihex/launch.h
 	@mkdir -p $(@D)
 	$(LLVM_BIN)/clang --target=hexagon-unknown-none-elf -mv66 -std=c17 -O2 -G0 -fPIC \
 	    -fvisibility=hidden -ffreestanding -fno-unroll-loops -fno-ident -nostdlibinc -Wall -Wextra \
-	    -Iinclude -emit-llvm -c $< -o $@
+	    -I. -Iinclude -emit-llvm -c $< -o $@
 
 $(BUILD)/lib/trihex/launch.bc: $(BUILD)/obj/launch/launch.bc $(BUILD)/obj/launch/print.bc
 	@mkdir -p $(@D)

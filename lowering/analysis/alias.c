@@ -125,13 +125,38 @@ static struct offset_bounds interval_of(struct graph *graph, struct node *value,
     return sum;
 }
 
+const struct argument *base_argument(struct graph *graph, struct node *address)
+{
+    const struct argument *base = NULL, *arguments = graph->compilation->interface.arguments;
+    struct affine form = affine_form(graph, address);
+    for (int i = 0; i < form.count; i++) {
+        const struct node *atom = form.terms[i].atom;
+        if (atom->op != OP_ARGUMENT || !arguments[atom->value].is_pointer)
+            continue;
+        if (base || form.terms[i].factor != 1)
+            return NULL;
+        base = &arguments[atom->value];
+    }
+    return base;
+}
+
+bool is_never_stored_to(struct graph *graph, const struct node *access)
+{
+    const struct argument *base = base_argument(graph, operand(access, 0));
+    return base && base->is_no_alias && !base->is_written;
+}
+
 struct footprint footprint_of(struct graph *graph, struct node *address, enum type type)
 {
     struct offset_bounds in = interval_of(graph, address, 0);
-    if (!in.width)
-        return (struct footprint){0};
-    return (struct footprint){
-        in.low, graph_binary(graph, OP_ADD, in.width, long_constant(graph, type_bytes(type)))};
+    struct node *size = long_constant(graph, type_bytes(type));
+    return (struct footprint){in.low, in.width ? graph_binary(graph, OP_ADD, in.width, size) : NULL,
+                              base_argument(graph, address)};
+}
+
+bool footprints_are_disjoint(struct footprint a, struct footprint b)
+{
+    return a.base && b.base && a.base != b.base && (a.base->is_no_alias || b.base->is_no_alias);
 }
 
 static struct node *starts_inside(struct graph *graph, struct footprint a, struct footprint b)
@@ -144,6 +169,8 @@ static struct node *starts_inside(struct graph *graph, struct footprint a, struc
 
 struct node *footprints_may_alias(struct graph *graph, struct footprint a, struct footprint b)
 {
+    if (footprints_are_disjoint(a, b))
+        return graph_constant(graph, TYPE_I1, 0);
     if (!a.length || !b.length)
         return graph_constant(graph, TYPE_I1, 1);
     if (!is_small_natural(a.length) || !is_small_natural(b.length))

@@ -18,6 +18,7 @@ enum op {
     OP_DATA,         /* the address of `value` constant bytes at `text` */
     OP_ROW_BEGIN,    /* the call runs the programs whose x id is in [begin, end) */
     OP_ROW_END,      /* ... */
+    OP_ROW_PART,     /* the launch's `size`, which says what part of that work to do; see parts.h */
     OP_PROGRAM_ID,   /* along grid axis `value`, 1 or 2; x is the counter of the grid loop */
     OP_NUM_PROGRAMS, /* along grid axis `value` */
     OP_PARAMETER,    /* parameter number `value` of `block` */

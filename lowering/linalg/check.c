@@ -121,6 +121,7 @@ const char *linalg_pattern_fault(const struct interface *interface, const struct
     case OP_DATA:
     case OP_ROW_BEGIN:
     case OP_ROW_END:
+    case OP_ROW_PART:
     case OP_PROGRAM_ID:
     case OP_NUM_PROGRAMS:
         return count == 0 && pattern->type == TYPE_I32 ? NULL : "takes nothing and gives an i32";

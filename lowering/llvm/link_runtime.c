@@ -52,6 +52,13 @@ static void add_attribute(LLVMValueRef function, const char *name)
                             LLVMCreateEnumAttribute(LLVMGetValueContext(function), kind, 0));
 }
 
+static void add_constant(LLVMModuleRef module, const char *name, LLVMTypeRef type, int64_t value)
+{
+    LLVMValueRef global = LLVMAddGlobal(module, type, name);
+    LLVMSetInitializer(global, LLVMConstInt(type, (uint64_t)value, false));
+    LLVMSetGlobalConstant(global, true);
+}
+
 /* Defines and declares what kernels-rt/launch.c expects. */
 static bool prepare_launch(struct compilation *compilation, LLVMModuleRef module)
 {
@@ -63,9 +70,9 @@ static bool prepare_launch(struct compilation *compilation, LLVMModuleRef module
 
     LLVMContextRef context = LLVMGetModuleContext(module);
     LLVMTypeRef byte = LLVMInt8TypeInContext(context);
-    LLVMValueRef flag = LLVMAddGlobal(module, byte, "trihex_needs_scratch");
-    LLVMSetInitializer(flag, LLVMConstInt(byte, compilation->interface.scratch_bytes > 0, false));
-    LLVMSetGlobalConstant(flag, true);
+    add_constant(module, "trihex_needs_scratch", byte, compilation->interface.scratch_bytes > 0);
+    add_constant(module, "trihex_parts", LLVMInt32TypeInContext(context),
+                 compilation->interface.parts);
     LLVMAddFunction(module, "trihex_run", LLVMFunctionType(byte, NULL, 0, false));
     return true;
 }

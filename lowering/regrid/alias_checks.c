@@ -115,7 +115,8 @@ static struct access_range access_range_of(struct graph *graph, const struct coa
     rewriter.context = &widening;
     struct node *address = rewrite_value(&rewriter, operand(access, 0));
     if (rewriter.has_failed)
-        return (struct access_range){.access = access};
+        return (struct access_range){access,
+                                     .footprint.base = base_argument(graph, operand(access, 0))};
     enum type type = accessed_type(access);
     struct access_range range = {access, .footprint = footprint_of(graph, address, type)};
     double bytes = type_bytes(type);
@@ -132,8 +133,23 @@ static int compare_factors(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
+/* Whether the subscripts among an address's terms tell all positions apart. */
+static bool determines_position(const struct coalesced_loop *loop, struct affine form)
+{
+    int64_t known = 1; /* the position's remainder by this is determined */
+    for (int round = 0; round < form.count; round++)
+        for (int i = 0; i < form.count; i++) {
+            struct subscript index = subscript_of(form.terms[i].atom, loop_position(loop));
+            if (index.unit == known &&
+                (!index.size || known * index.size >= loop->upper->range.max))
+                return true;
+            known *= index.unit == known ? index.size : 1;
+        }
+    return false;
+}
+
 /* Whether no two positions share a byte. With the address's terms sorted by factor, the position's
- * and each later one must step over all that the earlier ones cover. */
+ * first subscript and each later term must step over all that the earlier ones cover. */
 static bool is_injective(struct graph *graph, const struct coalesced_loop *loop,
                          struct node *access)
 {
@@ -146,18 +162,29 @@ static bool is_injective(struct graph *graph, const struct coalesced_loop *loop,
         int64_t step = ABS(form.terms[i].factor);
         if (is_invariant(atom, loop->body->depth - 1))
             continue;
-        is_past_position |= atom == loop_position(loop);
+        is_past_position |= subscript_of(atom, loop_position(loop)).unit != 0;
         if (is_past_position && step < covered)
             return false;
         covered += (wide)step * (atom->range.max - atom->range.min);
     }
-    return is_past_position;
+    return determines_position(loop, form);
+}
+
+bool stores_are_injective(struct graph *graph, const struct coalesced_loop *loop)
+{
+    g_autoptr(GPtrArray) nodes = block_nodes(loop->body);
+    EACH_NODE (node, nodes)
+        if (node->op == OP_STORE && !is_injective(graph, loop, node))
+            return false;
+    return true;
 }
 
 static struct node *pair_may_alias(struct graph *graph, const struct coalesced_loop *loop,
                                    const struct access_range *store,
                                    const struct access_range *other)
 {
+    if (footprints_are_disjoint(store->footprint, other->footprint))
+        return graph_constant(graph, TYPE_I1, 0);
     /* Such stores are usually slices of one buffer, for which the test would always fail. */
     if (other->access->op == OP_STORE && store->has_gaps && other->has_gaps)
         return graph_constant(graph, TYPE_I1, 1);
@@ -186,7 +213,7 @@ static bool join_group(struct graph *graph, struct access_range *known,
     struct node *end = graph_binary(graph, OP_MAX_S, a.length,
                                     binary_const(graph, OP_ADD, b.length, distance->value));
     known->footprint = (struct footprint){binary_const(graph, OP_ADD, a.start, shift),
-                                          binary_const(graph, OP_SUB, end, shift)};
+                                          binary_const(graph, OP_SUB, end, shift), a.base};
     known->is_group = true;
     return true;
 }
@@ -205,7 +232,8 @@ struct node *loop_may_alias(struct graph *graph, const struct coalesced_loop *lo
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct access_range));
     graph->location = loop->location;
     EACH_NODE (node, nodes)
-        if (is_access(node) && block_is_within(node->block, loop->body) && all->len <= MOST_PAIRS)
+        if (is_access(node) && block_is_within(node->block, loop->body) && all->len <= MOST_PAIRS &&
+            !is_never_stored_to(graph, node))
             add_range(graph, all, access_range_of(graph, loop, node));
     if (all->len > MOST_PAIRS)
         return graph_constant(graph, TYPE_I1, 1);

@@ -72,6 +72,8 @@ struct tiling {
  * scratch. */
 struct tile_estimate {
     int64_t elements, bytes;
+    int64_t work;       /* ops on elements */
+    bool has_lanes;     /* an access of the largest size moves by one element with the position */
     bool is_contiguous; /* some access moves by one element with the position */
     bool feeds_dot;
 };

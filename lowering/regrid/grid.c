@@ -136,6 +136,7 @@ void tile_grid(struct graph *graph)
                                   graph->grid.block, graph->grid.multiple, grid->location};
     struct tiling tiling = choose_tiling(graph, &loop);
     remove_grid_loop(graph);
+    narrow_to_part(graph, &loop, &tiling);
     append_tiles(graph, graph->body, &loop, &tiling, &(struct tile_carry){0});
     report(graph->compilation, grid->location,
            "grid: blocks of %" PRId64 " coalesced into tiles of %s", loop.block,

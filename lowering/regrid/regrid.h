@@ -24,6 +24,13 @@ GHashTable *program_dependents(const struct graph *graph);
  * same bytes, one of them to write. It is the constant 1 if no test can be built. */
 struct node *loop_may_alias(struct graph *graph, const struct coalesced_loop *loop);
 
+/* Whether no store writes a byte from two positions. */
+bool stores_are_injective(struct graph *graph, const struct coalesced_loop *loop);
+
+/* parts.c: narrows the grid loop to the part that a call asks for, if threads may share programs.
+ * It appends to the kernel's body. */
+void narrow_to_part(struct graph *graph, struct coalesced_loop *loop, const struct tiling *tiling);
+
 /* fallback.c */
 
 /* Copies the kernel's body to `grid.fallback`, before regridding changes it. */

@@ -64,6 +64,13 @@ struct tile_estimate estimate_footprint(struct graph *graph, const struct coales
         reduces |= node->op == OP_REDUCE;
         stores |= node->op == OP_STORE && axes_capacity(node->axes) == estimate.elements;
     }
+    EACH_NODE (node, nodes) {
+        estimate.has_lanes |= is_access(node) && axes_capacity(node->axes) == estimate.elements &&
+                              moves_by_element(graph, node, loop_position(loop));
+        if (node->op == OP_DOT)
+            estimate.work += axes_capacity(node->axes) * node->axis->capacity;
+    }
+    estimate.work += work;
     /* A value that both a reduction and a store use is usually materialized. */
     if (reduces && stores)
         estimate.bytes += estimate.elements * type_bytes(TYPE_F32);

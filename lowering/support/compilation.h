@@ -53,6 +53,7 @@ struct argument {
     enum type type;   /* of the scalar, or of what the pointer points to */
     bool is_pointer;
     bool is_read, is_written;
+    bool is_no_alias; /* no other argument leads to the bytes that it does, as with C's restrict */
     int64_t divisibility; /* tt.divisibility; 1 if nothing is promised */
     unsigned hints;
     int offset; /* in the argument struct, by Hexagon's C layout */
@@ -66,6 +67,7 @@ struct interface {
     int argument_bytes; /* sizeof the argument struct */
     bool is_serial;     /* it has atomics */
     int64_t scratch_bytes;
+    int64_t parts; /* into how many a program is worth dividing among threads; 0 if it cannot be */
 };
 
 struct llvm_state {

@@ -45,6 +45,7 @@ static MlirAttribute write_argument(const struct builder *builder, const struct 
             {"read", ir_flag_attribute(builder, argument->is_read)},
             {"written", ir_flag_attribute(builder, argument->is_written)},
             {"divisibility", divisibility},
+            {"no_alias", ir_flag_attribute(builder, argument->is_no_alias)},
             {"approximate", ir_flag_attribute(builder, argument->hints & HINT_APPROXIMATE)},
             {"real_weights", ir_flag_attribute(builder, argument->hints & HINT_REAL_WEIGHTS)},
             {"sensitive", ir_flag_attribute(builder, argument->hints & HINT_SENSITIVE)}));
@@ -67,6 +68,8 @@ void interface_write(struct compilation *compilation, MlirOperation module)
     set(module, "trihex.arguments",
         mlirArrayAttrGet(builder.context, interface->argument_count, arguments));
     set(module, "trihex.serial", ir_flag_attribute(&builder, interface->is_serial));
+    if (interface->parts > 0)
+        set(module, "trihex.parts", ir_int_attribute(&builder, TYPE_I64, interface->parts));
     if (interface->scratch_bytes > 0)
         set(module, "trihex.scratch_bytes",
             ir_int_attribute(&builder, TYPE_I64, interface->scratch_bytes));
@@ -113,6 +116,7 @@ static bool read_argument(struct compilation *compilation, MlirAttribute from,
         .is_pointer = !mlirAttributeIsNull(entry(from, "pointer")),
         .is_read = !mlirAttributeIsNull(entry(from, "read")),
         .is_written = !mlirAttributeIsNull(entry(from, "written")),
+        .is_no_alias = !mlirAttributeIsNull(entry(from, "no_alias")),
         .divisibility = is(divisibility, mlirAttributeIsAInteger)
                             ? mlirIntegerAttrGetValueInt(divisibility)
                             : 1,
@@ -138,6 +142,7 @@ bool interface_read(struct compilation *compilation)
         .argument_count = count,
         .is_serial = ir_has(module, "trihex.serial"),
         .scratch_bytes = MAX(ir_int(module, "trihex.scratch_bytes", 0), 0),
+        .parts = CLAMP(ir_int(module, "trihex.parts", 0), 0, INT32_MAX),
     };
     for (int i = 0; i < count; i++)
         if (!read_argument(compilation, mlirArrayAttrGetElement(arguments, i),

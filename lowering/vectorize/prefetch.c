@@ -161,7 +161,7 @@ static struct node *value_at_start(struct emitter *e, struct node *value, struct
 static void fetch_streams(struct emitter *e, const struct prefetch_plan *plan,
                           struct axis_ranges ranges, struct node *test)
 {
-    struct if_branch branch = branch_open(e, emit_scalar(e, test), BARRIER_MEMORY);
+    struct if_branch branch = branch_open(e, emit_scalar(e, test), BARRIER_ALL);
     /* The last lead may still be pending. A zero field cancels it, to make room. */
     if (plan->count == PENDING_PREFETCHES)
         emit_l2fetch(e, launch_field(e, 0).value,
@@ -221,23 +221,30 @@ static void fetch_strip(const struct nest_walk *w, const struct strip *strip, st
     fetch_streams(e, w->prefetch, ranges_within(w, has_next ? with_lead(w, range) : range), test);
 }
 
-static void open_strip_loop(struct emitter *e, struct strip *strip, int64_t size, int64_t capacity)
+static void open_strip_loop(struct emitter *e, struct strip *strip, struct node *size,
+                            int64_t capacity)
 {
     struct node *end = strip->count;
-    strip->loop = loop_open(e, strip->from, end, i32_node(e, size), strip->carried);
+    strip->loop = loop_open(e, strip->from, end, size, strip->carried);
     strip->carried = strip->loop.carried;
-    strip->from = bound_leaf(e, strip->loop.counter, __builtin_ctzll((uint64_t)size));
+    strip->from = bound_leaf(e, strip->loop.counter, size->range.trailing_zeros);
     strip->from->range.min = 0;
     strip->from->range.max = capacity - 1;
-    strip->count = i32_node(e, size);
-    if (end->op == OP_CONSTANT ? end->value % size
-                               : (1 << MIN(end->range.trailing_zeros, 30)) % size) {
-        struct node *left =
-            op_node(e, OP_MIN_S, op_node(e, OP_SUB, end, strip->from), strip->count);
+    strip->count = size;
+    if (!node_equals(op_node(e, OP_REM_U, end, size), 0)) {
+        struct node *left = op_node(e, OP_MIN_S, op_node(e, OP_SUB, end, strip->from), size);
         strip->count = bound_leaf(e, emit_scalar(e, left), left->range.trailing_zeros);
         strip->count->range.min = 1;
-        strip->count->range.max = size;
+        strip->count->range.max = size->range.max;
     }
+}
+
+static bool has_constant_extents(struct axes axes)
+{
+    for (int i = 0; i < axes.count; i++)
+        if (axes.at[i]->extent->op != OP_CONSTANT)
+            return false;
+    return true;
 }
 
 struct strip strip_open(const struct nest_walk *w, struct axis *axis, struct node *end, int step,
@@ -257,8 +264,11 @@ struct strip strip_open(const struct nest_walk *w, struct axis *axis, struct nod
     /* A strip restarts the pipelined loop, so one stream takes two blocks at a time. */
     int64_t block = step ? round_up(plan->block, step) : axis->capacity;
     int64_t size = MIN(plan->count == 1 ? 2 * block : block, axis->capacity);
+    struct node *length = i32_node(e, size);
+    if (!has_constant_extents(plan->inside)) /* short rows are not worth several strips */
+        length = graph_select(e->graph, test, length, i32_node(e, round_up(axis->capacity, size)));
     if (size < axis->capacity)
-        open_strip_loop(e, &strip, size, axis->capacity);
+        open_strip_loop(e, &strip, length, axis->capacity);
     fetch_strip(w, &strip, end, size, block, test);
     return strip;
 }

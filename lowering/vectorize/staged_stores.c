@@ -57,6 +57,9 @@ static struct node *clobbers(struct emitter *e, struct nest *nest, const struct 
 static struct node *alias_check(struct emitter *e, struct nest_builder *nb,
                                 const struct nest_write *writes, int count)
 {
+    for (guint j = nb->loads->len; j-- > 0;)
+        if (is_never_stored_to(e->graph, nb->loads->pdata[j]))
+            g_ptr_array_remove_index(nb->loads, j);
     if (e->is_rare || (int64_t)count * (nb->loads->len + count / 2) > MAX_ALIAS_PAIRS)
         return i1_node(e, true);
     struct node *aliases = i1_node(e, false);

@@ -55,6 +55,8 @@ static struct scoped place_leaf(struct emitter *e, const struct node *node)
     case OP_ROW_END:
         return (struct scoped){row_parameter(e, node->op == OP_ROW_END ? ROW_END : ROW_BEGIN),
                                limit};
+    case OP_ROW_PART:
+        return read_field(launch_field(e, LAUNCH_SIZE), TYPE_I32);
     case OP_PROGRAM_ID:
         return (struct scoped){row_parameter(e, node->value == 1 ? ROW_Y : ROW_Z), limit};
     case OP_NUM_PROGRAMS: {

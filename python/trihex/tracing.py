@@ -1,7 +1,8 @@
 """Compiles a frozen model, and lists the launches that it makes without running them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from typing import Any
 from unittest.mock import patch
 
@@ -12,7 +13,8 @@ from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_mod
 from trihex import addresses, arithmetic, inductor
 from trihex.command import Error
 from trihex.freezing import Frozen
-from trihex.launch import Launch
+from trihex.kernel import add_attributes
+from trihex.launch import Launch, Memory, Pointer
 from trihex.triton_backend import Driver
 
 aten = torch.ops.aten
@@ -85,4 +87,15 @@ def trace(frozen: Frozen, trial: Callable[[Launch], int], math: str) -> Trace:
 
     tune = off_the_record(CachingAutotuner.benchmark_all_configs)
     with patch.object(CachingAutotuner, "benchmark_all_configs", tune):
-        return Trace(launches, run_frozen(frozen, Driver(note, trial), wrap, math))
+        outputs = run_frozen(frozen, Driver(note, trial), wrap, math)
+    ports = {Memory(tensor) for tensor in [*frozen.inputs.values(), *outputs]}
+    return Trace([with_no_alias(launch, ports) for launch in launches], outputs)
+
+
+def with_no_alias(launch: Launch, ports: Collection[Memory]) -> Launch:
+    """Marks the pointers that have their memory to themselves. The arena's plan keeps the buffers
+    of a launch apart, but the caller's inputs and outputs may overlap each other."""
+    memories = {i: a.memory for i, a in enumerate(launch.arguments) if isinstance(a, Pointer)}
+    uses = Counter(memories.values())
+    alone = [i for i, memory in memories.items() if uses[memory] == 1 and memory not in ports]
+    return replace(launch, ttir=add_attributes(launch.ttir, dict.fromkeys(alone, ["trihex.no_alias"])))

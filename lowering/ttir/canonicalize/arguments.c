@@ -34,6 +34,10 @@ static bool read_argument(struct compilation *compilation, MlirOperation kernel,
     argument->divisibility = divisor > 0 ? divisor & -divisor : 1; /* its power of two */
     MlirAttribute all = ir_attribute(kernel, "arg_attrs");
     argument->hints = all.ptr ? hints_in(mlirArrayAttrGetElement(all, index), "trihex.") : 0;
+    argument->is_no_alias = all.ptr && mlirDictionaryAttrGetElementByName(
+                                           mlirArrayAttrGetElement(all, index),
+                                           mlirStringRefCreateFromCString("trihex.no_alias"))
+                                           .ptr;
     return true;
 }
 

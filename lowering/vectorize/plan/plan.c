@@ -2,6 +2,7 @@
  * and then decides for each value, users first, whether to materialize it. */
 #include "lowering/vectorize/plan/plan.h"
 
+#include "lowering/analysis/alias.h"
 #include "lowering/vectorize/plan/cost.h"
 
 /* From these costs on, reading a value back from scratch beats recomputing it. */
@@ -315,7 +316,7 @@ static bool should_materialize(const struct planner *planner, struct node *value
     const struct use_info *info = plan_info(planner->plan, value);
     if (value->axes.count == 0)
         return value->op == OP_EXTRACT;
-    if (value->op == OP_LOAD &&
+    if (value->op == OP_LOAD && !is_never_stored_to(planner->plan->graph, value) &&
         (info->must_precede_stores || stores_between(planner, info->point->time, info->last_time)))
         return true;
     if (info->is_matrix && (info->is_shared || info->is_repeated))

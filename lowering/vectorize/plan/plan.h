@@ -22,7 +22,7 @@
  * The plan also gives each set of axes a lane axis, which is the one that vectors run along.
  *
  * It requires that a node's id is above its operands', and that statements' ids are in program
- * order. It assumes that any store may alias any load. */
+ * order. It assumes that any store may alias any load, unless an argument says not. */
 #ifndef TRIHEX_VECTORIZE_PLAN_PLAN_H
 #define TRIHEX_VECTORIZE_PLAN_PLAN_H
 

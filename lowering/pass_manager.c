@@ -6,7 +6,6 @@
 
 enum {
     LARGE_KERNEL_OPS = 16000,
-    AMPLE_SCRATCH = 512 * 1024, /* where a board sets no limit */
     MOST_TILINGS = 5,
 };
 
@@ -56,7 +55,8 @@ static bool run_range(struct compilation *compilation, const struct pass *first,
 static bool regrid_to_fit(struct compilation *compilation, const struct pass_options *options)
 {
     int64_t limit = compilation->options.scratch_limit, needed_before = INT64_MAX;
-    int64_t goal = limit < 0 ? AMPLE_SCRATCH : MIN(limit, AMPLE_SCRATCH);
+    /* Stores are seldom staged, so twice the cache's size may be set aside. */
+    int64_t goal = MIN(limit < 0 ? INT64_MAX : limit, 2 * compilation->options.cache_bytes);
     gsize reported = compilation->report->len, dumped = compilation->dump->len;
     for (int attempt = 1;; attempt++) {
         if (!run_range(compilation, pass_named("import"), pass_named("to-linalg") - 1, options))

@@ -4,9 +4,8 @@
 #include <inttypes.h>
 
 enum {
-    /* Past these sizes a tile's set-up no longer shows, and scratch should stay within L2. */
+    /* Past this size a tile's set-up no longer shows. */
     MOST_POSITIONS = 32768,
-    MOST_ELEMENTS = 65536,
     LONG_BODY = 32,
     LONGEST_REPEAT = 4096,
 };
@@ -93,7 +92,7 @@ int64_t tile_positions(const struct graph *graph, struct tile_estimate estimate,
     int64_t budget = cache + cache / 16;
     if (limit >= 0)
         budget = MIN(budget, limit / 2);
-    int64_t elements = limit >= 0 ? MIN(MOST_ELEMENTS, budget / 2) : MOST_ELEMENTS;
+    int64_t elements = MIN(cache / type_bytes(TYPE_F32), budget / 2);
     int64_t positions = MIN(elements / estimate.elements, budget / MAX(estimate.bytes, 1));
     return power_of_two_below(MIN(positions / sharers, MOST_POSITIONS) >>
                               MIN(graph->compilation->tile_halvings, 32));

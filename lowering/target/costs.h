@@ -1,5 +1,6 @@
-/* Rough costs, in half packets, by which the vectorizer chooses between ways that are all correct.
- * No test of legality may read one. op_costs.def has those of the graph's ops. */
+/* Rough costs, in cycles, of which an HVX packet takes two, by which the vectorizer chooses between
+ * ways that are all correct. No test of legality may read one. op_costs.def has those of the
+ * graph's ops. */
 #ifndef TRIHEX_TARGET_COSTS_H
 #define TRIHEX_TARGET_COSTS_H
 
@@ -12,6 +13,7 @@ enum {
     COST_RUN = 50,        /* finding where a run ends, and starting its loop */
     COST_TRANSPOSE = 260, /* transposing 32 by 32 elements */
     COST_CALL = 60,
+    COST_STORE_TO_LOAD = 30,      /* from a vector store until a vector load can read it */
     LARGEST_SHUFFLED_STRIDE = 16, /* in elements */
     COST_IEEE = 12,               /* an add or multiply that speculates on finite operands */
     COST_COMPLETE_IEEE = 56,      /* one that does not */

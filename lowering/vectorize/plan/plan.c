@@ -301,6 +301,10 @@ static bool is_costly_to_recompute(struct nest_plan *plan, struct node *value)
         return false;
     if (value->op == OP_LOAD)
         return info->is_on_lanes && is_costly_access(plan, value);
+    /* A small tile would be read back at once, and its load would wait for its store. */
+    if (!info->is_repeated &&
+        info->cost * axes_usual(value->axes) / WORD_LANES < COST_STORE_TO_LOAD)
+        return false;
     if (type_is_float(value->type))
         return info->cost >= (info->is_repeated ? MIN_REPEATED_COST : MIN_SHARED_COST);
     /* An index in scratch would hide its stride from the accesses that it feeds. */

@@ -6,6 +6,7 @@ enum {
     MIN_PERIOD = 4,
     SHORT_ROW = 128,      /* lanes; such rows are better walked down their columns */
     LANES_FOR_A_ROW = 16, /* and so are longer ones, if there is a row for so many lanes */
+    LONG_ROW = 1024,      /* lanes */
     WIDEST_STEP = 512,    /* bytes, and lanes */
     LIGHT_BODY = 24,      /* costs up to which four registers, or two, are worked at a time */
     MEDIUM_BODY = 110,    /* ... */
@@ -254,13 +255,16 @@ struct loop_schedule schedule_create(struct emitter *e, const struct nest *nest)
     g_auto(NestCost) summary = nest_cost_of(e, nest, sched.strides);
     find_streams(e, nest, &sched, &summary);
     sched.cost = summary.vector_cost;
+    sched.has_ieee_arithmetic = summary.has_ieee_arithmetic;
     sched.overlaps_tail = should_overlap_tail(nest, &sched, &summary);
     sched.unrolled_vf = choose_unrolled_vf(nest, &sched, &summary);
-    /* An unaligned access fills a packet's memory slots, which slows only a light loop. */
+    /* An unaligned access takes both memory slots and the permute unit. That slows a light loop
+     * most; a heavy one needs long rows to repay its second copy. */
+    bool is_light =
+        summary.compute_cost <= (summary.has_ieee_arithmetic ? 20 : 10) * summary.streams;
     sched.tests_alignment =
-        nest->effort == EFFORT_FULL &&
-        summary.compute_cost <= (summary.has_ieee_arithmetic ? 20 : 10) * summary.streams &&
-        !summary.gathers && axes_capacity(nest->axes) >= MIN_TESTED_SIZE;
+        nest->effort == EFFORT_FULL && !summary.gathers &&
+        (is_light ? axes_capacity(nest->axes) >= MIN_TESTED_SIZE : nest->lanes->usual >= LONG_ROW);
     return sched;
 }
 

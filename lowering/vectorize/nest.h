@@ -97,7 +97,7 @@ struct loop_schedule {
     struct axis *inner;  /* its loop goes inside the steps; may be NULL */
     int vf, unrolled_vf; /* lanes in a step; the second is 0 if there is no main loop */
     int cost;            /* of 32 lanes */
-    bool tests_alignment;
+    bool has_ieee_arithmetic, tests_alignment;
     bool overlaps_tail; /* the last step moves back over done positions, and needs no mask */
     GArray *streams;    /* struct nest_write: the contiguous accesses, by address and type */
 };

@@ -261,8 +261,10 @@ struct strip strip_open(const struct nest_walk *w, struct axis *axis, struct nod
     if (box_bytes(box) < MIN_BYTES)
         return strip;
     struct node *test = is_worth_fetching(e, box, all);
-    /* A strip restarts the pipelined loop, so one stream takes two blocks at a time. */
-    int64_t block = step ? round_up(plan->block, step) : axis->capacity;
+    /* A strip restarts the pipelined loop, so one stream takes two blocks at a time. Two streams
+     * cannot, but IEEE arithmetic's pipeline is so long that it is worth blocks twice the size. */
+    bool is_doubled = plan->count == 2 && w->sched && w->sched->has_ieee_arithmetic;
+    int64_t block = step ? round_up(plan->block << is_doubled, step) : axis->capacity;
     int64_t size = MIN(plan->count == 1 ? 2 * block : block, axis->capacity);
     struct node *length = i32_node(e, size);
     if (!has_constant_extents(plan->inside)) /* short rows are not worth several strips */

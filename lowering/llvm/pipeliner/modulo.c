@@ -68,8 +68,9 @@ static int expected_trips(const struct loop_body *body)
     return (int)MIN(trips, 1000);
 }
 
-/* The packets that the whole loop takes, plus a charge for code size: each stage adds a copy of the
- * body to the prologue and epilogue. */
+/* The estimated cycles of the whole loop, in HVX packets: latencies include stalls, so a row that
+ * waits costs as much as a full one. Each stage is charged too, since it adds a copy of the body to
+ * the prologue and epilogue. */
 int schedule_cost(const struct loop_body *body)
 {
     return ((expected_trips(body) - 1) * body->ii) + body->length +

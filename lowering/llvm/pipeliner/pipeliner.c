@@ -109,12 +109,17 @@ static void try_variants(struct variant_search *search, bool masks_in_vectors)
         if (i > 0 && search->constant_count <= kept_constants[i])
             continue;
         bool goes_on = try_variant(search, variant);
-        variant.max_lifetime = MAX(2, search->res_mii * 2 / 3);
+        variant.max_lifetime = MAX(2, search->res_mii * 5 / 6);
         if (!search->best && search->mask_count > 0 && goes_on) {
             try_variants(search, true);
             return;
         }
         if (!goes_on || !try_variant(search, variant))
+            return;
+        /* A loop that ends far above ResMII has room for longer lifetimes, and so fewer copies. */
+        variant.max_lifetime = search->res_mii * 7 / 6;
+        if (search->best && search->best->ii > variant.max_lifetime &&
+            !try_variant(search, variant))
             return;
     }
 }

@@ -27,7 +27,7 @@ struct trihex_threads {
 typedef int32_t trihex_kernel(const void *args, struct trihex_launch *launch, uint32_t first,
                               uint32_t count);
 
-/* Runs the whole grid, giving each thread an equal run of programs:
+/* Runs the whole grid, giving each thread an equal share of the work:
  *
  *     trihex_run_grid(K_SERIAL ? NULL : &threads, (trihex_kernel *)k_run, &args, &launch,
  *                     K_SCRATCH_BYTES);

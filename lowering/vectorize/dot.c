@@ -4,12 +4,6 @@
 #include "lowering/vectorize/prefetch.h"
 #include "lowering/vectorize/statements.h"
 
-/* Where a dot kernel reads an operand, and the view under which that is the caller's memory. */
-struct dot_operand {
-    const struct tile *tile;
-    struct tile_view view;
-};
-
 static struct tile *result_tile(struct emitter *e, struct node *dot, struct axis *columns)
 {
     struct tile *target = e->targets[dot->id];
@@ -28,16 +22,6 @@ static struct node *convert(struct emitter *e, struct node *value, enum type typ
     return graph_cast(e->graph, op, type, value);
 }
 
-static void require_alignment(struct emitter *e, struct tile_view *view, int of_base, int of_rows)
-{
-    if (node_equals(view->holds, 0))
-        return;
-    view_require_multiple(e, view, view->tile.base, of_base);
-    for (int i = 0; i < view->tile.axes.count; i++)
-        if (view->tile.axes.at[i] != view->tile.inner)
-            view_require_multiple(e, view, view->tile.strides[i], of_rows);
-}
-
 static const struct tile *stage(struct emitter *e, struct node *value, enum type type,
                                 struct axis *inner)
 {
@@ -50,24 +34,21 @@ static const struct tile *stage(struct emitter *e, struct node *value, enum type
     return tile;
 }
 
-/* Read in place if its base and its rows have these alignments, else copied to scratch. */
-static struct dot_operand matrix_of(struct emitter *e, struct node *value, enum type type,
-                                    struct axis *inner, int of_base, int of_rows)
+/* Makes the copy where it is needed, and gives the tile that the dot kernel is to read. */
+static const struct tile *emit_copy(struct emitter *e, const struct operand_copy *copy)
 {
-    struct tile_view view = view_of(e, value, inner);
-    view_require(e, &view, i1_node(e, value->type == type));
-    require_alignment(e, &view, of_base, of_rows);
-    if (node_equals(view.holds, 0))
-        return (struct dot_operand){stage(e, value, type, inner), view};
-    report(e->compilation, value->location, "load: a dot reads it in place%s",
-           node_equals(view.holds, 1) ? ""
-                                      : ", if a test at run time finds it unmasked and aligned");
-    if (node_equals(view.holds, 1))
-        return (struct dot_operand){view_or(e, &view, NULL), view};
-    struct if_branch branch = unless_open(e, view.holds);
-    const struct tile *staged = stage(e, value, type, inner);
+    const struct tile_view *view = &copy->view;
+    if (node_equals(view->holds, 0))
+        return stage(e, copy->value, copy->type, copy->inner);
+    report(e->compilation, copy->value->location, "load: a dot reads it in place%s",
+           node_equals(view->holds, 1) ? ""
+                                       : ", if a test at run time finds it unmasked and aligned");
+    if (node_equals(view->holds, 1))
+        return view_or(e, view, NULL);
+    struct if_branch branch = unless_open(e, view->holds);
+    const struct tile *staged = stage(e, copy->value, copy->type, copy->inner);
     branch_close(e, &branch, NO_VALUES);
-    return (struct dot_operand){view_or(e, &view, staged), view};
+    return view_or(e, view, staged);
 }
 
 /* Where the addend is, laid out like `out`; NULL if it is zero. */
@@ -96,17 +77,17 @@ static const struct node *only_store(struct emitter *e, const struct node *dot)
 
 /* Where the dot kernel writes: to the memory of the dot's only store if it can, else to `out`. */
 static const struct tile *destination(struct emitter *e, const struct node *dot,
-                                      const struct tile *out, const struct dot_operand operands[2])
+                                      const struct tile *out, const struct operand_copy operands[2])
 {
     const struct node *store = only_store(e, dot);
     if (!store)
         return out;
-    struct tile_view view = view_of(e, store, out->inner);
-    require_alignment(e, &view, VECTOR_BYTES, VECTOR_BYTES);
-    view_require_multiple(e, &view, out->inner->extent, WORD_LANES);
+    struct tile_view view = view_of(e->plan, store, out->inner);
+    view_require_alignment(e->plan, &view, VECTOR_BYTES, VECTOR_BYTES);
+    view_require_multiple(e->plan, &view, out->inner->extent, WORD_LANES);
     for (int i = 0; i < 2; i++)
         if (!node_equals(operands[i].view.holds, 0))
-            view_require_no_alias(e, &view, &operands[i].view.tile);
+            view_require_no_alias(e->plan, &view, &operands[i].view.tile);
     e->dot_store.store = store;
     e->dot_store.is_done = view.holds;
     return view_or(e, &view, out);
@@ -129,12 +110,8 @@ static void call_product(struct emitter *e, struct node *dot, struct dot_plan pr
 {
     struct graph *graph = e->graph;
     const struct dot_kernel *kernel = product.kernel;
-    struct dot_operand operands[2];
-    operands[0] = matrix_of(e, product.left, kernel->type, dot->axis, kernel->left_alignment,
-                            kernel->left_row_alignment);
-    operands[1] = matrix_of(e, product.right, kernel->type, product.columns,
-                            kernel->right_alignment, kernel->right_alignment);
-    const struct tile *left = operands[0].tile, *right = operands[1].tile;
+    const struct operand_copy *operands = plan_info(e->plan, dot)->copies;
+    const struct tile *left = emit_copy(e, &operands[0]), *right = emit_copy(e, &operands[1]);
     const struct tile *addend = addend_tile(e, operand(dot, 2), result);
     const struct tile *out = addend ? result : destination(e, dot, result, operands);
     prefetch_tile(e, product.right, &operands[1].view.tile, operands[1].view.holds);

@@ -7,7 +7,6 @@
 #include "lowering/graph/affine.h"
 #include "lowering/support/ir.h"
 #include "lowering/vectorize/plan/plan.h"
-#include "lowering/vectorize/plan/scratch.h"
 
 /* Hexagon's layout of struct trihex_launch. */
 enum { LAUNCH_SIZE = 0, LAUNCH_GRID = 4, LAUNCH_SCRATCH = 16, LAUNCH_MESSAGE = 28 };

@@ -1,112 +1,12 @@
+/* Emits the fetches that prefetch.h describes, and the loops over strips. */
 #include "lowering/vectorize/prefetch.h"
 
 #include "lowering/support/arith.h"
+#include "lowering/vectorize/fetch_box.h"
 
 #include <inttypes.h>
 
-enum {
-    BLOCK_BYTES = 16384,
-    LEAD_FRACTION = 4,  /* of a block */
-    MIN_BYTES = 2048,   /* fewer arrive sooner as misses than after a prefetch's latency */
-    NEAR_BYTES = 1024,  /* loads this close are one stream */
-    FIELD_MAX = 0xffff, /* of an l2fetch's width, height and stride */
-};
-
-/* Boxes */
-
-/* Positions [from, from + count) of an axis; `count` is at most `max`. */
-struct axis_range {
-    struct axis *axis;
-    struct node *from, *count;
-    int64_t max;
-};
-
-struct axis_ranges {
-    int count;
-    struct axis_range *at;
-};
-
-struct fetch_box {
-    struct node *width, *height, *stride; /* NULL if no box covers the stream */
-    int64_t max_width, max_height;
-};
-
-static struct axis_ranges full_ranges(struct emitter *e, struct axes axes)
-{
-    struct axis_ranges ranges = {axes.count,
-                                 NEW(e->compilation, struct axis_range, axes.count + 2)};
-    for (int i = 0; i < axes.count; i++)
-        ranges.at[i] = (struct axis_range){axes.at[i], i32_node(e, 0), axes.at[i]->extent,
-                                           axes.at[i]->capacity};
-    return ranges;
-}
-
-/* `size`, repeated along `range` at steps of `step`. */
-static struct node *extended(struct emitter *e, struct node *size, struct axis_range range,
-                             int64_t step)
-{
-    struct node *more = op_node(e, OP_SUB, range.count, i32_node(e, 1));
-    return op_node(e, OP_ADD, size, op_node(e, OP_MUL, more, i32_node(e, step)));
-}
-
-static bool add_dimension(struct emitter *e, struct fetch_box *box, struct axis_range range,
-                          struct node *stride)
-{
-    int64_t bytes = stride->op == OP_CONSTANT ? stride->value : -1;
-    if (box->max_height == 1 && bytes > 0 && bytes < box->max_width + VECTOR_BYTES) {
-        box->width = extended(e, box->width, range, bytes);
-        box->max_width += (range.max - 1) * bytes;
-    } else if (box->max_height == 1) {
-        *box = (struct fetch_box){box->width, range.count, stride, box->max_width, range.max};
-        return stride->range.max > 0 && stride->range.min <= FIELD_MAX;
-    } else if (bytes > 0 && box->stride->op == OP_CONSTANT && bytes % box->stride->value == 0 &&
-               bytes / box->stride->value <= box->max_height) {
-        box->height = extended(e, box->height, range, bytes / box->stride->value);
-        box->max_height += (range.max - 1) * (bytes / box->stride->value);
-    } else {
-        return false;
-    }
-    return true;
-}
-
-static int64_t stride_order(const struct node *stride)
-{
-    return stride->op == OP_CONSTANT ? stride->value : INT32_MAX;
-}
-
-/* Adds the axes by ascending stride: each widens a row, or gives the rows. */
-static struct fetch_box box_of(struct emitter *e, struct node *address, enum type type,
-                               struct axis_ranges ranges)
-{
-    struct fetch_box box = {i32_node(e, type_bytes(type)), i32_node(e, 1),
-                            i32_node(e, VECTOR_BYTES), type_bytes(type), 1};
-    struct node **strides = NEW(e->compilation, struct node *, ranges.count);
-    for (int i = 0; i < ranges.count; i++) {
-        strides[i] = stride_of(plan_strides(e->plan, ranges.at[i].axis), address);
-        if (!strides[i] || strides[i]->axes.count)
-            return (struct fetch_box){0};
-    }
-    for (;;) {
-        int next = -1;
-        for (int i = 0; i < ranges.count; i++)
-            if (strides[i] && !node_equals(strides[i], 0) && ranges.at[i].max > 1 &&
-                (next < 0 || stride_order(strides[i]) < stride_order(strides[next])))
-                next = i;
-        if (next < 0)
-            return box;
-        if (!add_dimension(e, &box, ranges.at[next], strides[next]))
-            return (struct fetch_box){0};
-        strides[next] = NULL;
-    }
-}
-
-/* In lines, since each row takes at least one. */
-static int64_t box_bytes(struct fetch_box box)
-{
-    return round_up(box.max_width, VECTOR_BYTES) * box.max_height;
-}
-
-/* Emission */
+enum { LEAD_FRACTION = 4 }; /* of a block */
 
 static struct node *is_at_least(struct emitter *e, struct node *value, int64_t least)
 {
@@ -117,10 +17,10 @@ static struct node *is_worth_fetching(struct emitter *e, struct fetch_box box,
                                       struct axis_ranges ranges)
 {
     struct node *row = op_node(e, OP_MAX_S, box.width, i32_node(e, VECTOR_BYTES));
-    struct node *test = box.max_height == 1 ? is_at_least(e, box.width, MIN_BYTES)
+    struct node *test = box.max_height == 1 ? is_at_least(e, box.width, FETCH_MIN_BYTES)
                         : row->op == OP_CONSTANT
-                            ? is_at_least(e, box.height, divide_up(MIN_BYTES, row->value))
-                            : is_at_least(e, op_node(e, OP_MUL, row, box.height), MIN_BYTES);
+                            ? is_at_least(e, box.height, divide_up(FETCH_MIN_BYTES, row->value))
+                            : is_at_least(e, op_node(e, OP_MUL, row, box.height), FETCH_MIN_BYTES);
     for (int i = 0; i < ranges.count; i++)
         if (ranges.at[i].count->range.min < 1)
             test = op_node(e, OP_AND, test, is_at_least(e, ranges.at[i].count, 1));
@@ -134,15 +34,17 @@ static void emit_l2fetch(struct emitter *e, MlirValue start, struct fetch_box bo
     for (int i = 0; i < 3; i++) {
         int64_t max = i == 0 ? box.max_width : i == 1 ? box.max_height : 0;
         fields[i] = emit_scalar(
-            e, max > FIELD_MAX ? op_node(e, OP_MIN_S, sizes[i], i32_node(e, FIELD_MAX)) : sizes[i]);
+            e, max > FETCH_FIELD_MAX ? op_node(e, OP_MIN_S, sizes[i], i32_node(e, FETCH_FIELD_MAX))
+                                     : sizes[i]);
     }
     IR_OP(cursor(e), "hvx.prefetch", .operands = VALUES(start, fields[0], fields[1], fields[2]));
 }
 
 static void fetch_if(struct emitter *e, struct node *test, struct node *start, struct fetch_box box)
 {
-    struct node *fits = graph_compare(
-        e->graph, I_ULT, op_node(e, OP_SUB, box.stride, i32_node(e, 1)), i32_node(e, FIELD_MAX));
+    struct node *fits =
+        graph_compare(e->graph, I_ULT, op_node(e, OP_SUB, box.stride, i32_node(e, 1)),
+                      i32_node(e, FETCH_FIELD_MAX));
     struct if_branch branch =
         branch_open(e, emit_scalar(e, op_node(e, OP_AND, test, fits)), BARRIER_MEMORY);
     emit_l2fetch(e, place_pointer(e, start).value, box);
@@ -258,7 +160,7 @@ struct strip strip_open(const struct nest_walk *w, struct axis *axis, struct nod
     struct axis_ranges all =
         ranges_within(w, (struct axis_range){axis, strip.from, end, axis->capacity});
     struct fetch_box box = box_of(e, operand(plan->loads[0], 0), plan->loads[0]->type, all);
-    if (box_bytes(box) < MIN_BYTES)
+    if (box_bytes(box) < FETCH_MIN_BYTES)
         return strip;
     struct node *test = is_worth_fetching(e, box, all);
     /* A strip restarts the pipelined loop, so one stream takes two blocks at a time. Two streams
@@ -330,7 +232,7 @@ void outer_loops_close(struct emitter *e, struct axes axes, const struct strip_m
         strip_mined_close(e, &loops[i], NO_VALUES, false);
 }
 
-static bool may_prefetch(const struct emitter *e)
+bool may_prefetch(const struct emitter *e)
 {
     const struct options *options = &e->compilation->options;
     return options->prefetches && !options->is_large && !e->is_rare && e->serial_depth == 0;
@@ -343,9 +245,9 @@ void prefetch_tile(struct emitter *e, const struct node *load, const struct tile
         return;
     struct axis_ranges ranges = full_ranges(e, tile->axes);
     struct fetch_box box = box_of(e, tile_address(e->graph, tile, NULL), tile->type, ranges);
-    if (box_bytes(box) < MIN_BYTES)
+    if (box_bytes(box) < FETCH_MIN_BYTES)
         return;
-    if (box.max_height == 1 && box.max_width > FIELD_MAX) {
+    if (box.max_height == 1 && box.max_width > FETCH_FIELD_MAX) {
         struct node *lines = op_node(e, OP_SHR_U, box.width, i32_node(e, LINE_ZERO_BITS));
         box = (struct fetch_box){box.stride, lines, box.stride, VECTOR_BYTES,
                                  box.max_width / VECTOR_BYTES};
@@ -353,132 +255,4 @@ void prefetch_tile(struct emitter *e, const struct node *load, const struct tile
     report(e->compilation, load->location, "load: prefetched at once, up to %" PRId64 " bytes",
            box_bytes(box));
     fetch_if(e, op_node(e, OP_AND, holds, is_worth_fetching(e, box, ranges)), tile->base, box);
-}
-
-/* Planning */
-
-static bool is_index_expression(struct node *value)
-{
-    g_autoptr(GPtrArray) nodes = expression_nodes(NODES(value));
-    EACH_NODE (node, nodes)
-        if (node->axes.count && (node->op == OP_LOAD || type_is_float(node->type)))
-            return false;
-    return true;
-}
-
-/* A stencil's loads lie at constant distances, and the last in memory is the first to miss. */
-static void add_stream(struct emitter *e, GPtrArray *streams, struct node *load)
-{
-    for (guint i = 0; i < streams->len; i++) {
-        struct node *known = streams->pdata[i];
-        struct node *distance = op_node(e, OP_SUB, operand(load, 0), operand(known, 0));
-        if (distance->op != OP_CONSTANT)
-            continue;
-        if (ABS(distance->value) <= NEAR_BYTES) {
-            if (node_equals(operand(load, 1), 1) && !node_equals(operand(known, 1), 1))
-                streams->pdata[i] = load;
-            return;
-        }
-        if (distance->value > 0) {
-            g_ptr_array_insert(streams, (int)i, load);
-            return;
-        }
-    }
-    g_ptr_array_add(streams, load);
-}
-
-/* The loads from the caller's memory that no earlier nest has fetched. */
-static GPtrArray *find_streams(const struct nest_walk *w)
-{
-    struct emitter *e = w->e;
-    GPtrArray *streams = g_ptr_array_new();
-    g_auto(NestCost) summary = nest_cost_of(e, w->nest, plan_strides(e->plan, w->nest->lanes));
-    EACH_NODE (load, summary.loads)
-        if (load->value == 0 && !g_hash_table_contains(e->prefetched, operand(load, 0)) &&
-            is_index_expression(operand(load, 0)) && is_index_expression(operand(load, 1)))
-            add_stream(e, streams, load);
-    return streams;
-}
-
-/* Keeps the largest streams over `ranges`, and gives the bytes of the first. */
-static int64_t choose_streams(struct emitter *e, const GPtrArray *streams,
-                              struct axis_ranges ranges, struct prefetch_plan *plan)
-{
-    int64_t sizes[PENDING_PREFETCHES + 1] = {0};
-    struct node *loads[PENDING_PREFETCHES + 1];
-    int count = 0;
-    EACH_NODE (load, streams) {
-        int64_t bytes = box_bytes(box_of(e, operand(load, 0), load->type, ranges));
-        int at = count;
-        for (; at > 0 && sizes[at - 1] < bytes; at--) {
-            sizes[at] = sizes[at - 1];
-            loads[at] = loads[at - 1];
-        }
-        sizes[at] = bytes;
-        loads[at] = load;
-        count += count < PENDING_PREFETCHES;
-    }
-    for (plan->count = 0; plan->count < count && sizes[plan->count] >= MIN_BYTES; plan->count++)
-        plan->loads[plan->count] = loads[plan->count];
-    return sizes[0];
-}
-
-/* The axis of the next loop outward from those over `inside`. */
-static struct axis *next_loop(const struct nest_walk *w, struct axes inside)
-{
-    struct axis *innermost[] = {w->sched ? w->sched->inner : scalar_inner_axis(w->nest),
-                                w->sched ? w->nest->lanes : NULL};
-    for (int i = 0; i < 2; i++)
-        if (innermost[i] && !axes_have(inside, innermost[i]))
-            return innermost[i];
-    for (int i = w->nest->axes.count - 1; i >= 0; i--)
-        if (!axes_have(inside, w->nest->axes.at[i]))
-            return w->nest->axes.at[i];
-    return NULL;
-}
-
-/* Goes outward to the first loop that reads a block, or the last whose streams make boxes. */
-static struct prefetch_plan choose_loop(const struct nest_walk *w, const GPtrArray *streams)
-{
-    struct emitter *e = w->e;
-    struct prefetch_plan best = {0}, plan = {0};
-    int64_t best_bytes = MIN_BYTES;
-    while ((plan.axis = next_loop(w, plan.inside))) {
-        struct axes axes = axes_union(e->graph, plan.inside, axes_of(e->graph, plan.axis));
-        struct axis_ranges ranges = full_ranges(e, axes);
-        bool is_in_step = w->sched && plan.axis == w->sched->inner;
-        if (is_in_step) {
-            int lanes = MAX(w->sched->vf, w->sched->unrolled_vf);
-            lanes = (int)MIN(w->sched->unrolled_vf ? lanes : MAX_STEPS * lanes,
-                             w->nest->lanes->capacity);
-            ranges.at[ranges.count++] =
-                (struct axis_range){w->nest->lanes, i32_node(e, 0), i32_node(e, lanes), lanes};
-        }
-        int64_t bytes = choose_streams(e, streams, ranges, &plan);
-        plan.block = MAX(BLOCK_BYTES * plan.axis->capacity / MAX(bytes, 1), 1);
-        if (bytes >= best_bytes) {
-            best = plan;
-            best_bytes = bytes;
-        }
-        if (bytes > (is_in_step ? BLOCK_BYTES / 4 : BLOCK_BYTES))
-            break;
-        plan.inside = axes;
-    }
-    return best;
-}
-
-struct prefetch_plan plan_prefetch(const struct nest_walk *w)
-{
-    struct emitter *e = w->e;
-    if (!may_prefetch(e) || !w->nest->lanes || w->is_slow_path)
-        return (struct prefetch_plan){0};
-    g_autoptr(GPtrArray) streams = find_streams(w);
-    struct prefetch_plan plan = choose_loop(w, streams);
-    for (int i = 0; i < plan.count; i++) {
-        g_hash_table_add(e->prefetched, operand(plan.loads[i], 0));
-        report(e->compilation, plan.loads[i]->location,
-               "load: prefetched, %" PRId64 " positions of an axis of up to %" PRId64 " at a time",
-               MIN(plan.block, plan.axis->capacity), plan.axis->capacity);
-    }
-    return plan;
 }

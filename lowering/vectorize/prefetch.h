@@ -25,6 +25,7 @@ struct prefetch_plan {
     struct node *loads[PENDING_PREFETCHES];
 };
 
+bool may_prefetch(const struct emitter *e); /* in the code being emitted */
 struct prefetch_plan plan_prefetch(const struct nest_walk *w);
 
 /* The part of an axis that the loop inside is to cover. */

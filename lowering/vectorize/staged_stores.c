@@ -142,7 +142,7 @@ static void copy_out(struct emitter *e, const struct node *store, struct staged_
         return;
     }
     report(e->compilation, store->location, "store: transposed by shuffles");
-    struct tile_view view = view_of(e, store, staged.transposed);
+    struct tile_view view = view_of(e->plan, store, staged.transposed);
     struct tile *transposed =
         node_equals(view.holds, 1)
             ? NULL

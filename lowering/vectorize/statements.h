@@ -47,16 +47,6 @@ int live_until(struct emitter *e, const struct node *value);
 
 /* view.c */
 
-/* The caller's memory as a tile, whose rows have no padding. */
-struct tile_view {
-    struct tile tile;
-    struct node *holds; /* a scalar i1: whether the access touches exactly this tile */
-};
-/* The view of a store, or of a load that is not in scratch. For other nodes it never holds. */
-struct tile_view view_of(struct emitter *e, const struct node *access, struct axis *inner);
-void view_require(struct emitter *e, struct tile_view *view, struct node *condition);
-void view_require_multiple(struct emitter *e, struct tile_view *view, struct node *value, int unit);
-void view_require_no_alias(struct emitter *e, struct tile_view *view, const struct tile *other);
 /* The view where it holds, and elsewhere `otherwise`, which may be NULL if it always does. */
 struct tile *view_or(struct emitter *e, const struct tile_view *view, const struct tile *otherwise);
 /* The first opens a branch on `condition` being false, the second on no axis being empty. */

@@ -25,7 +25,7 @@ void emit_transpose(struct emitter *e, const struct tile *target, const struct t
 /* A load's elements with `from` innermost: where they are if that can be, else in scratch. */
 static const struct tile *loaded_along(struct emitter *e, struct node *load, struct axis *from)
 {
-    struct tile_view view = view_of(e, load, from);
+    struct tile_view view = view_of(e->plan, load, from);
     report(e->compilation, load->location, "load: transposed by shuffles");
     prefetch_tile(e, load, &view.tile, view.holds);
     if (node_equals(view.holds, 1))
@@ -59,9 +59,9 @@ struct node *transpose_directly(struct emitter *e, const struct node *store)
     struct axis *from = transposed ? lanes : plan_transposed_axis(e->plan, load, lanes);
     if (!from)
         return never;
-    struct tile_view source = view_of(e, load, from), target = view_of(e, store, to);
-    view_require(e, &target, source.holds);
-    view_require_no_alias(e, &target, &source.tile);
+    struct tile_view source = view_of(e->plan, load, from), target = view_of(e->plan, store, to);
+    view_require(e->plan, &target, source.holds);
+    view_require_no_alias(e->plan, &target, &source.tile);
     if (node_equals(target.holds, 0))
         return never;
     report(e->compilation, store->location,

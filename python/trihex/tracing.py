@@ -98,4 +98,6 @@ def with_no_alias(launch: Launch, ports: Collection[Memory]) -> Launch:
     memories = {i: a.memory for i, a in enumerate(launch.arguments) if isinstance(a, Pointer)}
     uses = Counter(memories.values())
     alone = [i for i, memory in memories.items() if uses[memory] == 1 and memory not in ports]
-    return replace(launch, ttir=add_attributes(launch.ttir, dict.fromkeys(alone, ["trihex.no_alias"])))
+    return replace(
+        launch, ttir=add_attributes(launch.ttir, dict.fromkeys(alone, ["trihex.no_alias"]))
+    )

@@ -23,6 +23,9 @@ SETTINGS = {
     "default": [],
     "misaligned": ["--math=fast", "--misalign"],
 }
+TIMED = ["--math=fast", "--board=sm8550", "--cold"]
+ESTIMATES = {"warm": "estimated_cycles", "cold": "estimated_cold_cycles"}
+STREAMING = re.compile("add|bias|sum_rows|max_rows|.*norm")
 SHAPES = sorted((HERE / "shapes").glob("*.ttir"))
 CASES = HERE.parent / "cases"
 
@@ -53,10 +56,12 @@ def measure(options):
         accepted=("passed", "failed"),
     )
     threaded = check(trihex, HERE / "cases", "--threads=4")
+    timed = [check(trihex, HERE / "cases", *TIMED, *flags) for flags in ([], ["--no-prefetch"])]
     return {
         name: {key: cases[name]["packets"] for key, cases in runs.items()}
         | {key: runs["fast"][name][key] for key in ("stalls", "text_bytes")}
         | {"busiest": threaded[name]["busiest_thread_packets"]}
+        | {key: [run[name][field] for run in timed] for key, field in ESTIMATES.items()}
         | {"is_plain_right": runs["plain"][name]["status"] == "passed"}
         for name in PEERS
     }
@@ -70,24 +75,36 @@ def measure_shapes(trihex):
 
 
 def shapes_text(counts):
-    leads = {}
+    ratios = {}
     for kernel in SHAPES:
         name, _, shape = kernel.stem.partition("-")
-        scaled = PEERS[name]["peer"][0] * derived.launch_of(kernel)["work"]
-        leads.setdefault(name, {})[shape] = scaled / counts[kernel.stem]["fast"]
+        floor = PEERS[name]["floor"] * derived.launch_of(kernel)["work"]
+        ratios.setdefault(name, {})[shape] = counts[kernel.stem]["fast"] / floor
     rows = [
         [
             name,
+            f"{counts[name]['fast'] / PEERS[name]['floor']:.2f}",
             str(len(own)),
             f"{geometric_mean(own.values()):.2f}",
-            f"{min(own.values()):.2f}",
-            min(own, key=own.get),
+            f"{max(own.values()):.2f}",
+            max(own, key=own.get),
         ]
-        for name, own in leads.items()
+        for name, own in ratios.items()
     ]
-    every = [lead for own in leads.values() for lead in own.values()]
-    rows.append(["all", str(len(every)), f"{geometric_mean(every):.2f}", f"{min(every):.2f}", ""])
-    return markdown(["scaled peer / fast", "shapes", "geometric mean", "worst", "at"], rows)
+    header = ["fast / floor", "the benchmark", "other shapes", "geometric mean", "worst", "at"]
+    return markdown(header, rows)
+
+
+def prefetch_text(counts):
+    def row(label, names):
+        gains = [counts[name]["cold"][1] / counts[name]["cold"][0] for name in names]
+        costs = [counts[name]["warm"][0] / counts[name]["warm"][1] for name in names]
+        figures = [f"{geometric_mean(gains):.2f}", f"{min(gains):.2f}"]
+        return [label, *figures, f"{geometric_mean(costs) - 1:.1%}", f"{max(costs) - 1:.1%}"]
+
+    streaming = [name for name in counts if STREAMING.match(name)]
+    rows = [row("The adds, bias, row sum, row max and norms", streaming), row("All", counts)]
+    return markdown(["prefetching", "cold gain", "least", "warm cost", "most"], rows)
 
 
 def kernels_text(trihex, counts):
@@ -119,7 +136,7 @@ def ratios(counts, setting):
     return {
         name: peer["peer"][0] / counts[name][setting]
         for name, peer in PEERS.items()
-        if "peer" in peer
+        if "peer" in peer and name not in WEAK_PEERS
     }
 
 
@@ -138,6 +155,7 @@ def case_row(name, count):
         for key in ("fast", "default")
     ]
     figures = [count[key] for key in ("fast", "stalls", "text_bytes", "default", "misaligned")]
+    figures[2:2] = count["warm"][0], count["cold"][0]
     share = f"{count['busiest'] / count['default']:.1%}"
     plain = f"{count['plain']}{'' if count['is_plain_right'] else ' (wrong)'}"
     return [name, *map(str, [*figures, share, known["floor"], plain]), *named, *leads]
@@ -146,20 +164,27 @@ def case_row(name, count):
 def summary_row(counts, setting):
     leads = ratios(counts, setting)
     worst = min(leads, key=leads.get)
-    strong = [lead for name, lead in leads.items() if name not in WEAK_PEERS]
     return [
         f"`--math={setting}`",
         f"{geometric_mean(leads.values()):.2f}",
-        f"{geometric_mean(strong):.2f}",
         f"{leads[worst]:.2f} ({worst})",
     ]
 
 
 def tables(counts):
-    header = ["case", "fast", "stalls", "code bytes", "default", "fast, misaligned"]
+    header = [
+        "case",
+        "fast",
+        "stalls",
+        "warm cycles",
+        "cold cycles",
+        "code bytes",
+        "default",
+        "fast, misaligned",
+    ]
     header += ["busiest of 4", "floor"]
     header += ["plain C", "best library", "peer", "peer / fast", "peer / default"]
-    means = ["peer / trihex", "geometric mean", "without matmul_f16 and matmul_i8", "worst"]
+    means = ["peer / trihex", "geometric mean", "worst"]
     stalled = geometric_mean(1 + count["stalls"] / count["fast"] for count in counts.values())
     misaligned = geometric_mean(count["misaligned"] / count["fast"] for count in counts.values())
     return "\n".join(
@@ -206,7 +231,8 @@ def main():
     counts, shapes = measure(options), measure_shapes(options.trihex)
     sections = {
         "figures": tables(counts),
-        "shapes": shapes_text(shapes),
+        "prefetch": prefetch_text(counts),
+        "shapes": shapes_text(counts | shapes),
         "kernels": kernels_text(options.trihex, counts),
     }
     print("\n".join(sections.values()))

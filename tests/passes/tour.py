@@ -9,7 +9,7 @@ kernel, *excerpts = re.findall(r"```(?:mlir|llvm)\n(.*?)```", Path(sys.argv[1]).
 assert excerpts
 for excerpt in excerpts:
     title, *lines = excerpt.splitlines()
-    flags = ["--math=fast", f"--print-after={title.split()[-1]}"]
+    flags = ["--math=fast", "--no-prefetch", f"--print-after={title.split()[-1]}"]
     command = ["trihex", "compile", "-", "-o", "-", *flags]
     dump = subprocess.run(command, input=kernel.encode(), capture_output=True, check=True).stderr
     printed = (" ".join(line.split()) for line in dump.decode().splitlines())

@@ -439,6 +439,7 @@ struct nest_plan *plan_create(struct graph *graph)
     for (int id = plan->node_count - 1; id >= 0; id--)
         if (plan->nodes[id])
             decide_value(&planner, plan->nodes[id]);
+    plan_copies(plan);
     return plan;
 }
 

@@ -19,6 +19,9 @@
  *   s = reduce(add, e)                  nest 3:  store(q + 4 * i, scratch[i] / s)
  *   store(q + 4 * i, e / s)
  *
+ * Materialized loads and the operands of dots (copies.c) are all that is copied from the caller's
+ * memory ahead of its use, so this is where such a copy could be moved or overlapped.
+ *
  * The plan also gives each set of axes a lane axis, which is the one that vectors run along.
  *
  * It requires that a node's id is above its operands', and that statements' ids are in program
@@ -29,6 +32,7 @@
 #include "lowering/analysis/ptr_analysis.h"
 #include "lowering/graph/reductions.h"
 #include "lowering/vectorize/plan/legality.h"
+#include "lowering/vectorize/plan/scratch.h"
 
 /* A place at which nests run: a statement, a fusion group of them, or the end of a block. */
 struct program_point {
@@ -65,6 +69,7 @@ struct use_info {
     bool is_fused;            /* it is written there by its first consumer, in passing */
     struct axis *lanes;       /* what a tile operand must have innermost, if anything */
     struct node *next_inserted;
+    struct operand_copy *copies; /* of a dot's left and right operands */
 };
 
 struct nest_plan {
@@ -110,5 +115,35 @@ struct dot_plan {
     struct axis *rows, *columns; /* `rows` may be NULL */
 };
 struct dot_plan plan_dot(struct nest_plan *plan, const struct node *dot);
+
+/* views.c */
+
+/* The caller's memory as a tile, whose rows have no padding. */
+struct tile_view {
+    struct tile tile;
+    struct node *holds; /* a scalar i1: whether the access touches exactly this tile */
+};
+/* The view of a store, or of a load that is not in scratch. For other nodes it never holds. */
+struct tile_view view_of(struct nest_plan *plan, const struct node *access, struct axis *inner);
+void view_require(struct nest_plan *plan, struct tile_view *view, struct node *condition);
+void view_require_multiple(struct nest_plan *plan, struct tile_view *view, struct node *value,
+                           int unit);
+void view_require_alignment(struct nest_plan *plan, struct tile_view *view, int of_base,
+                            int of_rows);
+void view_require_no_alias(struct nest_plan *plan, struct tile_view *view,
+                           const struct tile *other);
+
+/* copies.c */
+
+/* A dot kernel's operand. It is copied to scratch just before the dot, unless its view holds. */
+struct operand_copy {
+    struct node *value;
+    enum type type;     /* of the copy */
+    struct axis *inner; /* along which the kernel reads it */
+    struct tile_view view;
+};
+
+/* Sets `copies` for each dot that has a kernel, once the plan knows what it materializes. */
+void plan_copies(struct nest_plan *plan);
 
 #endif

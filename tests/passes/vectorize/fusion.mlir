@@ -1,6 +1,6 @@
 // data[i] = data[i] * data[i]: the load, the multiply and the store share a loop, which is versioned
 // on alignment. Each element is read before it is written, so nothing goes through scratch.
-// RUN: trihex compile --run-pass=vectorize %s | FileCheck %s
+// RUN: trihex compile --run-pass=vectorize --no-prefetch %s | FileCheck %s
 // CHECK-NOT: trihex.scratch_bytes
 // CHECK: scf.for {{.*}} to %c1024_i32 step %c128_i32
 // CHECK: %[[X:.*]] = "hvx.load"({{.*}}) {aligned} {{.*}} -> vector<128xi32>

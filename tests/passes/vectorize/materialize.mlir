@@ -1,6 +1,6 @@
 // The sum and the store both need a costly quotient. The sum's loop writes it to scratch in passing,
 // and the store's loop reads it back and does not divide again.
-// RUN: trihex compile --run-pass=vectorize %s | FileCheck %s
+// RUN: trihex compile --run-pass=vectorize --no-prefetch %s | FileCheck %s
 // CHECK: scf.for {{.*}} iter_args
 // CHECK: %[[QUOTIENT:.*]] = arith.divui
 // CHECK: "hvx.store"(%[[QUOTIENT]],
@@ -11,7 +11,7 @@
 // CHECK-NOT: arith.divui
 
 #id = affine_map<(i) -> (i)>
-!words = tensor<1024xi32, [0]>
+!words = tensor<512xi32, [0]>
 module attributes {trihex.version = "any", trihex.stage = "linalg", trihex.name = "k", trihex.arguments = [
     {name = "data", type = i32, pointer, read, written}]} {
   func.func @trihex_row() {
@@ -19,7 +19,7 @@ module attributes {trihex.version = "any", trihex.stage = "linalg", trihex.name 
     %all = arith.constant true
     %c0 = arith.constant 0 : i32
     %c4 = arith.constant 4 : i32
-    %n = "tile.axis"() {name = 0, capacity = 1024} : () -> index
+    %n = "tile.axis"() {name = 0, capacity = 512} : () -> index
     %none = tensor.empty() : !words
     %data_at = linalg.generic {indexing_maps = [#id], iterator_types = ["parallel"]}
         outs(%none : !words) {

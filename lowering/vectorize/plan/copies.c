@@ -1,0 +1,29 @@
+/* Decides which operands of dot kernels are read in place, and which are copied to scratch. */
+#include "lowering/vectorize/plan/plan.h"
+
+static struct operand_copy copy_of(struct nest_plan *plan, struct node *value, enum type type,
+                                   struct axis *inner, int of_base, int of_rows)
+{
+    struct operand_copy copy = {value, type, inner, view_of(plan, value, inner)};
+    view_require(plan, &copy.view, graph_constant(plan->graph, TYPE_I1, value->type == type));
+    view_require_alignment(plan, &copy.view, of_base, of_rows);
+    return copy;
+}
+
+void plan_copies(struct nest_plan *plan)
+{
+    for (int id = 0; id < plan->node_count; id++) {
+        const struct node *dot = plan->nodes[id];
+        struct dot_plan product =
+            dot && dot->op == OP_DOT ? plan_dot(plan, dot) : (struct dot_plan){0};
+        const struct dot_kernel *kernel = product.kernel;
+        if (!kernel)
+            continue;
+        struct operand_copy *copies = NEW(plan->graph->compilation, struct operand_copy, 2);
+        copies[0] = copy_of(plan, product.left, kernel->type, dot->axis, kernel->left_alignment,
+                            kernel->left_row_alignment);
+        copies[1] = copy_of(plan, product.right, kernel->type, product.columns,
+                            kernel->right_alignment, kernel->right_alignment);
+        plan_info(plan, dot)->copies = copies;
+    }
+}

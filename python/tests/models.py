@@ -71,3 +71,24 @@ class Int8Mlp(nn.Module):
 def stored(x):
     """Puts `x` in a buffer, and reverses it so that what follows is in a later kernel."""
     return inductor_prims.force_stride_order(x, x.stride()).flip(0)
+
+
+class MobileBlock(nn.Module):
+    """Squeeze-excite, hard-swish, a skip, and the ops that only move values."""
+
+    def __init__(self):
+        super().__init__()
+        self.stem = nn.Sequential(nn.Conv2d(3, 8, 3, 1, 1), nn.BatchNorm2d(8), nn.ReLU6(True))
+        self.body = nn.Sequential(nn.Conv2d(8, 8, 1), nn.Hardswish())
+        self.excite = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Conv2d(8, 8, 1), nn.Sigmoid())
+        self.head = nn.Linear(16, 10)
+        self.stem[1].running_var.uniform_(0.5, 2)
+
+    def forward(self, x):
+        x = self.stem(x)
+        y = self.body(x)
+        y = y * self.excite(y)
+        y += x
+        pooled = nn.functional.max_pool2d(nn.functional.pad(y, (1, 1, 1, 1)), 2)
+        resized = nn.functional.interpolate(pooled, size=x.shape[2:])
+        return self.head(torch.cat([resized, x], 1).mean((2, 3)))

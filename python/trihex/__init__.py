@@ -5,6 +5,7 @@ from trihex.command import Error
 from trihex.exporting import export
 from trihex.inductor import HostOpWarning
 from trihex.launch import Counts
+from trihex.quantizing import quantize
 from trihex.recording import record
 from trihex.report import MismatchWarning, Report
 from trihex.simulation import Simulation, simulate
@@ -18,6 +19,7 @@ __all__ = [
     "Simulation",
     "compile_kernel",
     "export",
+    "quantize",
     "record",
     "simulate",
 ]

@@ -17,8 +17,15 @@ from trihex.tolerance import nudged
 
 aten = torch.ops.aten
 
+
+@dataclass
+class Call:
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+
 Model = Callable[..., Any]
-Inputs = torch.Tensor | Sequence[Any] | Mapping[str, Any]
+Inputs = torch.Tensor | Sequence[Any] | Mapping[str, Any] | Call
 
 
 @dataclass
@@ -44,6 +51,10 @@ class Function(torch.nn.Module):
         return self.function(*inputs, **named)
 
 
+def as_module(model: Model) -> torch.nn.Module:
+    return model if isinstance(model, torch.nn.Module) else Function(model)
+
+
 def own_copy(tensor: torch.Tensor) -> torch.Tensor:
     if not tensor.is_cpu:
         raise Error(f"the model and its inputs must be on the CPU, not on {tensor.device}")
@@ -53,8 +64,9 @@ def own_copy(tensor: torch.Tensor) -> torch.Tensor:
 def split_inputs(inputs: Inputs) -> tuple[tuple[Any, ...], dict[str, Any]]:
     if isinstance(inputs, torch.Tensor):
         inputs = (inputs,)
-    both = ((), dict(inputs)) if isinstance(inputs, Mapping) else (tuple(inputs), {})
-    args, kwargs = pytree.tree_map_only(torch.Tensor, own_copy, both)
+    if not isinstance(inputs, Call):
+        inputs = Call((), dict(inputs)) if isinstance(inputs, Mapping) else Call(tuple(inputs), {})
+    args, kwargs = pytree.tree_map_only(torch.Tensor, own_copy, (inputs.args, inputs.kwargs))
     return args, kwargs
 
 
@@ -141,7 +153,7 @@ def exported(module: torch.nn.Module, args: tuple[Any, ...], kwargs: dict[str, A
 
 
 def capture(model: Model, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    module = model if isinstance(model, torch.nn.Module) else Function(model)
+    module = as_module(model)
     with explained("capture", model):
         program = exported(module, args, kwargs).run_decompositions(inductor.decompositions())
     for output in program.graph_signature.output_specs:

@@ -11,10 +11,11 @@ import torch
 from trihex import command, firmware, trial
 from trihex.command import Error, StrPath, Target
 from trihex.failures import explained
-from trihex.freezing import Inputs, Model, freeze
+from trihex.freezing import Inputs, freeze
 from trihex.inductor import running
 from trihex.kernel import Kernel, check_identifier, compile_ttir, with_private_atomics
 from trihex.launch import Counts, Launch
+from trihex.loading import Source, load
 from trihex.program import Planner, Program
 from trihex.progress import stage
 from trihex.report import Output, Report, compare
@@ -63,10 +64,22 @@ def deliver(files: list[Path], folder: Path) -> list[Path]:
         return [file.replace(folder / file.name) for file in staged]
 
 
+def inputs_and_folder(
+    second: Inputs | StrPath | None, third: StrPath | None
+) -> tuple[Inputs | None, StrPath]:
+    if isinstance(second, str | os.PathLike):
+        if third is None:
+            return None, second
+        raise Error("example_inputs must hold tensors, not a path")
+    if third is None:
+        raise Error("export needs a folder to write to")
+    return second, third
+
+
 def export(
-    model: Model,
-    example_inputs: Inputs,
-    folder: StrPath,
+    model: Source,
+    example_inputs: Inputs | StrPath | None = None,
+    folder: StrPath | None = None,
     *,
     name: str = "model",
     board: StrPath = "v73",
@@ -80,15 +93,21 @@ def export(
 ) -> Report:
     """Writes libNAME.a, NAME.h and NAME.weights, for inputs of the examples' shapes and types.
 
-    `example_inputs` is a tensor, a sequence of arguments or a mapping of keyword arguments. The
-    arena gets scratch for up to `threads` threads. With `check`, the library runs under the
+    `model` is a module, a function, an ExportedProgram or the path of a .pt2 file. `example_inputs`
+    is a tensor, a sequence of arguments or a mapping of keyword arguments; the last two kinds of
+    model have their own, so the folder may come second.
+
+    The arena gets scratch for up to `threads` threads. With `check`, the library runs under the
     simulator, and a MismatchWarning says if an element is further from eager PyTorch's than
     `tolerance` times its magnitude, or the output's typical one if that is larger.
     """
+    example_inputs, folder = inputs_and_folder(example_inputs, folder)
     target = Target(board, math, hvx, packet_limit)
     check_identifier(name)
     if not 1 <= threads <= MAX_THREADS:
         raise Error(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
+    with explained("load", model):
+        model, example_inputs = load(model, example_inputs)
     with explained("export", model):
         command.check_setup(target, Path(folder))
         driver = simulating_driver(target)

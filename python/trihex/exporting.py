@@ -9,6 +9,7 @@ from pathlib import Path
 import torch
 
 from trihex import command, firmware, trial
+from trihex.checking import compare
 from trihex.command import Error, StrPath, Target
 from trihex.failures import explained
 from trihex.freezing import Inputs, freeze
@@ -18,7 +19,7 @@ from trihex.launch import Counts, Launch
 from trihex.loading import Source, load
 from trihex.program import Planner, Program
 from trihex.progress import stage
-from trihex.report import Output, Report, compare
+from trihex.report import Layer, Output, Report
 from trihex.simulation import simulating_driver
 from trihex.tracing import trace
 
@@ -45,15 +46,16 @@ def compile_all(launches: list[Launch], target: Target, name: str, progress: boo
 
 def try_library(
     program: Program, name: str, target: Target, folder: Path, progress: bool
-) -> tuple[list[torch.Tensor], list[Counts], list[Counts]]:
-    """The outputs and each launch's counts; then, if it has threads, the counts on only one."""
+) -> tuple[tuple[list[torch.Tensor], trial.Tensors], list[Counts], list[Counts]]:
+    """The results and each launch's counts; then, if it has threads, the counts on only one."""
     with stage("simulating the launches", progress, len(program.steps)) as advance:
         trial.link(program, name, target, folder)
-        values, counts = trial.run(program, target, folder, advance)
+        counts = trial.run(program, target, folder, advance)
+    results = trial.read_results(program, folder)
     if program.threads == 1:
-        return values, counts, []
+        return results, counts, []
     with stage("simulating them on one thread", progress, len(program.steps)) as advance:
-        return values, counts, trial.run(program, target, folder, advance, on_one_thread=True)[1]
+        return results, counts, trial.run(program, target, folder, advance, on_one_thread=True)
 
 
 def deliver(files: list[Path], folder: Path) -> list[Path]:
@@ -120,6 +122,7 @@ def export(
         program = Planner(frozen, traced, kernels, threads).plan()
 
         outputs: list[Output] = []
+        layers: list[Layer] = []
         counts: list[Counts] = []
         alone: list[Counts] = []
         with tempfile.TemporaryDirectory(prefix="trihex-") as temporary:
@@ -127,8 +130,9 @@ def export(
             with stage("linking", progress):
                 files = firmware.build_library(program, name, target, work)
             if check:
-                values, counts, alone = try_library(program, name, target, work, progress)
-                outputs = compare(values, frozen, tolerance)
+                results, counts, alone = try_library(program, name, target, work, progress)
+                with torch.no_grad(), running(driver):
+                    outputs, layers = compare(*results, frozen, tolerance)
             files = deliver(files, Path(folder))
         memory = (program.arena_bytes, program.peak_live_bytes, len(program.weights))
-        return Report(files, outputs, counts, *memory, firmware.stack_bytes(program), alone)
+        return Report(files, outputs, counts, *memory, firmware.stack_bytes(program), alone, layers)

@@ -9,10 +9,11 @@ from torch.export.graph_signature import InputKind, OutputKind
 from torch.fx import Graph, GraphModule, Node
 from torch.utils import _pytree as pytree
 
-from trihex import inductor
+from trihex import inductor, ties
 from trihex.command import Error
 from trihex.failures import explained
 from trihex.products import weight_axes
+from trihex.reference import Reference, dependents, is_quantized
 from trihex.tolerance import nudged
 
 aten = torch.ops.aten
@@ -37,6 +38,7 @@ class Frozen:
     inputs: dict[str, torch.Tensor]
     expected: dict[str, torch.Tensor]  # the outputs of eager PyTorch
     from_nudged: dict[str, torch.Tensor]  # and for inputs that are an ulp away
+    reference: Reference | None  # of a quantized model, whose layers are checked one by one
 
     def arguments(self) -> list[torch.Tensor]:
         return [*self.inputs.values(), *self.weights]
@@ -130,7 +132,7 @@ class Rebuilder:
                 self.graph.output([self.dense(n) for n in node.args[0] if is_tensor(n)])
             elif node not in self.known and node not in inputs:
                 self.copies[node] = self.graph.node_copy(node, self.lookup)
-                self.copies[node].meta = {}
+                self.copies[node].meta = ties.meta_with_tie(node)
         return GraphModule(module, self.graph)
 
     def dense(self, node: Node) -> Node:
@@ -190,6 +192,13 @@ def eager_on_nudged(model: Model, args: Any, kwargs: Any) -> dict[str, torch.Ten
         return {}
 
 
+def reference_for(
+    module: GraphModule, known: dict[Node, Any], inputs: dict[Node, torch.Tensor]
+) -> Reference | None:
+    variables = dependents(module.graph, inputs)
+    return Reference(module, known | inputs, variables) if is_quantized(variables) else None
+
+
 def freeze(model: Model, example_inputs: Inputs) -> Frozen:
     args, kwargs = split_inputs(example_inputs)
     program = capture(model, args, kwargs)
@@ -204,6 +213,7 @@ def freeze(model: Model, example_inputs: Inputs) -> Frozen:
         value = next(given) if spec.kind == InputKind.USER_INPUT else stored[spec.target]
         is_input = spec.kind == InputKind.USER_INPUT and isinstance(value, torch.Tensor)
         (inputs if is_input else known)[node] = value
+    reference = reference_for(program.graph_module, known, inputs)
     fold(program.graph, known)
     rebuilder = Rebuilder(known)
     graph = rebuilder.build(program.graph_module, inputs)
@@ -212,4 +222,5 @@ def freeze(model: Model, example_inputs: Inputs) -> Frozen:
     if not expected:
         raise Error("the model returns no tensor")
     named = {node.name: torch.atleast_1d(tensor) for node, tensor in inputs.items()}
-    return Frozen(graph, rebuilder.weights, named, expected, eager_on_nudged(model, args, kwargs))
+    from_nudged = {} if reference else eager_on_nudged(model, args, kwargs)
+    return Frozen(graph, rebuilder.weights, named, expected, from_nudged, reference)

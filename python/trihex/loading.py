@@ -1,8 +1,11 @@
 """Takes an ExportedProgram, or a .pt2 file of one, as a model."""
 
+import logging
 import os
 import zipfile
+from logging.handlers import BufferingHandler
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
 import torch.ao.quantization.fx._decomposed  # registers the ops that a quantized file names
@@ -34,11 +37,14 @@ def check_archive(path: Path) -> None:
 
 def read(path: Path) -> ExportedProgram:
     check_archive(path)
+    # torch logs the cause, and then raises an error that does not name it.
+    log, kept = logging.getLogger("torch.export"), BufferingHandler(capacity=100)
     try:
-        with path.open("rb") as file:
+        with path.open("rb") as file, patch.object(log, "callHandlers", kept.handle):
             return torch.export.load(file)
     except Exception as error:
-        *_, cause = causes(error)
+        logged = [record.exc_info[1] for record in kept.buffer if record.exc_info]
+        *_, cause = causes(logged[0] if logged else error)
         raise Error(f"cannot load {path}: {type(cause).__name__}: {cause}") from error
 
 

@@ -10,7 +10,7 @@ from trihex.command import Error
 from trihex.freezing import Frozen
 from trihex.kernel import Kernel
 from trihex.launch import Launch, Memory, Pointer
-from trihex.tracing import Trace
+from trihex.tracing import Stored, Trace
 
 ADDRESS_SPACE_BYTES = 2**31
 
@@ -52,6 +52,7 @@ class Program:
     threads: int
     steps: list[Step] = field(default_factory=list)
     copies: list[tuple[Port, Place]] = field(default_factory=list)  # outputs made elsewhere
+    stored: list[tuple[Stored, Place]] = field(default_factory=list)  # the places of whole storages
     weights: bytearray = field(default_factory=bytearray)
     arena_bytes: int = 0
     peak_live_bytes: int = 0
@@ -136,6 +137,7 @@ class Planner:
             ]
             program.steps.append(Step(launch.name, kernel, launch.grid, arguments, scratch))
         program.copies = [(port, self.place_of(pointer)) for port, pointer in elsewhere]
+        program.stored = [(x, self.places[Memory(x.tensor)]) for x in self.trace.stored]
         if (total := len(program.weights) + program.arena_bytes) >= ADDRESS_SPACE_BYTES:
             raise Error(f"the weights and the arena take {total:,} bytes; the limit is 2 GiB")
         return program

@@ -20,6 +20,7 @@ from torchao.quantization.pt2e.quantizer import (
 
 from trihex.command import Error
 from trihex.exactness import HUGE_FACTOR
+from trihex.reference import dependents, op_name
 
 # The axis of the second operand that has the output channels.
 PRODUCTS = {
@@ -44,10 +45,6 @@ ARITHMETIC |= {f"{op}{rank}d" for op in ("avg_pool", "adaptive_avg_pool") for ra
 # These return a tuple, whose first member is the result.
 BATCH_NORMS = {"_native_batch_norm_legit_no_training"}
 ADAPTIVE_MAXIMA = {f"adaptive_max_pool{rank}d" for rank in (1, 2, 3)}
-
-
-def op_name(node: Node) -> str:
-    return str(getattr(getattr(node.target, "overloadpacket", None), "__name__", ""))
 
 
 def is_f32(node: Node) -> bool:
@@ -107,9 +104,7 @@ class HvxQuantizer(Quantizer):
         self.fused: set[Node] = set()
 
     def annotate(self, model: GraphModule) -> GraphModule:
-        for node in model.graph.nodes:
-            if node.op == "placeholder" or not self.variables.isdisjoint(node.all_input_nodes):
-                self.variables.add(node)
+        self.variables = dependents(model.graph, model.graph.find_nodes(op="placeholder"))
         for node in model.graph.nodes:
             if op_name(node) in PRODUCTS and node in self.variables and is_f32(node):
                 self.annotate_product(node)

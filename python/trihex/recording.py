@@ -14,14 +14,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from trihex import addresses, command
+from trihex import addresses, command, ties
+from trihex.checking import compare
 from trihex.command import Error, StrPath, Target
 from trihex.failures import explained
 from trihex.freezing import Inputs, Model, freeze
 from trihex.inductor import HostOpWarning, running
 from trihex.launch import Buffer, Case, Launch, Memory
 from trihex.progress import stage
-from trihex.report import compare
 from trihex.simulation import simulating_driver
 from trihex.tolerance import default_tolerance, least_scale, nudged, rounding_noise
 from trihex.tracing import run_frozen
@@ -148,9 +148,11 @@ def record(
                 with stage(f"recording {names[-1]}", progress):
                     return write_case(launch.on_lines(), target, Path(work, names[-1]))
 
-            with torch.no_grad():
+            stored: dict[str, torch.Tensor] = {}
+            with torch.no_grad(), ties.observing(lambda name, x: stored.update({name: x.clone()})):
                 driver = Driver(write, simulating.trial)
                 values = run_frozen(frozen, driver, warn_of_host_ops, math)
-            compare(values, frozen, tolerance)
+            with torch.no_grad(), running(simulating):
+                compare(values, stored, frozen, tolerance)
             replace_cases(Path(work), names, folder)
         return [folder / name for name in names]

@@ -1,7 +1,5 @@
 """What an export came to, and how its results compare with eager PyTorch's."""
 
-import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,7 +7,6 @@ import numpy as np
 import torch
 
 from trihex import estimates
-from trihex.freezing import Frozen
 from trihex.launch import Array, Counts
 from trihex.tolerance import allowed_errors, default_tolerance
 
@@ -21,7 +18,7 @@ class MismatchWarning(UserWarning):
 @dataclass(frozen=True)
 class Output:
     """`error` is the largest difference. `worst` is the index of the element that is furthest off
-    for its own `tolerance`."""
+    for its own `tolerance`. A quantized model's also match if `snr_db` reaches `least_snr_db`."""
 
     name: str
     value: torch.Tensor
@@ -30,9 +27,15 @@ class Output:
     tolerance: float
     worst: tuple[int, ...]
     matches: bool
+    snr_db: float | None = None
+    least_snr_db: float | None = None
 
     def __str__(self) -> str:
         start = f"{self.name} differs from eager PyTorch by at most {self.error:.3g}"
+        if self.snr_db is not None:
+            verdict = "within the tolerance" if self.matches else "MISMATCH"
+            ratios = f"{self.snr_db:.1f} dB, where rounding allows {self.least_snr_db:.1f}"
+            return f"{start}, with a signal-to-noise ratio of {ratios}: {verdict}"
         if self.matches:
             return f"{start}: within the tolerance"
         return (
@@ -71,13 +74,32 @@ def judge(
     return Output(name, value, expected, float(errors.max()), float(allowed[worst]), index, matches)
 
 
-def compare(values: Sequence[torch.Tensor], frozen: Frozen, share: float | None) -> list[Output]:
-    outputs = []
-    for value, (name, expected) in zip(values, frozen.expected.items(), strict=True):
-        outputs.append(judge(name, value, expected, share, frozen.from_nudged.get(name)))
-        if not outputs[-1].matches:
-            warnings.warn(str(outputs[-1]), MismatchWarning, stacklevel=3)
-    return outputs
+@dataclass(frozen=True)
+class Layer:
+    """The ops of a quantized model that lead to one stored tensor from those stored before it.
+
+    `name` is the path of its module, `node` the tensor's name in the captured graph, `wrong` how
+    many elements are further off than rounding explains, and `error` the largest difference.
+    """
+
+    name: str
+    node: str
+    elements: int
+    wrong: int
+    error: float
+
+    @property
+    def matches(self) -> bool:
+        return not self.wrong
+
+    def __str__(self) -> str:
+        start = f"the layer {self.name} ({self.node})" if self.name else f"the layer {self.node}"
+        if self.matches:
+            return f"{start} matches eager PyTorch on the same inputs"
+        return (
+            f"{start} differs from eager PyTorch on the same inputs by up to {self.error:.3g}: "
+            f"MISMATCH in {self.wrong:,} of {self.elements:,} elements"
+        )
 
 
 @dataclass(frozen=True)
@@ -95,10 +117,16 @@ class Report:
     weights_bytes: int
     stack_bytes: int
     one_thread: list[Counts] = field(default_factory=list)
+    layers: list[Layer] = field(default_factory=list)  # of a quantized model
+
+    @property
+    def first_wrong_layer(self) -> Layer | None:
+        return next((layer for layer in self.layers if not layer.matches), None)
 
     @property
     def matches(self) -> bool:
-        return bool(self.outputs) and all(output.matches for output in self.outputs)
+        outputs_match = bool(self.outputs) and all(output.matches for output in self.outputs)
+        return outputs_match and not self.first_wrong_layer
 
     @property
     def packets(self) -> int:
@@ -128,6 +156,9 @@ class Report:
             f"bytes: {self.weights_bytes:,} of weights, {self.arena_bytes:,} of arena "
             f"({self.peak_live_bytes:,} live at the peak), {self.stack_bytes:,} of stack"
         )
+        if self.layers:
+            fine = f"each of {len(self.layers)} layers matches eager PyTorch on the same inputs"
+            lines.append(str(self.first_wrong_layer or fine))
         lines += map(str, self.outputs)
         lines.append(f"wrote {', '.join(map(str, self.files))}")
         return "\n".join(lines)

@@ -49,6 +49,16 @@ def typical_magnitude(tensor: torch.Tensor) -> float:
     return high(without_masks(np.sort(sizes[sizes > 0])))
 
 
+def layer_scales(tensor: torch.Tensor) -> torch.Tensor:
+    """What each element of a quantized model's float tensor is judged by.
+
+    Sums of quantized terms often cancel, and `typical_magnitude` could take their near zeros for
+    the values and the rest for masks. Among distinct magnitudes, both of those are few.
+    """
+    sizes = tensor.abs().nan_to_num(0, 0, 0)
+    return sizes.clamp(min=high(np.unique(sizes.float().numpy())))
+
+
 def nudged(tensor: torch.Tensor) -> torch.Tensor:
     """A copy whose f32 or f64 elements have moved by about an ulp, up or down. Whole numbers
     stay, since they are exact: masks of 0 and 1, say."""

@@ -10,7 +10,7 @@ import torch
 from torch._inductor.runtime.triton_heuristics import CachingAutotuner
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
-from trihex import addresses, arithmetic, inductor
+from trihex import addresses, arithmetic, inductor, ties
 from trihex.command import Error
 from trihex.freezing import Frozen
 from trihex.kernel import add_attributes
@@ -23,10 +23,20 @@ aten = torch.ops.aten
 SETTINGS = {"allow_buffer_reuse": False}
 
 
+@dataclass(frozen=True)
+class Stored:
+    """Where a value of the captured graph is, just after the launch `step`."""
+
+    name: str
+    step: int
+    tensor: torch.Tensor
+
+
 @dataclass
 class Trace:
     launches: list[Launch]
     outputs: list[torch.Tensor]  # these say where the results would be, and hold nothing yet
+    stored: list[Stored]
 
 
 def refuse(host_ops: list[str]) -> Error:
@@ -69,6 +79,11 @@ def run_frozen(
 
 def trace(frozen: Frozen, trial: Callable[[Launch], int], math: str) -> Trace:
     launches: list[Launch] = []
+    stored: list[Stored] = []
+
+    def observe(name: str, tensor: torch.Tensor) -> None:
+        if tensor.numel():
+            stored.append(Stored(name, len(launches) - 1, tensor))
 
     def note(launch: Launch) -> int:
         addresses.refuse(launch)
@@ -86,10 +101,10 @@ def trace(frozen: Frozen, trial: Callable[[Launch], int], math: str) -> Trace:
         return call
 
     tune = off_the_record(CachingAutotuner.benchmark_all_configs)
-    with patch.object(CachingAutotuner, "benchmark_all_configs", tune):
+    with patch.object(CachingAutotuner, "benchmark_all_configs", tune), ties.observing(observe):
         outputs = run_frozen(frozen, Driver(note, trial), wrap, math)
     ports = {Memory(tensor) for tensor in [*frozen.inputs.values(), *outputs]}
-    return Trace([with_no_alias(launch, ports) for launch in launches], outputs)
+    return Trace([with_no_alias(launch, ports) for launch in launches], outputs, stored)
 
 
 def with_no_alias(launch: Launch, ports: Collection[Memory]) -> Launch:

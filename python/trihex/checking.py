@@ -1,0 +1,116 @@
+"""Compares a model's results with eager PyTorch's.
+
+In a quantized model, one element that rounds the other way changes all that follows. So each layer
+is compared with the reference on the same inputs, and the outputs by signal-to-noise ratio.
+"""
+
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch.fx import Node
+
+from trihex.freezing import Frozen
+from trihex.launch import Array
+from trihex.reference import PRODUCTS, Reference, Value, dither, op_name, within_tolerance
+from trihex.report import Layer, MismatchWarning, Output, errors_of, judge
+from trihex.tolerance import default_tolerance, layer_scales, magnitudes
+
+# Where a layer rounds twice, this share of its elements may be as far off as any other can be.
+RARE = 1e-3
+# The noise of an output with few elements varies widely.
+SNR_MARGIN_DB = 6
+
+
+def module_path(node: Node) -> str:
+    paths = [path for path, _ in node.meta.get("nn_module_stack", {}).values()]
+    return str(paths[-1]) if paths else ""
+
+
+def float_tolerance(expected: torch.Tensor, share: float | None) -> Array:
+    if not expected.is_floating_point():
+        return np.zeros(1)
+    share = default_tolerance(expected.dtype) if share is None else share
+    return share * magnitudes(layer_scales(expected.double()))
+
+
+def judge_layer(
+    node: Node, source: Node, tensor: torch.Tensor, value: Value, share: float | None
+) -> Layer:
+    expected = value.nominal
+    errors = errors_of(tensor, expected)
+    wrong = 0
+    if errors.any():
+        rounding = float_tolerance(expected, share)
+        radius = value.radius().flatten().numpy()
+        wrong = int((errors > rounding + radius).sum())
+        if wrong <= RARE * errors.size and (errors <= rounding + radius.max()).all():
+            wrong = 0
+    return Layer(module_path(source), node.name, errors.size, wrong, float(errors.max(initial=0)))
+
+
+def source_of(node: Node, sources: Mapping[Node, Node]) -> Node:
+    """The node that a layer is named after: its last product, or else its last op in a module."""
+    candidates = [node, *(sources[x] for x in node.all_input_nodes if x in sources)]
+    return max(
+        candidates,
+        key=lambda x: (op_name(x) in PRODUCTS, "quantize" not in op_name(x), bool(module_path(x))),
+    )
+
+
+def check_layers(
+    reference: Reference, stored: Mapping[str, torch.Tensor], share: float | None
+) -> list[Layer]:
+    layers = []
+    sources: dict[Node, Node] = {}
+    for node, value in reference.run(within_tolerance(share), stored):
+        if node in reference.variables:
+            sources[node] = source_of(node, sources)
+        if node.name in stored:
+            layers.append(
+                judge_layer(node, sources.pop(node, node), stored[node.name], value, share)
+            )
+    return layers
+
+
+def decibels(expected: torch.Tensor, errors: torch.Tensor) -> float:
+    signal, noise = torch.from_numpy(magnitudes(expected)).norm(), errors.norm()
+    return float(20 * (signal / noise).log10()) if noise else math.inf
+
+
+def by_snr(outputs: list[Output], reference: Reference) -> list[Output]:
+    """The least ratio allowed is that of the reference itself when its roundings are dithered."""
+    nodes = reference.outputs()
+    noise = {node: value.radius() for node, value in reference.run(dither(), {}) if node in nodes}
+    judged = []
+    for output, node in zip(outputs, nodes, strict=True):
+        snr = decibels(output.expected, torch.from_numpy(errors_of(output.value, output.expected)))
+        least = decibels(output.expected, noise.get(node, torch.zeros(1))) - SNR_MARGIN_DB
+        matches = output.matches or (snr >= least and snr > -math.inf)
+        judged.append(replace(output, matches=matches, snr_db=snr, least_snr_db=least))
+    return judged
+
+
+def compare(
+    values: Sequence[torch.Tensor],
+    stored: Mapping[str, torch.Tensor],
+    frozen: Frozen,
+    share: float | None,
+) -> tuple[list[Output], list[Layer]]:
+    """`stored` has what the model's buffers held, by the names that they are tied to."""
+    outputs = [
+        judge(name, value, expected, share, frozen.from_nudged.get(name))
+        for value, (name, expected) in zip(values, frozen.expected.items(), strict=True)
+    ]
+    layers = []
+    if reference := frozen.reference:
+        results = {node.name: x for node, x in zip(reference.outputs(), values, strict=True)}
+        layers = check_layers(reference, reference.fitting({**stored, **results}), share)
+        outputs = by_snr(outputs, reference)
+    first_wrong = [layer for layer in layers if not layer.matches][:1]
+    for mismatch in [*first_wrong, *(output for output in outputs if not output.matches)]:
+        warnings.warn(str(mismatch), MismatchWarning, stacklevel=3)
+    return outputs, layers

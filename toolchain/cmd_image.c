@@ -229,7 +229,8 @@ static bool build(const struct command *command, GError **error)
     bool ok = image_start(&image, &command->request, error) && image_read_inputs(&image, error) &&
               check_main(&image, error) && image_write_headers(&image, error) &&
               image_compile_sources(&image, error) && image_add_selftest(&image, error) &&
-              image_link(&image, error) && write_outputs(command, &image, error);
+              image_share_routines(&image, error) && image_link(&image, error) &&
+              write_outputs(command, &image, error);
     if (ok) {
         g_autofree char *table = image_table(&image);
         bool stdout_is_taken =

@@ -4,6 +4,7 @@
 #include "lowering/llvm/stack.h"
 #include "lowering/printed_ir.h"
 #include "lowering/ttir/limits.h"
+#include "toolchain/bare_object.h"
 #include "toolchain/crash.h"
 #include "toolchain/files.h"
 #include "toolchain/link.h"
@@ -111,7 +112,9 @@ static GBytes *link_libraries(GBytes *object, int arch, const char *run, GError 
     if (!bare || !write_files(&(struct output){.path = bare, .bytes = object}, 1, error))
         return NULL;
     g_autofree char *whole = g_strconcat(bare, ".whole", NULL);
-    return link_self_contained((const char *[]){bare, NULL}, arch, run, whole, error)
+    return link_self_contained((const char *[]){bare, NULL}, arch, (const char *[]){run, NULL},
+                               whole, error) &&
+                   bare_object_embed(whole, bare, arch, error)
                ? read_file(whole, error)
                : NULL;
 }
@@ -162,6 +165,7 @@ static bool build_object(struct job *job)
     /* Most HVX kernels call no library, and are spared the linker's start-up. */
     bool calls_library = inspect_object(job);
     account_for_frames(job, calls_library ? LIBRARY_STACK_BYTES : 0);
+    replace_output(kernel, note_fill(kernel->output, kernel));
     if (calls_library) {
         if (!replace_output(kernel,
                             link_libraries(kernel->output, kernel->arch, job->run, &job->error)))
@@ -174,8 +178,7 @@ static bool build_object(struct job *job)
            "%" PRId64 " bytes of code and constants, %" PRId64 " of scratch, at most %" PRId64
            " of stack",
            kernel->text_bytes, kernel->interface.scratch_bytes, kernel->stack_bytes);
-    return check_memory(job->request, kernel, &job->error) &&
-           replace_output(kernel, note_fill(kernel->output, kernel));
+    return check_memory(job->request, kernel, &job->error);
 }
 
 static bool write_output(struct job *job, const struct pass *last)

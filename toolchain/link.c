@@ -54,18 +54,22 @@ bool link_program(const char *const *inputs, const char *output, GError **error)
     return run_llvm_tool("ld.lld", (const char *const *)arguments, STATUS_FAILED, error);
 }
 
-bool link_self_contained(const char *const *objects, int arch, const char *entry,
+bool link_self_contained(const char *const *objects, int arch, const char *const *entries,
                          const char *output, GError **error)
 {
     g_autofree char *library = tree_path("lib/trihex/v%d/libtrihex.a", arch);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, "-r", "--threads=1", "--gc-sections", "-u", entry, "-o",
-                            output, NULL);
+    g_autoptr(GStrvBuilder) keep = g_strv_builder_new();
+    g_strv_builder_add_many(builder, "-r", "--threads=1", "--gc-sections", "-o", output, NULL);
+    for (const char *const *entry = entries; *entry; entry++) {
+        g_strv_builder_add_many(builder, "-u", *entry, NULL);
+        g_strv_builder_add_many(keep, "--keep-global-symbol", *entry, NULL);
+    }
     g_strv_builder_addv(builder, (const char **)objects);
     g_strv_builder_add(builder, library);
     g_auto(GStrv) link = g_strv_builder_end(builder);
-    const char *localize[] = {"--keep-global-symbol", entry, "--remove-section=.comment", output,
-                              NULL};
+    g_strv_builder_add_many(keep, "--remove-section=.comment", output, NULL);
+    g_auto(GStrv) localize = g_strv_builder_end(keep);
     return run_llvm_tool("ld.lld", (const char *const *)link, STATUS_INTERNAL, error) &&
-           run_llvm_tool("llvm-objcopy", localize, STATUS_INTERNAL, error);
+           run_llvm_tool("llvm-objcopy", (const char *const *)localize, STATUS_INTERNAL, error);
 }

@@ -13,9 +13,9 @@ bool run_llvm_tool(const char *tool, const char *const *arguments, enum status s
  * which starts at `_start`. Adds no library of its own. */
 bool link_program(const char *const *inputs, const char *output, GError **error);
 
-/* Joins the NULL-ended objects, and the library routines that `entry` needs, into one object in
- * which only `entry` is global. */
-bool link_self_contained(const char *const *objects, int arch, const char *entry,
+/* Joins the NULL-ended objects, and the library routines that the NULL-ended `entries` need, into
+ * one object in which only those are global. */
+bool link_self_contained(const char *const *objects, int arch, const char *const *entries,
                          const char *output, GError **error);
 
 #endif

@@ -66,6 +66,9 @@ const char *image_compile(struct image *image, const char *source, const char *c
 /* selftest.c */
 bool image_add_selftest(struct image *image, GError **error);
 
+/* routines.c */
+bool image_share_routines(struct image *image, GError **error);
+
 /* memory_map.c */
 bool image_scratch_is_in_vtcm(const struct image *image);
 /* Adds the macros that give boards/start the board's addresses. */

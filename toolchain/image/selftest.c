@@ -170,5 +170,5 @@ bool image_add_selftest(struct image *image, GError **error)
     const char *whole = image_format(image, "%strihex.selftest.o", image->folder);
     g_ptr_array_add(image->objects, (char *)whole);
     return link_self_contained((const char *const *)objects, image->request->target->board.arch,
-                               entry, whole, error);
+                               (const char *[]){entry, NULL}, whole, error);
 }

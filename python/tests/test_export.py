@@ -4,6 +4,7 @@ import runpy
 import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -13,6 +14,9 @@ from torch._inductor import lowering
 
 import trihex
 from trihex import command
+from trihex.kernel import Parameter
+from trihex.program import Place, Step
+from trihex.steps import words as words_of
 
 
 def export(model, inputs, folder, **options):
@@ -186,6 +190,24 @@ def test_two_models_in_one_firmware_on_new_inputs(tmp_path):
     assert total == "19"
     assert bad_token.startswith("1 ") and "index out of bounds" in bad_token
     assert bad_arena == "1 arena is missing, or not 128-byte aligned"
+
+
+def test_a_repeated_layer_is_stored_once(tmp_path):
+    model = nn.Sequential(*(nn.Linear(32, 32) for _ in range(4)))
+    report = export(model, torch.randn(8, 32), tmp_path)
+    assert report.matches and len(report.launches) >= 4
+    listing = subprocess.check_output(["llvm-nm-22", tmp_path / "libmodel.a"], text=True)
+    assert 0 < listing.count(" T model_k") < len(report.launches)
+    sizes = subprocess.check_output(["llvm-size-22", "-t", tmp_path / "libmodel.a"], text=True)
+    assert sizes.splitlines()[-1].split()[1:3] == ["0", "0"]  # no writable data
+
+
+def test_scalar_arguments_are_laid_out_as_in_c():
+    types = {"i8": -1, "ptr": Place("arena", 256), "i1": 1, "i16": 2, "i32": 3, "f64": 1.0}
+    parameters = [Parameter("x", type, type == "ptr", False, False) for type in types]
+    step = Step("", SimpleNamespace(parameters=parameters), (1, 1, 1), [*types.values()], None)
+    assert [word.value for word in words_of(step)] == [0xFF, 256, 0x20001, 3, 0, 0x3FF00000]
+    assert [word.base for word in words_of(step)] == [None, "arena", *[None] * 4]
 
 
 def test_names_stay_text_in_the_header(tmp_path):

@@ -1,6 +1,5 @@
 """Writes a program as C, and has the command make a library of it."""
 
-import math
 import shutil
 from pathlib import Path
 from typing import Any
@@ -9,8 +8,8 @@ import torch
 
 from trihex import command
 from trihex.command import Error, Target
-from trihex.kernel import Parameter
-from trihex.program import Place, Port, Program
+from trihex.program import Port, Program
+from trihex.steps import words
 from trihex.templating import fill
 
 C_TYPES = {
@@ -32,19 +31,6 @@ def c_type(port: Port) -> str:
     return C_TYPES.get(dtype, f"{unsigned}int{8 * dtype.itemsize}_t")
 
 
-def c_value(value: Place | int | float, parameter: Parameter | None = None) -> str:
-    if isinstance(value, Place):
-        return f"at(args->{value.base}, {value.offset})"
-    assert parameter
-    if parameter.type.startswith("i"):
-        return f"{int(value)}" if abs(value) < 2**63 else f"(int64_t){int(value) % 2**64}u"
-    if parameter.type not in ("f32", "f64"):
-        raise Error(f"the scalar {parameter.name} has type {parameter.type}: pass it as a float")
-    if math.isfinite(value):
-        return float(value).hex()
-    return '__builtin_nan("")' if math.isnan(value) else "-" * (value < 0) + "__builtin_inf()"
-
-
 def comment(text: str) -> str:
     """The user's text, unable to end the comment that holds it."""
     return ascii(text)[1:-1].replace("*", "\\x2a").replace("??", "?\\x3f")
@@ -62,7 +48,7 @@ def shared_types() -> str:
 
 
 def render(template: str, path: Path, **values: Any) -> None:
-    path.write_text(fill(template, c_type=c_type, c_value=c_value, comment=comment, **values))
+    path.write_text(fill(template, c_type=c_type, comment=comment, **values))
 
 
 def build_library(program: Program, name: str, target: Target, folder: Path) -> list[Path]:
@@ -75,7 +61,8 @@ def build_library(program: Program, name: str, target: Target, folder: Path) -> 
     render(
         "model.h", folder / f"{name}.h", stack=stack_bytes(program), shared=shared_types(), **values
     )
-    render("model.c", folder / f"{name}.c", **values)
+    most_words = max((len(words(step)) for step in program.steps), default=0)
+    render("model.c", folder / f"{name}.c", words=words, most_words=most_words, **values)
     render("weights.c", folder / f"{name}_weights.c", **values)
     inputs = [*(f"{symbol}.o" for symbol in kernels), f"{name}.c", f"{name}_weights.c"]
     outputs = ["-o", f"lib{name}.a", f"--name={name}_kernels"]

@@ -114,7 +114,7 @@ def test_weights_keep_their_size(tmp_path):
     weight, scale = torch.randint(-128, 128, (64, 64), dtype=torch.int8), torch.rand(64)
     report = export(lambda x: x @ (weight * scale), torch.randn(3, 64), tmp_path)
     assert report.matches
-    assert report.weights_bytes == weight.nbytes + scale.nbytes
+    assert report.weights_bytes == 128 + weight.nbytes + scale.nbytes
 
 
 def test_cat_of_many_slices_of_any_type(tmp_path):
@@ -190,6 +190,34 @@ def test_two_models_in_one_firmware_on_new_inputs(tmp_path):
     assert total == "19"
     assert bad_token.startswith("1 ") and "index out of bounds" in bad_token
     assert bad_arena == "1 arena is missing, or not 128-byte aligned"
+
+
+SWAP = """
+#include "one.h"
+#include "two.h"
+#include <stdio.h>
+
+static _Alignas(128) char arena[ONE_ARENA_BYTES];
+static _Alignas(128) float in[ONE_INPUT0_ELEMENTS], out[ONE_OUTPUT0_ELEMENTS];
+
+int main(void)
+{
+    struct one_args args = {two_weights, arena, in, out};
+    if (one_run(&args) != TRIHEX_BROKEN_PROMISE || out[0] != 0)
+        return 1;
+    puts(args.message);
+    args.weights = one_weights;
+    return one_run(&args) != TRIHEX_OK || out[0] == 0;
+}
+"""
+
+
+def test_weights_of_another_export_are_refused(tmp_path):
+    for name in ("one", "two"):
+        export(nn.Linear(4, 4), torch.ones(1, 4), tmp_path, name=name, check=False)
+    (tmp_path / "main.c").write_text(SWAP)
+    command.run(["image", "main.c", "libone.a", "libtwo.a", "--kind=sim", "-o", "a.elf"], tmp_path)
+    assert "not those that were exported" in command.run(["sim", "./a.elf"], tmp_path)
 
 
 def test_a_repeated_layer_is_stored_once(tmp_path):

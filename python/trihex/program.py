@@ -1,5 +1,7 @@
 """A traced model as firmware runs it: a list of steps over weights, arguments and one arena."""
 
+import hashlib
+import struct
 from dataclasses import dataclass, field
 
 import torch
@@ -8,11 +10,12 @@ from trihex import arena
 from trihex.arena import Lifetime, whole_lines
 from trihex.command import Error
 from trihex.freezing import Frozen
-from trihex.kernel import Kernel
+from trihex.kernel import LINE_BYTES, Kernel
 from trihex.launch import Launch, Memory, Pointer
 from trihex.tracing import Stored, Trace
 
 ADDRESS_SPACE_BYTES = 2**31
+DIGEST_BYTES = 16
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,11 @@ class Program:
     arena_bytes: int = 0
     peak_live_bytes: int = 0
 
+    @property
+    def digest(self) -> tuple[int, ...]:
+        """The words that the weights start with, which tell them from those of another export."""
+        return struct.unpack_from(f"<{DIGEST_BYTES // 4}I", self.weights)
+
 
 def ports(kind: str, tensors: dict[str, torch.Tensor]) -> list[Port]:
     return [Port(f"{kind}{i}", label, tensor) for i, (label, tensor) in enumerate(tensors.items())]
@@ -96,6 +104,8 @@ class Planner:
 
     def place_weight(self, memory: Memory) -> None:
         weights = self.program.weights
+        if not weights:
+            weights += bytes(LINE_BYTES)  # for the digest
         self.places[memory] = Place("weights", len(weights))
         weights += memory.array().tobytes().ljust(whole_lines(memory.size), b"\0")
 
@@ -138,6 +148,8 @@ class Planner:
             program.steps.append(Step(launch.name, kernel, launch.grid, arguments, scratch))
         program.copies = [(port, self.place_of(pointer)) for port, pointer in elsewhere]
         program.stored = [(x, self.places[Memory(x.tensor)]) for x in self.trace.stored]
+        if program.weights:
+            program.weights[:DIGEST_BYTES] = hashlib.sha256(program.weights).digest()[:DIGEST_BYTES]
         if (total := len(program.weights) + program.arena_bytes) >= ADDRESS_SPACE_BYTES:
             raise Error(f"the weights and the arena take {total:,} bytes; the limit is 2 GiB")
         return program

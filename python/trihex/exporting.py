@@ -115,7 +115,7 @@ def export(
         driver = simulating_driver(target)
         with torch.no_grad(), running(driver):
             with stage("capturing the model", progress):
-                frozen = freeze(model, example_inputs)
+                frozen = freeze(model, example_inputs, math)
             with stage("generating kernels with Inductor", progress):
                 traced = trace(frozen, driver.trial, math)
         kernels = compile_all(traced.launches, target, name, progress)

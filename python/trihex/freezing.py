@@ -12,6 +12,7 @@ from torch.utils import _pytree as pytree
 from trihex import inductor, ties
 from trihex.command import Error
 from trihex.failures import explained
+from trihex.folding import fold_scales
 from trihex.products import weight_axes
 from trihex.reference import Reference, dependents, is_quantized
 from trihex.tolerance import nudged
@@ -199,7 +200,7 @@ def reference_for(
     return Reference(module, known | inputs, variables) if is_quantized(variables) else None
 
 
-def freeze(model: Model, example_inputs: Inputs) -> Frozen:
+def freeze(model: Model, example_inputs: Inputs, math: str = "default") -> Frozen:
     args, kwargs = split_inputs(example_inputs)
     program = capture(model, args, kwargs)
     stored = {**program.state_dict, **program.constants}
@@ -215,6 +216,8 @@ def freeze(model: Model, example_inputs: Inputs) -> Frozen:
         (inputs if is_input else known)[node] = value
     reference = reference_for(program.graph_module, known, inputs)
     fold(program.graph, known)
+    if math != "strict":
+        fold_scales(program.graph, known)
     rebuilder = Rebuilder(known)
     graph = rebuilder.build(program.graph_module, inputs)
 

@@ -20,7 +20,7 @@ from torchao.quantization.pt2e.quantizer import (
 
 from trihex.command import Error
 from trihex.exactness import HUGE_FACTOR
-from trihex.reference import dependents, op_name
+from trihex.reference import dependents, is_f32, op_name
 
 # The axis of the second operand that has the output channels.
 PRODUCTS = {
@@ -45,10 +45,6 @@ ARITHMETIC |= {f"{op}{rank}d" for op in ("avg_pool", "adaptive_avg_pool") for ra
 # These return a tuple, whose first member is the result.
 BATCH_NORMS = {"_native_batch_norm_legit_no_training"}
 ADAPTIVE_MAXIMA = {f"adaptive_max_pool{rank}d" for rank in (1, 2, 3)}
-
-
-def is_f32(node: Node) -> bool:
-    return getattr(node.meta.get("val"), "dtype", None) == torch.float32
 
 
 def results(node: Node) -> list[Node]:

@@ -138,7 +138,7 @@ def record(
         command.check_setup(target, folder)
         simulating = simulating_driver(target)
         with torch.no_grad(), running(simulating), stage("capturing the model", progress):
-            frozen = freeze(model, example_inputs)
+            frozen = freeze(model, example_inputs, math)
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".trihex-", dir=folder) as work:
             names: list[str] = []

@@ -32,6 +32,10 @@ def dtype_of(node: Any) -> torch.dtype:
     return getattr(node.meta.get("val"), "dtype", torch.bool)
 
 
+def is_f32(node: Node) -> bool:
+    return dtype_of(node) == torch.float32
+
+
 def is_rounding(node: Node) -> bool:
     is_integer = not dtype_of(node).is_floating_point and dtype_of(node) != torch.bool
     rounds = op_name(node) in TO_NEAREST | TRUNCATIONS or (op_name(node) in CASTS and is_integer)

@@ -71,8 +71,20 @@ def test_one_wrong_weight_names_its_layer(make, shape, fault, name, tmp_path, mo
     with pytest.warns(trihex.MismatchWarning) as warned:
         report = export(model, x, tmp_path)
     assert not report.matches and report.first_wrong_layer.name == name
-    assert [layer.name for layer in report.layers if not layer.matches] == [name]
+    assert report.layers[-1].matches  # the fault does not spread to what only uses its result
     assert f"the layer {name} " in str(warned[0].message) and "MISMATCH" in str(report)
+
+
+def test_each_convolution_is_a_layer_and_ties_change_no_code(tmp_path, monkeypatch):
+    layers = [nn.Sequential(nn.Conv2d(8, 8, 1), nn.ReLU()) for _ in range(3)]
+    x = torch.randn(1, 8, 4, 4)
+    model = trihex.quantize(nn.Sequential(*layers), x)
+    tied = export(model, x, tmp_path)
+    assert [layer.name for layer in tied.layers if layer.name] == ["0.0", "1.0", "2.0"]
+    library = (tmp_path / "libmodel.a").read_bytes()
+    monkeypatch.setattr(ties, "tie", lambda *_: None)
+    untied = export(model, x, tmp_path)
+    assert len(untied.layers) == 1 and (tmp_path / "libmodel.a").read_bytes() == library
 
 
 def test_a_noisy_output_fails():

@@ -52,28 +52,35 @@ def judge_layer(
     return Layer(module_path(source), node.name, errors.size, wrong, float(errors.max(initial=0)))
 
 
-def source_of(node: Node, sources: Mapping[Node, Node]) -> Node:
-    """The node that a layer is named after: its last product, or else its last op in a module."""
-    candidates = [node, *(sources[x] for x in node.all_input_nodes if x in sources)]
-    return max(
-        candidates,
-        key=lambda x: (op_name(x) in PRODUCTS, "quantize" not in op_name(x), bool(module_path(x))),
-    )
+def source_of(ops: set[Node], named: set[Node]) -> Node:
+    """The op that a layer is named after: its last product, or else its last op in a module.
+
+    Inductor may compute an op again in a later layer. `named` has those that earlier ones cover.
+    """
+
+    def rank(x: Node) -> tuple[bool, bool, bool, bool, Node]:
+        is_product, is_own = op_name(x) in PRODUCTS, "quantize" not in op_name(x)
+        return x not in named, is_product, is_own, bool(module_path(x)), x
+
+    source = max(ops, key=rank)
+    named.update(x for x in ops if x is source or op_name(x) not in PRODUCTS)
+    return source
 
 
 def check_layers(
     reference: Reference, stored: Mapping[str, torch.Tensor], share: float | None
 ) -> list[Layer]:
-    layers = []
-    sources: dict[Node, Node] = {}
+    """In the order of the ops that they are named after."""
+    layers: list[tuple[Node, Layer]] = []
+    ops: dict[Node, set[Node]] = {}  # that lead to a node from stored tensors
+    named: set[Node] = set()
     for node, value in reference.run(within_tolerance(share), stored):
         if node in reference.variables:
-            sources[node] = source_of(node, sources)
+            ops[node] = {node}.union(*(ops.get(x, ()) for x in node.all_input_nodes))
         if node.name in stored:
-            layers.append(
-                judge_layer(node, sources.pop(node, node), stored[node.name], value, share)
-            )
-    return layers
+            source = source_of(ops.pop(node), named)
+            layers.append((source, judge_layer(node, source, stored[node.name], value, share)))
+    return [layer for _, layer in sorted(layers, key=lambda pair: pair[0])]
 
 
 def decibels(expected: torch.Tensor, errors: torch.Tensor) -> float:

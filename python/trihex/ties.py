@@ -69,6 +69,10 @@ def strided_view(box: Any, axes: Sequence[int]) -> tuple[list[int], list[int], i
     return [sizes[a] for a in axes], [int(strides[a]) for a in axes], int(offset)
 
 
+def unboxed(box: Any) -> Any:
+    return unboxed(box.data) if isinstance(box, ir.MutableBox) else box
+
+
 def buffer_of(box: Any) -> str | None:
     """None if the value is computed where it is used, or if its buffer is written again."""
     inner = box
@@ -83,7 +87,7 @@ class Ties:
     """For one compiled graph."""
 
     def __init__(self) -> None:
-        self.boxes: dict[tuple[str, tuple[int, ...]], Any] = {}
+        self.boxes: dict[tuple[str, tuple[int, ...]], list[Any]] = {}  # a value, then its copies
 
     def noting(self, run_node: Callable[..., Any]) -> Callable[..., Any]:
         """An op that is decomposed leaves its tie on each part. The last has its value."""
@@ -92,20 +96,33 @@ class Ties:
             box = run_node(graph, node)
             is_own = type(graph) is GraphLowering  # not a branch or a loop's body
             if is_own and (found := tie_of(node)) and isinstance(box, ir.TensorBox):
-                self.boxes[found] = box
+                self.boxes[found] = [box]
             return box
 
         return run
+
+    def noting_copies(self, copy_input: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        """An operand that needs certain strides is often stored only in such a copy."""
+
+        def copy(box: Any) -> Any:
+            result = copy_input(box)
+            for boxes in self.boxes.values():
+                if unboxed(boxes[0]) is unboxed(box):
+                    boxes.append(result)
+            return result
+
+        return copy
 
     def write_observations(self, kernel: Any) -> None:
         code = V.graph.wrapper_code
         written = {*kernel.args.output_buffers, *kernel.args.inplace_buffers}
         written &= set(kernel.args.python_argdefs()[1])
-        for (name, axes), box in self.boxes.items():
-            if (buffer := buffer_of(box)) in written and (view := strided_view(box, axes)):
-                code.add_import_once(f"from {__name__} import observe")
-                code.writeline(f"observe({name!r}, {buffer}, *{view})")
-                written.remove(buffer)
+        for (name, axes), boxes in self.boxes.items():
+            for box in boxes:
+                if (buffer := buffer_of(box)) in written and (view := strided_view(box, axes)):
+                    code.add_import_once(f"from {__name__} import observe")
+                    code.writeline(f"observe({name!r}, {buffer}, *{view})")
+                    written.remove(buffer)
 
     def announcing(self, call_kernel: Callable[..., None]) -> Callable[..., None]:
         def generate(kernel: Any, *args: Any, **kwargs: Any) -> None:
@@ -123,6 +140,8 @@ def observing(observer: Observer) -> Iterator[None]:
         stack.callback(current_observer.reset, current_observer.set(observer))
         run_node = ties.noting(GraphLowering.run_node)
         stack.enter_context(patch.object(GraphLowering, "run_node", run_node))
+        copy_input = staticmethod(ties.noting_copies(ir.ExternKernel.copy_input))
+        stack.enter_context(patch.object(ir.ExternKernel, "copy_input", copy_input))
         for kind in (TritonKernel, TritonTemplateKernel):
             stack.enter_context(
                 patch.object(kind, "call_kernel", ties.announcing(kind.call_kernel))

@@ -17,7 +17,7 @@ from trihex.reference import CASTS, is_f32, op_name
 aten = torch.ops.aten
 
 # The positions of the weight and the bias among each op's arguments.
-PRODUCTS = {
+PRODUCTS: dict[Any, tuple[int, int | None]] = {
     aten.convolution.default: (1, 2),
     aten.addmm.default: (2, 0),
     aten.mm.default: (1, None),
@@ -49,7 +49,7 @@ def extend(chain: Chain, user: Node, known: dict[Node, Any], axis: int) -> bool:
     last = chain.ops[-1]
     shape = last.meta["val"].shape
     if user.target is aten.view.default and axis == -1:  # a linear layer's batch axes come back
-        return user.meta["val"].shape[-1:] == shape[-1:]
+        return bool(user.meta["val"].shape[-1:] == shape[-1:])
     if user.target not in AFFINE or user.kwargs or not is_f32(user):
         return False
     commutes = user.target in (aten.add.Tensor, aten.mul.Tensor)
@@ -116,7 +116,9 @@ def scaled_weight(product: Node, weight: torch.Tensor, scale: torch.Tensor) -> t
     taps = [1] * (weight.dim() - 2)
     if not product.args[6]:
         return (weight * scale.view(-1, 1, *taps)).float()
-    grouped = weight.unflatten(0, (product.args[8], -1))  # transposed: inputs come first
+    grouped: torch.Tensor = weight.unflatten(
+        0, (product.args[8], -1)
+    )  # transposed: inputs come first
     return (grouped * scale.view(len(grouped), 1, -1, *taps)).flatten(0, 1).float()
 
 

@@ -3,6 +3,7 @@
 import importlib.util
 import itertools
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import torch
 
@@ -18,7 +19,8 @@ def functional_graph(model: Model, inputs: Inputs) -> torch.fx.GraphModule:
     program = torch.export.export(as_module(model), *split_inputs(inputs)).run_decompositions({})
     if changed := list(program.graph_signature.buffers_to_mutate.values()):
         raise Error(f"the model changes {changed[0]} in place: call model.eval()")
-    return program.module()
+    module: torch.fx.GraphModule = program.module()
+    return module
 
 
 def quantize(
@@ -39,7 +41,8 @@ def quantize(
         from trihex.quantizer import HvxQuantizer
 
         is_one_call = isinstance(calibration_inputs, torch.Tensor | tuple | Mapping)
-        calls = iter([calibration_inputs] if is_one_call else calibration_inputs)
+        batches: Any = [calibration_inputs] if is_one_call else calibration_inputs
+        calls = iter(batches)
         if (first := next(calls, None)) is None:
             raise Error("calibration_inputs is empty")
         quantizer = HvxQuantizer(ACTIVATION_TYPES[activation_bits])

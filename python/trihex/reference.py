@@ -145,7 +145,7 @@ class Reference:
                 del values[dead]
 
     def outputs(self) -> list[Node]:
-        results = self.interpreter.graph.output_node().args[0]
+        results: Any = self.interpreter.graph.output_node().args[0]
         return [x for x in results if isinstance(x, Node) and torch.is_tensor(x.meta.get("val"))]
 
     def fitting(self, stored: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:

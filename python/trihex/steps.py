@@ -22,7 +22,7 @@ class Word:
 def scalar_bytes(value: int | float, parameter: Parameter) -> bytes:
     if parameter.type.startswith("i"):
         size = max(int(parameter.type[1:]) // 8, 1)
-        return (int(value) % 256**size).to_bytes(size, "little")
+        return (int(value) % (1 << 8 * size)).to_bytes(size, "little")
     if parameter.type not in ("f32", "f64"):
         raise Error(f"the scalar {parameter.name} has type {parameter.type}: pass it as a float")
     with np.errstate(over="ignore"):

@@ -126,6 +126,24 @@ bool match_moments(struct accumulators *found, struct node *reduction)
         results, NODES(reduction));
 }
 
+/* Welford gives equal values no variance, but their sum rounds, so its mean may miss them. They are
+ * equal if the OR of their bits is the AND. */
+static void mend_equal_rows(struct graph *graph, struct block *block, struct node *mask,
+                            struct node *x, struct axes axes, struct nodes moments)
+{
+    struct node *bits = graph_cast(graph, OP_BITCAST, TYPE_I32, x), *folded[2];
+    for (int i = 0; i < 2; i++)
+        folded[i] =
+            reduce_by(graph, block, (struct node){.op = i ? OP_AND : OP_OR},
+                      graph_select(graph, mask, bits, graph_constant(graph, TYPE_I32, -i)), axes);
+    struct node *are_equal = graph_compare(graph, I_EQ, folded[0], folded[1]);
+    struct node *value = graph_cast(graph, OP_BITCAST, TYPE_F32, folded[0]);
+    moments.at[MEAN] = graph_select(graph, are_equal, value, moments.at[MEAN]);
+    /* The difference is NaN for infinities. */
+    moments.at[M2] =
+        graph_select(graph, are_equal, graph_binary(graph, OP_FSUB, value, value), moments.at[M2]);
+}
+
 struct nodes accumulate_moments(struct graph *graph, const struct accumulator *accumulator,
                                 struct block *block, struct axes axes, struct nodes terms,
                                 struct nodes carried)
@@ -137,6 +155,8 @@ struct nodes accumulate_moments(struct graph *graph, const struct accumulator *a
                                  graph_binary(graph, OP_FMAXIMUM, tile.at[COUNT], f32(graph, 1)));
     struct node *delta = graph_binary(graph, OP_FSUB, x, tile.at[MEAN]);
     tile.at[M2] = masked_sum(graph, block, mask, graph_binary(graph, OP_FMUL, delta, delta), axes);
+    if (graph->compilation->options.math != MATH_FAST)
+        mend_equal_rows(graph, block, mask, x, axes, tile);
     return node_is_zero(carried.at[COUNT])
                ? tile
                : apply_body(graph, accumulator->combiner, nodes_joined(graph, carried, tile));

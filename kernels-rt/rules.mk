@@ -16,9 +16,9 @@ RT_VECTOR_FLAGS := -mhvx -mhvx-length=128b -fno-vectorize -fno-slp-vectorize
 rt_vector_flags = $(RT_FLAGS) $(call arch_flags,$(1)) $(RT_VECTOR_FLAGS) $(if $(filter 66,$(1)),,-mhvx-qfloat)
 
 RT_SCALAR_SOURCES := $(wildcard kernels-rt/builtins/*.c kernels-rt/scalar/*.c)
-RT_TILE_SOURCES := $(wildcard kernels-rt/tile/*.c)
+RT_TILE_SOURCES := $(wildcard kernels-rt/tile/*.[cS])
 rt_inline_sources = $(wildcard kernels-rt/inline/*.c kernels-rt/math/$(if $(filter 66,$(1)),rounding,*).c)
-rt_outputs = $(patsubst kernels-rt/%.c,$(BUILD)/obj/rt/v$(1)/%.$(2),$(3))
+rt_outputs = $(patsubst kernels-rt/%,$(BUILD)/obj/rt/v$(1)/%.$(2),$(basename $(3)))
 
 define RT_RULES
 $(call rt_outputs,$(1),o,$(RT_SCALAR_SOURCES)): $(BUILD)/obj/rt/v$(1)/%.o: kernels-rt/%.c kernels-rt/rules.mk $(LLVM_FLAGS) | $(SYSROOT)/lib/libm.a
@@ -30,6 +30,11 @@ $(BUILD)/obj/rt/v$(1)/tile/%.o: kernels-rt/tile/%.c kernels-rt/rules.mk $(LLVM_F
 	@mkdir -p $$(@D)
 	@echo "CC $$< (v$(1))"
 	@$(LLVM_BIN)/clang $(call rt_vector_flags,$(1)) -c $$< -o $$@
+
+$(BUILD)/obj/rt/v$(1)/tile/%.o: kernels-rt/tile/%.S kernels-rt/rules.mk
+	@mkdir -p $$(@D)
+	@echo "AS $$< (v$(1))"
+	@$(LLVM_BIN)/clang --target=hexagon-unknown-none-elf -mv$(1) -mhvx -mhvx-length=128b -I. -MMD -MP -c $$< -o $$@
 
 $(BUILD)/obj/rt/v$(1)/%.bc: kernels-rt/%.c kernels-rt/rules.mk $(LLVM_FLAGS)
 	@mkdir -p $$(@D)

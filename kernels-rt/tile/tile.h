@@ -11,8 +11,8 @@
 /* out[m][n] = addend + a[m][k] * b[k][n], for m, n >= 1 and k >= 0.
  *
  * The rows of `out` start on lines, and the rest of their last line may be overwritten. `addend` is
- * NULL for zero, or else laid out like `out`, and may be `out`. Of floats, b's rows start on lines,
- * and a's are whole lines apart. Of bytes, a's rows are aligned to 8. */
+ * NULL for zero, or else laid out like `out`, and may be `out`. b's rows start on lines,
+ * and a's are whole lines apart. */
 typedef void trihex_dot(void *out, const void *addend, const void *a, const void *b, int32_t m,
                         int32_t n, int32_t k, int32_t out_stride, int32_t a_stride,
                         int32_t b_stride, void *work);
@@ -34,9 +34,29 @@ trihex_dot trihex_dot_f32_checked, trihex_dot_f16_checked;
 #define TRIHEX_DOT_FAST_WORK_BYTES(k) (64 * TRIHEX_ROUND_UP(k, 2))
 trihex_dot trihex_dot_f32_fast, trihex_dot_f16_fast;
 
-/* Signed bytes to i32, wrapping. The work area holds the sums of a's rows, and 128 columns of b. */
-trihex_dot trihex_dot_i8;
-#define TRIHEX_DOT_I8_WORK_BYTES(m, k) (32 * TRIHEX_ROUND_UP(m, 32) + 128 * TRIHEX_ROUND_UP(k, 8))
+/* out[m][n] = addend + a[m][k] * (b[k][n] - b_offset), from bytes to i32, wrapping. `out` and
+ * `addend` are as for floats. b is unsigned, and a is as the name says.
+ *
+ * a is read through a table of addresses, so a convolution needs no copy of its windows. A row is
+ * `taps` runs of `run` bytes, each aligned to 8. Word i of row t of the table says where run t of
+ * row i starts. With several taps, `run` is a multiple of 8. The table's rows are aligned to 8,
+ * and may be written up to a multiple of 4 words.
+ *
+ * b is packed in panels of 32 columns, which start on lines: b[k][n] is byte k / 4 * 128 + n % 32 *
+ * 4 + k % 4 of panel n / 32. Rows up to a multiple of 8 are zero. */
+typedef void trihex_byte_dot(void *out, const void *addend, void *table, const void *b, int32_t m,
+                             int32_t n, int32_t taps, int32_t run, int32_t out_stride,
+                             int32_t table_stride, int32_t panel_bytes, int32_t b_offset,
+                             void *work);
+trihex_byte_dot trihex_dot_i8, trihex_dot_u8;
+#define TRIHEX_BYTE_DOT_SPARE_ROWS 32
+#define TRIHEX_BYTE_DOT_WORK_BYTES(m)                                                              \
+    (512 * TRIHEX_BYTE_DOT_SPARE_ROWS + 32 * TRIHEX_ROUND_UP(m, 32))
+
+/* Packs b[k][n] ^ flip for those, in panels with no gaps. */
+void trihex_pack_bytes(void *packed, const void *b, int32_t k, int32_t n, int32_t stride,
+                       int32_t flip);
+#define TRIHEX_PANEL_BYTES(k) (32 * TRIHEX_ROUND_UP(k, 8))
 
 /* out[c][r] = in[r][c], for elements of 1, 2 or 4 bytes at their natural alignment. The two must
  * not overlap, and only live bytes are written. */

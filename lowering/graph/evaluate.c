@@ -44,6 +44,8 @@ static wide integer_binary(const struct node *pattern)
         return a - b;
     case OP_MUL:
         return a * b;
+    case OP_MULHI_S:
+        return (uint64_t)(__extension__((__int128)sa * sb) >> bits);
     case OP_MULHI_U:
         return (uint64_t)(__extension__((unsigned __int128)a * b) >> bits);
     case OP_DIV_S:

@@ -19,6 +19,11 @@ static inline bool is_control_flow(const struct node *node)
     return node->op == OP_FOR || node->op == OP_WHILE || node->op == OP_IF;
 }
 
+static inline bool is_high_product(const struct node *node)
+{
+    return node->op == OP_MULHI_S || node->op == OP_MULHI_U;
+}
+
 static inline bool is_access(const struct node *node)
 {
     return node->op == OP_LOAD || node->op == OP_STORE || node->op == OP_ATOMIC;

@@ -29,6 +29,7 @@ enum op {
     OP_ADD,
     OP_SUB,
     OP_MUL,
+    OP_MULHI_S,
     OP_MULHI_U,
     OP_DIV_S,
     OP_DIV_U,

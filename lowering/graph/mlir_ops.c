@@ -1,6 +1,8 @@
 /* Converts elementwise nodes to arith and math ops, and back. */
 #include "lowering/graph/mlir_ops.h"
 
+#include "lowering/graph/flow.h"
+
 enum { ROUNDING_TOWARD_ZERO = 3 }; /* arith's number for it */
 
 static struct attribute own_attribute(const struct builder *builder, const struct node *node)
@@ -23,7 +25,7 @@ MlirValue elementwise_to_mlir(const struct builder *builder, const struct node *
     if (node->op == OP_ASSUME)
         return operands.at[0];
     const char *name = node->op == OP_MATH ? node->text : op_table[node->op].name;
-    int results = node->op == OP_MULHI_U ? 2 : 1;
+    int results = is_high_product(node) ? 2 : 1;
     MlirOperation op = IR_OP(
         builder, name, .operands = operands, .results = {results, (MlirType[]){result, result}},
         .attributes = ATTRIBUTES(own_attribute(builder, node),

@@ -21,7 +21,7 @@ bool is_closed_combiner(const struct block *combiner)
 
 bool is_plain_combination(const struct node *combined)
 {
-    return node_is(combined, IS_COMMUTATIVE) && combined->op != OP_MULHI_U &&
+    return node_is(combined, IS_COMMUTATIVE) && !is_high_product(combined) &&
            operand(combined, 0)->op == OP_PARAMETER && operand(combined, 1)->op == OP_PARAMETER &&
            operand(combined, 0) != operand(combined, 1) &&
            operand(combined, 0)->block == operand(combined, 1)->block;

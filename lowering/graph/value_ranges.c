@@ -96,6 +96,8 @@ static struct range binary_range(const struct node *node)
         return range_min(ua, ub);
     case OP_MAX_U:
         return range_max(ua, ub);
+    case OP_MULHI_S:
+        return signed_range(type_bits(node->type));
     case OP_MULHI_U:
         return (struct range){0, MIN(ua.max, ub.max)};
     case OP_AND:

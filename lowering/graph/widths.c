@@ -129,6 +129,7 @@ static bool has_word_result(const struct node *pattern)
     case OP_COMPARE:
     case OP_SELECT:
         return true;
+    case OP_MULHI_S:
     case OP_MULHI_U:
         return false;
     case OP_DIV_U:
@@ -146,11 +147,28 @@ static bool has_word_result(const struct node *pattern)
     }
 }
 
+/* (a * b) >> n of two words, with n from 32 on, needs only the product's high word. */
+static struct node *fold_high_product(struct graph *graph, const struct node *shift)
+{
+    struct node *product = operand(shift, 0), *amount = operand(shift, 1);
+    if (product->op != OP_MUL || amount->op != OP_CONSTANT || amount->value < 32 ||
+        amount->value > 63 || !fits(operand(product, 0), TYPE_I32) ||
+        !fits(operand(product, 1), TYPE_I32))
+        return NULL;
+    struct node *high = graph_binary(graph, OP_MULHI_S, low_word(graph, operand(product, 0), 0),
+                                     low_word(graph, operand(product, 1), 0));
+    high = graph_binary(graph, OP_SHR_S, high, graph_constant(graph, TYPE_I32, amount->value - 32));
+    return graph_cast(graph, OP_EXTEND_S, TYPE_I64, high);
+}
+
 struct node *fold_to_word(struct graph *graph, const struct node *pattern)
 {
     struct node *last = operand(pattern, pattern->operands.count - 1), *words[3];
     if (last->type != TYPE_I64)
         return NULL;
+    struct node *high = pattern->op == OP_SHR_S ? fold_high_product(graph, pattern) : NULL;
+    if (high)
+        return high;
     if (pattern->op == OP_S_TO_F && fits(last, TYPE_I32))
         return graph_cast(graph, OP_S_TO_F, pattern->type, low_word(graph, last, 0));
     if (!node_is(pattern, IS_INTEGER_BINARY) && pattern->op != OP_COMPARE &&

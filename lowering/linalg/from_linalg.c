@@ -1,5 +1,6 @@
 /* Rebuilds the graph from linalg. The module may be a user's, so nothing that MLIR's verifier
  * leaves open is taken on trust. A node has at most the axes that the type of its value names. */
+#include "lowering/graph/flow.h"
 #include "lowering/graph/mlir_ops.h"
 #include "lowering/graph/reductions.h"
 #include "lowering/linalg/check.h"
@@ -330,7 +331,7 @@ static bool read_elementwise(struct linalg_reader *r, MlirOperation op)
         return fail_op(r, op, "is no op of the linalg stage, or lacks a result or an attribute");
     if (!read_operands(r, op, operand_count(op), &pattern.operands))
         return false;
-    if (pattern.op != OP_MULHI_U)
+    if (!is_high_product(&pattern))
         return make(r, op, &pattern);
     struct node low = {.op = OP_MUL, .type = pattern.type, .operands = pattern.operands};
     struct node *high = graph_intern(r->graph, &pattern);

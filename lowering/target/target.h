@@ -12,6 +12,7 @@
 
 enum {
     VECTOR_BYTES = 128, /* of a register, and of the aligned line that a load or store moves */
+    LINE_ZERO_BITS = 7,
     WORD_LANES = VECTOR_BYTES / 4,
     PENDING_PREFETCHES = 3, /* how many of a thread's l2fetch can wait */
 };
@@ -44,7 +45,7 @@ struct math_function {
 
 const struct math_function *math_function_named(const char *op); /* never NULL */
 
-enum dot_form { DOT_PLAIN, DOT_FAST, DOT_CHECKED };
+enum dot_form { DOT_PLAIN, DOT_FAST, DOT_CHECKED, DOT_UNSIGNED };
 
 struct dot_kernel {
     const char *routine;

@@ -86,8 +86,12 @@ static const struct tile *destination(struct emitter *e, const struct node *dot,
     view_require_alignment(e->plan, &view, VECTOR_BYTES, VECTOR_BYTES);
     view_require_multiple(e->plan, &view, out->inner->extent, WORD_LANES);
     for (int i = 0; i < 2; i++)
-        if (!node_equals(operands[i].view.holds, 0))
-            view_require_no_alias(e->plan, &view, &operands[i].view.tile);
+        if (operands[i].table.start || operands[i].packed.base)
+            view_require_no_alias(e->plan, &view, operand(operands[i].value, 0), TYPE_I8);
+        else if (!node_equals(operands[i].view.holds, 0))
+            view_require_no_alias(e->plan, &view,
+                                  tile_address(e->graph, &operands[i].view.tile, NULL),
+                                  operands[i].type);
     e->dot_store.store = store;
     e->dot_store.is_done = view.holds;
     return view_or(e, &view, out);
@@ -96,8 +100,7 @@ static const struct tile *destination(struct emitter *e, const struct node *dot,
 static int64_t work_bytes(const struct node *dot, struct dot_plan product)
 {
     if (product.kernel->type == TYPE_I8)
-        return TRIHEX_DOT_I8_WORK_BYTES(product.rows ? product.rows->capacity : 1,
-                                        dot->axis->capacity);
+        return TRIHEX_BYTE_DOT_WORK_BYTES(product.rows ? product.rows->capacity : 1);
     if (product.kernel->form == DOT_FAST)
         return TRIHEX_DOT_FAST_WORK_BYTES(dot->axis->capacity);
     return product.kernel->form == DOT_CHECKED
@@ -105,41 +108,51 @@ static int64_t work_bytes(const struct node *dot, struct dot_plan product)
                : TRIHEX_DOT_WORK_BYTES(product.columns->capacity, dot->axis->capacity);
 }
 
+/* A float kernel's own arguments, after `out` and `addend`. */
+static void call_float_kernel(struct emitter *e, const struct dot_call *call)
+{
+    struct dot_plan product = call->product;
+    struct axis *depth = call->dot->axis;
+    struct node *const sizes[] = {product.rows ? product.rows->extent : i32_node(e, 1),
+                                  product.columns->extent,
+                                  depth->extent,
+                                  tile_stride(e->graph, call->out, product.rows),
+                                  tile_stride(e->graph, call->left, product.rows),
+                                  tile_stride(e->graph, call->right, depth)};
+    const MlirValue *at = step_values(e, sizes, G_N_ELEMENTS(sizes)).at;
+    call_routine(e, product.kernel->routine,
+                 VALUES(call->to, call->from, tile_corner(e, call->left, product.rows),
+                        tile_corner(e, call->right, depth), at[0], at[1], at[2], at[3], at[4],
+                        at[5], place_pointer(e, call->work).value));
+}
+
 static void call_product(struct emitter *e, struct node *dot, struct dot_plan product,
                          struct tile *result)
 {
     struct graph *graph = e->graph;
-    const struct dot_kernel *kernel = product.kernel;
     const struct operand_copy *operands = plan_info(e->plan, dot)->copies;
-    const struct tile *left = emit_copy(e, &operands[0]), *right = emit_copy(e, &operands[1]);
+    bool has_bytes = product.kernel->type == TYPE_I8;
+    struct dot_call call = {dot, product, .operands = operands};
+    call.left = operands[0].table.start ? NULL : emit_copy(e, &operands[0]);
+    call.right = operands[1].packed.base ? NULL : emit_copy(e, &operands[1]);
     const struct tile *addend = addend_tile(e, operand(dot, 2), result);
-    const struct tile *out = addend ? result : destination(e, dot, result, operands);
-    prefetch_tile(e, product.right, &operands[1].view.tile, operands[1].view.holds);
-    prefetch_tile(e, product.left, &operands[0].view.tile, operands[0].view.holds);
-    struct node *work = scratch_allocate(e->scratch, work_bytes(dot, product), e->time);
-    report(e->compilation, dot->location, "dot: on HVX, by %s", kernel->routine);
+    call.out = addend ? result : destination(e, dot, result, operands);
+    if (call.right)
+        prefetch_tile(e, product.right, &operands[1].view.tile, operands[1].view.holds);
+    if (call.left)
+        prefetch_tile(e, product.left, &operands[0].view.tile, operands[0].view.holds);
+    call.work = scratch_allocate(e->scratch, work_bytes(dot, product), e->time);
+    report(e->compilation, dot->location, "dot: on HVX, by %s", product.kernel->routine);
 
     struct if_branch branch = nonempty_open(e, dot->axes);
     struct axes batch =
         axes_without(graph, axes_without(graph, dot->axes, product.columns), product.rows);
     struct for_loop *loops = loops_open(e, batch);
-    struct tuple arguments = tuple_create(e, 11);
-    arguments.at[0] = tile_corner(e, out, product.rows);
-    arguments.at[1] =
+    call.to = tile_corner(e, call.out, product.rows);
+    call.from =
         addend ? tile_corner(e, addend, product.rows) : place_pointer(e, i32_node(e, 0)).value;
-    arguments.at[2] = tile_corner(e, left, product.rows);
-    arguments.at[3] = tile_corner(e, right, dot->axis);
-    struct node *const sizes[] = {product.rows ? product.rows->extent : i32_node(e, 1),
-                                  product.columns->extent,
-                                  dot->axis->extent,
-                                  tile_stride(graph, out, product.rows),
-                                  tile_stride(graph, left, product.rows),
-                                  tile_stride(graph, right, dot->axis)};
-    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
-        arguments.at[4 + i] = emit_scalar(e, sizes[i]);
-    arguments.at[10] = place_pointer(e, work).value;
     scope_builder(e->scope, dot);
-    call_routine(e, kernel->routine, (struct values){arguments.count, arguments.at});
+    (has_bytes ? call_byte_kernel : call_float_kernel)(e, &call);
     loops_close(e, batch, loops);
     branch_close(e, &branch, NO_VALUES);
 }

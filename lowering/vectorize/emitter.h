@@ -10,7 +10,6 @@
 
 /* Hexagon's layout of struct trihex_launch. */
 enum { LAUNCH_SIZE = 0, LAUNCH_GRID = 4, LAUNCH_SCRATCH = 16, LAUNCH_MESSAGE = 28 };
-enum { LINE_ZERO_BITS = 7 };
 enum row_parameter { ROW_ARGUMENTS, ROW_LAUNCH, ROW_BEGIN, ROW_END, ROW_Y, ROW_Z };
 
 /* What may not be hoisted out of a scope. */

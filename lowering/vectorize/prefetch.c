@@ -256,3 +256,18 @@ void prefetch_tile(struct emitter *e, const struct node *load, const struct tile
            box_bytes(box));
     fetch_if(e, op_node(e, OP_AND, holds, is_worth_fetching(e, box, ranges)), tile->base, box);
 }
+
+void prefetch_bytes(struct emitter *e, const struct node *load, struct node *start,
+                    struct node *bytes, struct node *holds)
+{
+    struct node *test = op_node(e, OP_AND, holds, is_at_least(e, bytes, FETCH_MIN_BYTES));
+    if (!may_prefetch(e) || node_equals(test, 0))
+        return;
+    int64_t most = MAX(e->compilation->options.cache_bytes / VECTOR_BYTES, 1);
+    struct node *lines = op_node(e, OP_SHR_U, bytes, i32_node(e, LINE_ZERO_BITS));
+    struct node *line = i32_node(e, VECTOR_BYTES);
+    report(e->compilation, load->location, "load: prefetched at once");
+    fetch_if(e, test, start,
+             (struct fetch_box){line, op_node(e, OP_MIN_U, lines, i32_node(e, most)), line,
+                                VECTOR_BYTES, most});
+}

@@ -61,4 +61,8 @@ void outer_loops_close(struct emitter *e, struct axes axes, const struct strip_m
 void prefetch_tile(struct emitter *e, const struct node *load, const struct tile *tile,
                    struct node *holds);
 
+/* Likewise for `bytes` from `start`, of which it fetches no more than a thread's share of L2. */
+void prefetch_bytes(struct emitter *e, const struct node *load, struct node *start,
+                    struct node *bytes, struct node *holds);
+
 #endif

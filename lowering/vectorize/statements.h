@@ -69,6 +69,20 @@ void fill_transposed(struct emitter *e, const struct tile *target, struct node *
 /* Does a store that only transposes a load, where it can. The i1 tells whether it did. */
 struct node *transpose_directly(struct emitter *e, const struct node *store);
 
+/* dot.c and byte_dot.c */
+
+/* A call of a dot kernel, for one matrix of a batch. */
+struct dot_call {
+    const struct node *dot;
+    struct dot_plan product;
+    const struct operand_copy *operands;
+    const struct tile *left, *right; /* NULL for bytes that are read through a table, or packed */
+    const struct tile *out;
+    MlirValue to, from; /* the addresses of the result and of the addend */
+    struct node *work;
+};
+void call_byte_kernel(struct emitter *e, const struct dot_call *call);
+
 /* staged_stores.c, reduce.c, dot.c, atomic.c and serial.c */
 
 void lower_stores(struct emitter *e, struct nodes stores);

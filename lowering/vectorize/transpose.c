@@ -61,7 +61,8 @@ struct node *transpose_directly(struct emitter *e, const struct node *store)
         return never;
     struct tile_view source = view_of(e->plan, load, from), target = view_of(e->plan, store, to);
     view_require(e->plan, &target, source.holds);
-    view_require_no_alias(e->plan, &target, &source.tile);
+    view_require_no_alias(e->plan, &target, tile_address(e->graph, &source.tile, NULL),
+                          source.tile.type);
     if (node_equals(target.holds, 0))
         return never;
     report(e->compilation, store->location,

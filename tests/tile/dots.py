@@ -7,12 +7,13 @@ from routines import ADDEND_IS_OUT, NO_ADDEND, OWN_ADDEND, Buffer, Job, run
 
 random = np.random.default_rng(0)
 np.seterr(all="ignore")
+BYTES = {"dot_i8": "i1", "dot_u8": "u1"}
 
 
 def make_job(routine, a, b, addend, kind):
     (m, k), n = a.shape, b.shape[1]
-    unit = 8 if routine == "dot_i8" else a.itemsize
-    is_dense = routine == "dot_i8" and random.integers(2)
+    unit = 8 if routine in BYTES else a.itemsize
+    is_dense = routine in BYTES and random.integers(2)
     left = Buffer(
         a, unit * random.integers(128 // unit) * random.integers(2), is_dense and k + -k % 8
     )
@@ -23,15 +24,15 @@ def make_job(routine, a, b, addend, kind):
 
 def operands(routine, m, n, k):
     shapes = (m, k), (k, n), (m, n)
-    if routine == "dot_i8":
-        limits = zip(shapes, ("i1", "i1", "i4"), (2**7, 2**7, 2**31))
-        return [random.integers(-most, most, shape, dtype) for shape, dtype, most in limits]
+    if routine in BYTES:
+        types = BYTES[routine], "i1", "i4"
+        return [random.integers(2**32, size=shape).astype(t) for shape, t in zip(shapes, types)]
     narrow = "f2" if "f16" in routine else "f4"
     return [random.normal(size=shape).astype(t) for shape, t in zip(shapes, (narrow, narrow, "f4"))]
 
 
 def check(job, image):
-    wide = "i8" if job.routine == "dot_i8" else "f8"
+    wide = "i8" if job.routine in BYTES else "f8"
     a, b, addend = (buffer.values.astype(wide) for buffer in (job.a, job.b, job.addend))
     if job.addend_kind == NO_ADDEND:
         addend = np.zeros_like(addend)
@@ -40,7 +41,7 @@ def check(job, image):
     got = job.out.view(image)
     expected = exact.astype(got.dtype)
     context = job.routine, job.sizes, job.addend_kind
-    if job.routine == "dot_i8":
+    if job.routine in BYTES:
         assert np.array_equal(got, expected), context
         return
     finite = np.isfinite(expected)
@@ -58,8 +59,13 @@ SIZES = list(itertools.product((1, 3, 6, 13, 37), (1, 16, 32, 33, 96, 201), (0, 
 kinds = itertools.cycle((NO_ADDEND, OWN_ADDEND, ADDEND_IS_OUT, NO_ADDEND, ADDEND_IS_OUT))
 jobs = [
     make_job(routine, *operands(routine, *sizes), next(kinds))
-    for routine in ("dot_i8", "dot_f32", "dot_f32_fast", "dot_f16", "dot_f16_fast")
+    for routine in (*BYTES, "dot_f32", "dot_f32_fast", "dot_f16", "dot_f16_fast")
     for sizes in SIZES
+]
+jobs += [
+    make_job(routine, *operands(routine, *sizes), next(kinds))
+    for routine in BYTES
+    for sizes in itertools.product((2, 37), (24, 64, 160), (24, 48, 144, 408))
 ]
 
 # Integers throughout, in some rows or columns only, or only once they are multiplied.
@@ -89,6 +95,6 @@ extremes = np.full((4, 300), -128, "i1"), np.full((300, 40), -128, "i1"), np.zer
 jobs.append(make_job("dot_i8", *extremes, NO_ADDEND))
 
 for arch in 66, 68, 73:
-    chosen = [job for job in jobs if arch > 66 or job.routine == "dot_i8"]
+    chosen = [job for job in jobs if arch > 66 or job.routine in BYTES]
     for job, image in zip(chosen, run(chosen, arch)):
         check(job, image)

@@ -111,11 +111,12 @@ static MlirValue expand_word_op(const struct builder *b, MlirOperation op)
             ir_binary(b, "arith.addi", halves, ir_binary_with(b, "arith.shrui", halves, 16));
         return ir_binary_with(b, "arith.andi", sum, 63);
     }
-    if (ir_is(op, "arith.mului_extended")) {
+    if (IS_ANY(op, "arith.mului_extended", "arith.mulsi_extended")) {
+        const char *name = ir_is(op, "arith.mului_extended") ? "trihex_multiply_high_u32"
+                                                             : "trihex_multiply_high_i32";
         MlirValue y = ir_operand(op, 1);
         ir_replace(op, VALUES(ir_binary(b, "arith.muli", x, y),
-                              each_call(b, "trihex_multiply_high_u32", mlirValueGetType(x),
-                                        VALUES(x, y))));
+                              each_call(b, name, mlirValueGetType(x), VALUES(x, y))));
         return REWRITTEN;
     }
     return KEEP;

@@ -4,7 +4,7 @@
 static struct operand_copy copy_of(struct nest_plan *plan, struct node *value, enum type type,
                                    struct axis *inner, int of_base, int of_rows)
 {
-    struct operand_copy copy = {value, type, inner, view_of(plan, value, inner)};
+    struct operand_copy copy = {value, type, inner, .view = view_of(plan, value, inner)};
     view_require(plan, &copy.view, graph_constant(plan->graph, TYPE_I1, value->type == type));
     view_require_alignment(plan, &copy.view, of_base, of_rows);
     return copy;
@@ -24,6 +24,10 @@ void plan_copies(struct nest_plan *plan)
                             kernel->left_row_alignment);
         copies[1] = copy_of(plan, product.right, kernel->type, product.columns,
                             kernel->right_alignment, kernel->right_alignment);
+        if (kernel->type == TYPE_I8 && !plan_info(plan, product.left)->is_materialized)
+            copies[0].table = plan_row_table(plan, dot, product);
+        if (kernel->type == TYPE_I8 && !plan_info(plan, product.right)->is_materialized)
+            copies[1].packed = plan_packed_view(plan, dot, product);
         plan_info(plan, dot)->copies = copies;
     }
 }

@@ -270,13 +270,12 @@ struct axis *plan_lanes(struct nest_plan *plan, struct axes axes)
     return choice->lanes = best;
 }
 
-/* The type in which a dot kernel takes the operands, or TYPE_NONE if there is no such kernel. */
+/* The type in which a float dot kernel takes the operands, or TYPE_NONE if there is no such kernel.
+ */
 static enum type routine_type(const struct options *options, const struct node *dot,
                               const struct axis *columns)
 {
     enum type left = operand(dot, 0)->type, right = operand(dot, 1)->type;
-    if (plans_for_hvx(options) && left == TYPE_I8 && right == TYPE_I8 && dot->type == TYPE_I32)
-        return TYPE_I8;
     if (!has_qfloat_arithmetic(options) || dot->type != TYPE_F32 || dot->is_ieee ||
         left == TYPE_F64 || right == TYPE_F64)
         return TYPE_NONE;
@@ -301,10 +300,12 @@ struct dot_plan plan_dot(struct nest_plan *plan, const struct node *dot)
             product.rows = axis;
     }
     const struct options *options = &plan->graph->compilation->options;
-    enum type type = routine_type(options, dot, product.columns);
-    product.kernel = dot_kernel_for(type, type == TYPE_I8              ? DOT_PLAIN
-                                          : options->math == MATH_FAST ? DOT_FAST
-                                          : dot->value                 ? DOT_CHECKED
-                                                                       : DOT_PLAIN);
+    enum dot_form form = options->math == MATH_FAST ? DOT_FAST
+                         : dot->value               ? DOT_CHECKED
+                                                    : DOT_PLAIN;
+    if (plans_for_hvx(options) && dot->type == TYPE_I32)
+        plan_bytes(&product);
+    else
+        product.kernel = dot_kernel_for(routine_type(options, dot, product.columns), form);
     return product;
 }

@@ -250,6 +250,12 @@ static void use_dot(struct nest_plan *plan, struct node *dot, struct consumer co
     bool has_columns = axes_have(product.right->axes, product.columns);
     use_factor(plan, product.left, consumer, product.kernel ? dot->axis : NULL, product.kernel);
     use_factor(plan, product.right, consumer, has_columns ? product.columns : NULL, product.kernel);
+    if (product.kernel && product.kernel->type == TYPE_I8) {
+        plan_info(plan, product.left)->is_read_in_place |=
+            plan_row_table(plan, dot, product).start != NULL;
+        plan_info(plan, product.right)->is_read_in_place |=
+            plan_packed_view(plan, dot, product).base != NULL;
+    }
     add_use(plan, operand(dot, 2), consumer);
     add_use(plan, dot->axis->extent, consumer);
 }
@@ -323,6 +329,8 @@ static bool should_materialize(const struct planner *planner, struct node *value
     if (value->op == OP_LOAD && !is_never_stored_to(planner->plan->graph, value) &&
         (info->must_precede_stores || stores_between(planner, info->point->time, info->last_time)))
         return true;
+    if (info->is_read_in_place && !info->is_tile_operand)
+        return false;
     if (info->is_matrix && (info->is_shared || info->is_repeated))
         return true;
     return info->is_tile_operand || is_costly_to_recompute(planner->plan, value);

@@ -63,6 +63,7 @@ struct use_info {
     bool is_repeated;         /* a consumer needs each element several times */
     bool is_on_lanes;         /* a consumer has one of its axes on the lanes */
     bool is_tile_operand;     /* something reads it from memory, in an order of its own */
+    bool is_read_in_place;    /* a dot kernel reads it from memory more cheaply than from a copy */
     bool is_matrix;           /* it is an operand of a dot kernel */
     bool must_precede_stores; /* its loads must end before its consumer stores anything */
     bool is_materialized;     /* it is written to scratch */
@@ -113,8 +114,35 @@ struct dot_plan {
     const struct dot_kernel *kernel; /* NULL if there is none for these types, axes and options */
     struct node *left, *right;
     struct axis *rows, *columns; /* `rows` may be NULL */
+    /* For a kernel on bytes, `left` and `right` are the bytes that the dot's operands extend. The
+     * right operand is (right ^ flip) - offset, with that byte read as unsigned. */
+    int flip, offset;
 };
 struct dot_plan plan_dot(struct nest_plan *plan, const struct node *dot);
+
+/* byte_dots.c */
+
+/* Gives the plan a kernel on bytes, if the dot's operands extend bytes. */
+void plan_bytes(struct dot_plan *product);
+
+/* A left operand as runs of bytes: position k along the dot's axis is byte k % run of tap k / run.
+ */
+struct row_table {
+    struct axis *taps; /* NULL for one tap, which is the whole row */
+    struct node *run;
+    struct node *start, *mask; /* of a run: by tap, and by the operand's other axes */
+};
+/* `start` is NULL unless the operand is a load that can be read in place in this way. */
+struct row_table plan_row_table(struct nest_plan *plan, const struct node *dot,
+                                struct dot_plan product);
+
+/* A right operand that is a load from memory in the layout of trihex_byte_dot. */
+struct packed_view {
+    struct node *base; /* NULL if it is not */
+    struct node *panel_bytes;
+};
+struct packed_view plan_packed_view(struct nest_plan *plan, const struct node *dot,
+                                    struct dot_plan product);
 
 /* views.c */
 
@@ -130,8 +158,8 @@ void view_require_multiple(struct nest_plan *plan, struct tile_view *view, struc
                            int unit);
 void view_require_alignment(struct nest_plan *plan, struct tile_view *view, int of_base,
                             int of_rows);
-void view_require_no_alias(struct nest_plan *plan, struct tile_view *view,
-                           const struct tile *other);
+void view_require_no_alias(struct nest_plan *plan, struct tile_view *view, struct node *address,
+                           enum type type);
 
 /* copies.c */
 
@@ -141,6 +169,9 @@ struct operand_copy {
     enum type type;     /* of the copy */
     struct axis *inner; /* along which the kernel reads it */
     struct tile_view view;
+    /* Bytes may be read in place in these ways too, and then there is no copy. */
+    struct row_table table;
+    struct packed_view packed;
 };
 
 /* Sets `copies` for each dot that has a kernel, once the plan knows what it materializes. */

@@ -30,14 +30,15 @@ void view_require_alignment(struct nest_plan *plan, struct tile_view *view, int 
             view_require_multiple(plan, view, view->tile.strides[i], of_rows);
 }
 
-void view_require_no_alias(struct nest_plan *plan, struct tile_view *view, const struct tile *other)
+void view_require_no_alias(struct nest_plan *plan, struct tile_view *view, struct node *address,
+                           enum type type)
 {
     struct graph *graph = plan->graph;
     if (node_equals(view->holds, 0))
         return;
     struct node *aliases = footprints_may_alias(
         graph, footprint_of(graph, tile_address(graph, &view->tile, NULL), view->tile.type),
-        footprint_of(graph, tile_address(graph, other, NULL), other->type));
+        footprint_of(graph, address, type));
     view_require(
         plan, view,
         graph_binary(plan->graph, OP_XOR, aliases, graph_constant(plan->graph, TYPE_I1, true)));

@@ -8,8 +8,8 @@
 // CHECK: "hvx.load"{{.*}} -> vector<128xi8>
 // CHECK: %[[OUT:.*]] = llvm.load {{.*}} -> i32
 // CHECK: arith.select %[[IS_DIRECT:.*]], %[[OUT]], %[[SCRATCH]]
-// CHECK: arith.select %{{.*}}, %[[A]], %
-// CHECK: call @trihex_dot_i8({{.*}}, %c32_i32, %c128_i32, %c128_i32, %c512_i32, %c128_i32, %c128_i32,
+// CHECK: call @trihex_pack_bytes({{.*}}, %c128_i32, %c128_i32, %c128_i32, %c128_i32)
+// CHECK: call @trihex_dot_i8({{.*}}, %c32_i32, %c128_i32, %c1_i32, %c128_i32, %c512_i32,
 // CHECK: %[[IS_STAGED:.*]] = arith.xori %[[IS_DIRECT]], %true
 // CHECK: scf.if %[[IS_STAGED]]
 // CHECK: "hvx.store"{{.*}} : (vector<128xi32>,

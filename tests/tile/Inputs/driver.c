@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 enum { OUT, ADDEND, A, B, WORK, BUFFERS };
+enum { DOT_I8 = 3, DOT_U8, DOT_F32, DOT_F32_CHECKED = 9 };
 enum { PAGE = 1 << 16, ROOM = 1 << 22, READ_WRITE = 3, PRIVATE_ANONYMOUS = 0x22 };
 enum addend { NO_ADDEND, OWN_ADDEND, ADDEND_IS_OUT };
 
@@ -18,13 +19,11 @@ struct job {
 
 static trihex_transpose *const transposes[] = {trihex_transpose_1, trihex_transpose_2,
                                                trihex_transpose_4};
-static trihex_dot *const dots[] = {
-    trihex_dot_i8,
 #if __HEXAGON_ARCH__ >= 68
-    trihex_dot_f32,      trihex_dot_f32_fast,    trihex_dot_f16,
-    trihex_dot_f16_fast, trihex_dot_f32_checked, trihex_dot_f16_checked,
+static trihex_dot *const dots[] = {trihex_dot_f32,         trihex_dot_f32_fast,
+                                   trihex_dot_f16,         trihex_dot_f16_fast,
+                                   trihex_dot_f32_checked, trihex_dot_f16_checked};
 #endif
-};
 
 static int transfer(uint32_t call, int file, void *data, int32_t bytes)
 {
@@ -36,10 +35,26 @@ static int transfer(uint32_t call, int file, void *data, int32_t bytes)
 
 static int32_t work_bytes(const struct job *job)
 {
-    return job->routine < 3    ? TRIHEX_TRANSPOSE_WORK_BYTES(1 << job->routine)
-           : job->routine == 3 ? TRIHEX_DOT_I8_WORK_BYTES(job->m, job->k)
-           : job->routine >= 8 ? TRIHEX_DOT_CHECKED_WORK_BYTES(job->n, job->k)
-                               : TRIHEX_DOT_WORK_BYTES(job->n, job->k);
+    return job->routine < DOT_I8            ? TRIHEX_TRANSPOSE_WORK_BYTES(1 << job->routine)
+           : job->routine < DOT_F32         ? TRIHEX_BYTE_DOT_WORK_BYTES(job->m)
+           : job->routine < DOT_F32_CHECKED ? TRIHEX_DOT_WORK_BYTES(job->n, job->k)
+                                            : TRIHEX_DOT_CHECKED_WORK_BYTES(job->n, job->k);
+}
+
+/* Rows whose length allows it are read as three taps. */
+static void run_byte_dot(const struct job *job, char *const *at, const char *addend)
+{
+    enum { MOST_ROWS = 64 };
+    static _Alignas(128) char packed[1 << 17];
+    _Alignas(8) const char *table[3][MOST_ROWS];
+    int32_t taps = job->k > 0 && job->k % 24 == 0 ? 3 : 1, run = taps == 3 ? job->k / 3 : job->k;
+    for (int32_t tap = 0; tap < taps; tap++)
+        for (int32_t row = 0; row < job->m; row++)
+            table[tap][row] = at[A] + row * job->buffers[A].stride + tap * run;
+    trihex_pack_bytes(packed, at[B], job->k, job->n, job->buffers[B].stride, 0x80);
+    (job->routine == DOT_I8 ? trihex_dot_i8 : trihex_dot_u8)(
+        at[OUT], addend, table, packed, job->m, job->n, taps, run, job->buffers[OUT].stride,
+        sizeof table[0], TRIHEX_PANEL_BYTES(job->k), 0x80, at[WORK]);
 }
 
 static void run(const struct job *job, char *const *ends)
@@ -51,13 +66,17 @@ static void run(const struct job *job, char *const *ends)
     }
     at[WORK] = ends[WORK] - work_bytes(job);
     char *addends[] = {[NO_ADDEND] = NULL, [OWN_ADDEND] = at[ADDEND], [ADDEND_IS_OUT] = at[OUT]};
-    if (job->routine < 3)
+    if (job->routine < DOT_I8)
         transposes[job->routine](at[OUT], at[A], job->m, job->n, job->buffers[OUT].stride,
                                  job->buffers[A].stride, at[WORK]);
+    else if (job->routine < DOT_F32)
+        run_byte_dot(job, at, addends[job->addend]);
+#if __HEXAGON_ARCH__ >= 68
     else
-        dots[job->routine - 3](at[OUT], addends[job->addend], at[A], at[B], job->m, job->n, job->k,
-                               job->buffers[OUT].stride, job->buffers[A].stride,
-                               job->buffers[B].stride, at[WORK]);
+        dots[job->routine - DOT_F32](at[OUT], addends[job->addend], at[A], at[B], job->m, job->n,
+                                     job->k, job->buffers[OUT].stride, job->buffers[A].stride,
+                                     job->buffers[B].stride, at[WORK]);
+#endif
     transfer(LINUX_WRITE, 1, ends[OUT] - job->buffers[OUT].bytes, job->buffers[OUT].bytes);
 }
 

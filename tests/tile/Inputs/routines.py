@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 ROOT, BUILD, PROGRAM = sys.argv[1:4]
-ROUTINES = ["transpose_1", "transpose_2", "transpose_4", "dot_i8"]
+ROUTINES = ["transpose_1", "transpose_2", "transpose_4", "dot_i8", "dot_u8"]
 ROUTINES += ["dot_f32", "dot_f32_fast", "dot_f16", "dot_f16_fast"]
 ROUTINES += ["dot_f32_checked", "dot_f16_checked"]
 NO_ADDEND, OWN_ADDEND, ADDEND_IS_OUT = range(3)

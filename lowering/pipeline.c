@@ -71,6 +71,7 @@ const struct pass passes[] = {
     LINALG("dce-5",             "again", .on_graph = eliminate_dead_code),
     LINALG("fp-exactness",      "marks the arithmetic that must be IEEE", .on_graph = mark_ieee),
     LINALG("integer-sums",      "makes sums of integers exact", .on_graph = check_integer_sums),
+    LINALG("stage-tables",      "copies small tables, to look up in", .on_graph = stage_tables),
     LINALG("to-linalg",         "converts to linalg on tensors", .on_graph = convert_to_linalg),
 
     VECTOR("vectorize",         "fuses nests, and strides by PtrAnalysis", .on_graph = vectorize),

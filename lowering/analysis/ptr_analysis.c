@@ -444,3 +444,8 @@ const struct axis *stride_axis(const struct ptr_analysis *strides)
 {
     return strides->axis;
 }
+
+struct graph *stride_graph(const struct ptr_analysis *strides)
+{
+    return strides->graph;
+}

@@ -48,6 +48,7 @@ struct ptr_analysis *ptr_analysis_create(struct graph *graph, struct axis *axis,
                                          struct breakpoint_policy policy);
 void ptr_analysis_destroy(struct ptr_analysis *strides);
 const struct axis *stride_axis(const struct ptr_analysis *strides);
+struct graph *stride_graph(const struct ptr_analysis *strides);
 
 /* What `value` gains per position within a segment, or NULL if that is not one amount. A value that
  * stays the same has the stride zero, whatever its type. */

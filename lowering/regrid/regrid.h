@@ -16,6 +16,7 @@ void masks_to_bounds(struct graph *graph);
 void tile_grid(struct graph *graph);
 void add_fallback(struct graph *graph);
 void check_integer_sums(struct graph *graph);
+void stage_tables(struct graph *graph);
 
 /* The set of nodes that differ between the programs that are about to share a tile. */
 GHashTable *program_dependents(const struct graph *graph);

@@ -1,8 +1,6 @@
 /* Loads and stores, in the form that the stride of their address and mask allows. */
 #include "lowering/vectorize/emitter.h"
 
-enum { WIDEST_LOOKUP = 512 };
-
 static enum access_kind access_kind(struct ptr_analysis *strides, struct node *address,
                                     struct node *mask, enum type type)
 {
@@ -24,7 +22,8 @@ enum access_kind load_kind(struct ptr_analysis *strides, const struct node *load
     if (!stride_is_zero(strides, mask) && is_shuffled(stride_of(strides, address), load->type) &&
         stride_interval(strides, mask, &interval))
         return ACCESS_BOUNDED;
-    return access_kind(strides, address, mask, load->type);
+    enum access_kind kind = access_kind(strides, address, mask, load->type);
+    return kind == ACCESS_SCATTERED && lookup_of(strides, load).window ? ACCESS_LOOKUP : kind;
 }
 
 enum access_kind write_kind(struct ptr_analysis *strides, const struct nest_write *write)
@@ -265,7 +264,7 @@ static struct scoped regular_load(struct emitter *e, struct node *load, enum acc
 }
 
 static struct scoped make_load(struct emitter *e, const struct node *load, const char *name,
-                               const struct scoped operands[3], struct attributes attributes)
+                               const struct scoped operands[3])
 {
     struct scope *scope = e->lanes.step.scope;
     for (int i = 0; i < 3; i++)
@@ -273,31 +272,8 @@ static struct scoped make_load(struct emitter *e, const struct node *load, const
     MlirOperation op =
         IR_OP(scope_builder(scope, load), name,
               .operands = VALUES(operands[0].value, operands[1].value, operands[2].value),
-              .results = TYPES(step_type(e, load->type)), .attributes = attributes);
+              .results = TYPES(step_type(e, load->type)));
     return (struct scoped){ir_result(op, 0), scope};
-}
-
-/* A permutation of a few registers, for lanes that all read one small part of a tile in scratch. */
-static struct scoped lookup_load(struct emitter *e, struct node *load)
-{
-    struct affine form = affine_form(e->graph, operand(load, 0));
-    struct node *base = i32_node(e, form.constant), *offset = i32_node(e, 0);
-    for (int i = 0; i < form.count; i++) {
-        struct node **part = stride_is_zero(e->lanes.strides, form.terms[i].atom) ? &base : &offset;
-        *part = op_node(e, OP_ADD, *part, affine_term_value(e->graph, form.terms[i]));
-    }
-    int64_t window = offset->range.max - offset->range.min + type_bytes(load->type);
-    if (window > WIDEST_LOOKUP || !g_hash_table_contains(e->tile_rows, load))
-        return (struct scoped){0};
-    e->scratch_overhang = WIDEST_LOOKUP;
-    struct node *min = i32_node(e, offset->range.min);
-    if (offset->range.min < 0)
-        return (struct scoped){0};
-    struct scoped operands[] = {place_pointer(e, op_node(e, OP_ADD, base, min)),
-                                place_scalar(e, i32_node(e, window)),
-                                place_vector(e, op_node(e, OP_SUB, offset, min))};
-    return make_load(e, load, "hvx.lookup", operands,
-                     ATTRIBUTES({"window", ir_int_attribute(cursor(e), TYPE_I32, window)}));
 }
 
 /* Reads only the 128-byte lines from the segment's first live element to its last. */
@@ -342,16 +318,14 @@ struct scoped vector_load(struct emitter *e, struct node *load)
     enum access_kind kind = load_kind(e->lanes.strides, load);
     if (kind == ACCESS_BOUNDED)
         return bounded_load(e, load);
+    if (kind == ACCESS_LOOKUP)
+        return emit_lookup(e, load);
     if (kind != ACCESS_MASKED && kind != ACCESS_SCATTERED)
         return regular_load(e, load, kind);
-    struct scoped looked_up = kind == ACCESS_SCATTERED ? lookup_load(e, load) : (struct scoped){0};
-    if (looked_up.scope)
-        return looked_up;
     struct scoped operands[] = {kind == ACCESS_MASKED ? step_pointer(e, address)
                                                       : place_vector(e, address),
                                 live_mask(e, mask), place_vector(e, operand(load, 2))};
-    return make_load(e, load, kind == ACCESS_MASKED ? "hvx.load_masked" : "hvx.gather", operands,
-                     (struct attributes){0});
+    return make_load(e, load, kind == ACCESS_MASKED ? "hvx.load_masked" : "hvx.gather", operands);
 }
 
 static enum access_kind step_write_kind(struct emitter *e, const struct nest_write *write)

@@ -178,6 +178,7 @@ enum access_kind {
     ACCESS_STRIDED,
     ACCESS_MASKED,  /* contiguous, under a mask that varies within a segment */
     ACCESS_BOUNDED, /* a load of a small stride, whose mask is on over one interval */
+    ACCESS_LOOKUP,  /* a load from a small window of scratch */
     ACCESS_SCATTERED,
 };
 enum access_kind load_kind(struct ptr_analysis *strides, const struct node *load);
@@ -201,5 +202,22 @@ MlirValue load_full_vector(struct emitter *e, struct node *address, enum type ty
  * on the position along `inner`. */
 struct node *bytes_past_alignment(struct emitter *e, struct node *address, int bytes,
                                   struct axis *inner);
+
+/* lookup.c */
+
+/* The reads that `tile_read` makes carry a number; loads of the caller's memory do not. */
+static inline bool is_scratch_read(const struct node *load)
+{
+    return load->value != 0;
+}
+
+/* Each lane reads at `base` plus its offset, which is unsigned and within `window` bytes. */
+struct lookup {
+    struct node *base, *offsets;
+    int window; /* 0 if the load is no lookup */
+};
+
+struct lookup lookup_of(struct ptr_analysis *strides, const struct node *load);
+struct scoped emit_lookup(struct emitter *e, struct node *load);
 
 #endif

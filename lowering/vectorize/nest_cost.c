@@ -41,6 +41,23 @@ static void visit_access(struct cost_visitor *s, enum access_kind kind,
     visit(s, access->mask, AS_PLACE);
 }
 
+static void visit_load(struct cost_visitor *s, struct node *load)
+{
+    enum access_kind kind = load_kind(s->strides, load);
+    if (kind != ACCESS_LOOKUP) {
+        visit_access(s, kind,
+                     &(struct nest_write){operand(load, 0), operand(load, 1), .value = load},
+                     false);
+        return;
+    }
+    struct lookup lookup = lookup_of(s->strides, load);
+    s->found.vector_cost += lookup_cost(lookup.window, load->type);
+    s->found.scalar_cost += 2;
+    note_size(&s->found, load->type, true);
+    visit(s, lookup.base, AS_SCALAR);
+    visit(s, lookup.offsets, AS_PLACE);
+}
+
 static bool is_guarded(const struct node *node)
 {
     bool casts_half = (node->op == OP_FEXTEND && operand(node, 0)->type == TYPE_F16) ||
@@ -84,9 +101,7 @@ static void visit(struct cost_visitor *s, struct node *node, enum use_role role)
         role == AS_PLACE && (is_guarded(node) || node->op == OP_FCOMPARE);
     if (role != AS_SCALAR && node->op == OP_LOAD) {
         if (is_new_vector)
-            visit_access(s, load_kind(s->strides, node),
-                         &(struct nest_write){operand(node, 0), operand(node, 1), .value = node},
-                         false);
+            visit_load(s, node);
         visit(s, operand(node, 2), role);
         return;
     }

@@ -25,6 +25,8 @@ static const char *describe_access(struct emitter *e, struct ptr_analysis *strid
         if (stride->op != OP_CONSTANT)
             return "strided, by an amount known only at run time";
         return compilation_format(e->compilation, "strided, by %" PRId64 " bytes", stride->value);
+    case ACCESS_LOOKUP:
+        return "a permutation of registers";
     case ACCESS_SCATTERED:
         break;
     }
@@ -54,7 +56,7 @@ void nest_report(struct emitter *e, const struct nest *nest, const struct loop_s
         nest_cost_of(e, nest, sched ? sched->strides : plan_strides(e->plan, nest->lanes));
     for (guint i = 0; i < summary.loads->len; i++) {
         struct node *load = summary.loads->pdata[i];
-        if (load->value == 0)
+        if (!is_scratch_read(load))
             report(e->compilation, load->location, "load: %s",
                    sched ? describe_access(e, sched->strides, load_kind(sched->strides, load),
                                            operand(load, 0), load->type, "gather")

@@ -68,9 +68,10 @@ def indexed(type, lanes):
     yield Probe(text, operands, type, np.where(mask, table[indices], table), lanes)
     window = int(rng.choice([24, 128, 200, 512]))
     indices = rng.integers(0, window // size(type), 1024)
-    text = f"""%bytes = arith.constant {window} : i32
-        %table = llvm.getelementptr %b_base[3] : (!llvm.ptr) -> !llvm.ptr, {type}
-        %r = "hvx.lookup"(%table, %bytes, %a) {{window = {window} : i32}} : (!llvm.ptr, i32, <i32>) -> <{type}>"""
+    text = f"""%one = arith.constant 1 : i32
+        %start = llvm.getelementptr %b_base[3] : (!llvm.ptr) -> !llvm.ptr, {type}
+        %table = "hvx.load"(%start, %one) : (!llvm.ptr, i32) -> vector<512xi8>
+        %r = "hvx.lookup"(%table, %a) {{window = {window} : i32}} : (vector<512xi8>, <i32>) -> <{type}>"""
     yield Probe(
         text, [("i32", indices * size(type)), (type, other)], type, other[3 + indices], lanes
     )

@@ -90,11 +90,11 @@ static MlirValue look_up(const struct builder *b, MlirOperation op, MlirValue of
     MlirValue result = {NULL};
     for (int from = 0; from < window; from += LOOKUP_BYTES) {
         MlirAttribute part = ir_int_attribute(b, TYPE_I32, MIN(window - from, LOOKUP_BYTES));
-        MlirOperation found = IR_OP(
-            b, HVX_LOOKUP_BYTES, .operands = VALUES(ir_operand(op, 0), ir_operand(op, 1), indices),
-            .results = TYPES(mlirValueGetType(indices)),
-            .attributes =
-                ATTRIBUTES({"from", ir_int_attribute(b, TYPE_I32, from)}, {"window", part}));
+        MlirOperation found =
+            IR_OP(b, HVX_LOOKUP_BYTES, .operands = VALUES(ir_operand(op, 0), indices),
+                  .results = TYPES(mlirValueGetType(indices)),
+                  .attributes =
+                      ATTRIBUTES({"from", ir_int_attribute(b, TYPE_I32, from)}, {"window", part}));
         result = from == 0 ? ir_result(found, 0)
                            : ir_select(b, ir_compare_with(b, I_SLT, offsets, from), result,
                                        ir_result(found, 0));
@@ -105,7 +105,7 @@ static MlirValue look_up(const struct builder *b, MlirOperation op, MlirValue of
 static MlirValue expand_lookup(const struct builder *b, MlirOperation op)
 {
     enum type type = element_type(ir_result(op, 0));
-    MlirValue offsets = ir_resize(b, ir_operand(op, 2), TYPE_I32, false);
+    MlirValue offsets = ir_operand(op, 1);
     if (type_bits(type) < 64)
         return ir_cast(b, "arith.bitcast", look_up(b, op, offsets, type_integer(type_bits(type))),
                        type);

@@ -93,7 +93,8 @@ static void plan_result(struct selection *selection, MlirOperation op, MlirValue
     bool is_long_sum = false;
     int qf32_operands = 0;
     for (int i = 0; i < operand_count(op); i++) {
-        if (!lane_count(ir_operand(op, i)))
+        /* The order of a table's lanes says nothing of the result's. */
+        if (!lane_count(ir_operand(op, i)) || (i == 0 && ir_is(op, HVX_LOOKUP_BYTES)))
             continue;
         const struct layout_plan *operand = layout_plan_of(selection, ir_operand(op, i));
         if (is_mask)

@@ -1,5 +1,6 @@
 /* Loads, which read no line that holds no live byte. */
 #include "lowering/hvx/select/accesses.h"
+#include "lowering/target/lookups.h"
 
 /* Beyond these, scalar code is smaller and about as quick as shuffles. */
 #define MAX_SHUFFLED_STEP 16
@@ -242,26 +243,20 @@ struct registers select_gather(const struct select_site *site)
     return out;
 }
 
-/* hvx.lookup_bytes(pointer, bytes, indices) {from, window}: each byte of the result is the table's
- * at `from` plus the same byte of `indices`, which is below `window`, itself at most 256. */
+/* hvx.lookup_bytes(table, indices) {from, window}: each byte of the result is the table's at
+ * `from` plus the same byte of `indices`, which is below `window`, itself at most 256. */
 struct registers select_lookup(const struct select_site *site)
 {
-    enum { SEGMENT_BYTES = 32, SEGMENTS = VECTOR_BYTES / SEGMENT_BYTES };
-    const struct builder *b = &site->b;
+    enum { SEGMENTS = VECTOR_BYTES / LOOKUP_SEGMENT };
     int from = (int)ir_int(site->op, "from", 0);
     int window = (int)ir_int(site->op, "window", 0);
-    MlirValue pointer = ir_operand(site->op, 0);
-    MlirValue end = ir_binary(b, "arith.addi", address_of(site, pointer), ir_operand(site->op, 1));
-    struct span span = {.start = pointer,
-                        .bytes = from + window,
-                        .highest = ir_binary_with(b, "arith.subi", end, 1),
-                        .alignment = 1};
-    struct registers table = load_span(site, &span);
+    struct registers bytes = natural_registers(site, ir_operand(site->op, 0));
+    struct registers table = new_registers(site, (int)divide_up(from + window, VECTOR_BYTES));
     for (int i = from / VECTOR_BYTES; i < table.count; i++)
-        table.at[i] = VECTOR(site, "vshuffb", table.at[i]);
-    struct registers indices = registers_of(site, ir_operand(site->op, 2), site->layout);
+        table.at[i] = VECTOR(site, "vshuffb", register_at(bytes, i));
+    struct registers indices = registers_of(site, ir_operand(site->op, 1), site->layout);
     struct registers out = new_registers(site, indices.count);
-    for (int segment = 0; segment * SEGMENT_BYTES < window; segment++) {
+    for (int segment = 0; segment * LOOKUP_SEGMENT < window; segment++) {
         MlirValue part = table.at[(from / VECTOR_BYTES) + (segment / SEGMENTS)];
         for (int i = 0; i < out.count; i++)
             out.at[i] = segment == 0

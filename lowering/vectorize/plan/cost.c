@@ -1,5 +1,6 @@
 /* Looks up what ops and accesses cost, and adjusts for types, operands and the math mode. */
 #include "lowering/vectorize/plan/cost.h"
+#include "lowering/target/lookups.h"
 
 #include "lowering/vectorize/plan/legality.h"
 
@@ -45,6 +46,11 @@ int access_cost(const struct node *stride, enum type type, int64_t length, bool 
     if (is_constant && !is_store && ABS(stride->value) <= MAX_SHUFFLED_STRIDE * size)
         return COST_ACCESS + 5 * (int)divide_up(lanes * ABS(stride->value), VECTOR_BYTES);
     return stride ? COST_LANE_CALL + 2 * (int)lanes : COST_GATHER;
+}
+
+int lookup_cost(int64_t window, enum type type)
+{
+    return COST_ACCESS + (int)divide_up(divide_up(window, LOOKUP_SEGMENT) * type_bytes(type), 2);
 }
 
 static bool touches(const struct node *node, enum type type)

@@ -9,6 +9,7 @@
 /* The cost of moving one vector of a row of `length` elements. `stride` is NULL for a gather. */
 int access_cost(const struct node *stride, enum type type, int64_t length, bool is_store);
 
+int lookup_cost(int64_t window, enum type type);                         /* in so many bytes */
 int scalar_cost(const struct node *node);                                /* of one element */
 int vector_cost(const struct options *options, const struct node *node); /* of 32 elements */
 

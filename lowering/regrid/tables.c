@@ -1,0 +1,194 @@
+/* The pass `stage-tables`: turns a gather from a small table into a contiguous load of the table
+ * and an extract, which HVX does by permuting registers.
+ *
+ * The range of an index bounds the table's size, but the table may be shorter. So only the part
+ * from the lowest index in use to the highest is loaded. For bytes x:
+ *
+ *     y[i] = load(p + x[i])     =>     lowest = reduce(min, x);  highest = reduce(max, x)
+ *                                      table[t] = load(p + t) where lowest <= t <= highest
+ *                                      y[i] = extract(table, x[i])
+ *
+ * That part is shorter than a page and both its ends can be read, so all of it can. */
+#include "lowering/analysis/ptr_analysis.h"
+#include "lowering/regrid/regrid.h"
+#include "lowering/target/lookups.h"
+
+#include <inttypes.h>
+
+enum {
+    SHORTEST_ROW = 16,    /* that is worth a vector */
+    FEWEST_LOOKUPS = 64,  /* for each table, to repay its load */
+    FEWEST_IN_TILE = 256, /* to repay the reductions */
+};
+
+/* A load of base + size * index. */
+struct table_load {
+    struct node *load, *base;
+    struct node *index; /* an i32 from 0 to entries - 1 */
+    int64_t entries;
+    struct axes along; /* the axes that the index has, and the base lacks */
+    /* The conjuncts of the mask that vary along those axes, and the others. */
+    struct node *lane_mask, *row_mask;
+};
+
+static bool axes_overlap(struct axes a, struct axes b)
+{
+    for (int i = 0; i < a.count; i++)
+        if (axes_have(b, a.at[i]))
+            return true;
+    return false;
+}
+
+static bool split_address(struct graph *graph, struct table_load *t)
+{
+    int size = type_bytes(t->load->type);
+    struct affine form = affine_form(graph, operand(t->load, 0));
+    t->base = graph_constant(graph, TYPE_I32, form.constant);
+    t->index = graph_constant(graph, TYPE_I32, 0);
+    for (int i = 0; i < form.count; i++) {
+        struct affine_term term = form.terms[i];
+        bool is_index = term.atom->is_tile_data;
+        if (is_index && term.factor % size)
+            return false;
+        term.factor /= is_index ? size : 1;
+        struct node **sum = is_index ? &t->index : &t->base;
+        *sum = graph_binary(graph, OP_ADD, *sum, affine_term_value(graph, term));
+    }
+    int64_t first = t->index->range.min;
+    t->entries = t->index->range.max - first + 1;
+    t->base = binary_const(graph, OP_ADD, t->base, first * size);
+    t->index = binary_const(graph, OP_SUB, t->index, first);
+    t->along = t->index->axes;
+    for (int i = 0; i < t->base->axes.count; i++)
+        t->along = axes_without(graph, t->along, t->base->axes.at[i]);
+    return t->entries > 1 && t->entries * size <= WIDEST_LOOKUP;
+}
+
+static void split_mask(struct graph *graph, struct table_load *t)
+{
+    g_autoptr(GPtrArray) conjuncts = g_ptr_array_new();
+    mask_conjuncts(operand(t->load, 1), conjuncts);
+    t->lane_mask = t->row_mask = graph_constant(graph, TYPE_I1, 1);
+    EACH_NODE (conjunct, conjuncts) {
+        struct node **part = axes_overlap(conjunct->axes, t->along) ? &t->lane_mask : &t->row_mask;
+        *part = graph_binary(graph, OP_AND, *part, conjunct);
+    }
+}
+
+/* Whether the vectors are likely to run along another axis, where each lane has its own table. */
+static bool has_better_lanes(struct graph *graph, const struct table_load *t)
+{
+    EACH_STATEMENT (access, t->load->block)
+        for (int i = 0; i < access->axes.count && is_access(access); i++) {
+            struct axis *axis = access->axes.at[i];
+            if (!axes_have(t->base->axes, axis) || axis->usual < SHORTEST_ROW)
+                continue;
+            const struct node *stride = stride_throughout(graph, operand(access, 0), axis);
+            if (stride && node_equals(stride, type_bytes(accessed_type(access))))
+                return true;
+        }
+    return false;
+}
+
+static bool pays(struct graph *graph, const struct table_load *t)
+{
+    return axes_usual(t->along) >= FEWEST_LOOKUPS && axes_usual(t->load->axes) >= FEWEST_IN_TILE &&
+           !has_better_lanes(graph, t);
+}
+
+/* The lowest and the highest of the live indices, as i32; with none, the lowest is the higher. The
+ * two reductions stand side by side, so that they share their loops. */
+static struct nodes append_bounds(struct graph *graph, struct block *into,
+                                  const struct table_load *t, struct node *index)
+{
+    struct nodes bounds = graph_nodes(graph, 2, NULL);
+    for (int i = 0; i < 2; i++)
+        bounds.at[i] = graph_select(graph, t->lane_mask, index,
+                                    graph_constant(graph, index->type, i ? 0 : t->entries - 1));
+    for (int j = 0; j < t->along.count; j++)
+        for (int i = 0; i < 2; i++)
+            bounds.at[i] = reduce_by(graph, into, (struct node){.op = i ? OP_MAX_U : OP_MIN_U},
+                                     bounds.at[i], axes_of(graph, t->along.at[j]));
+    for (int i = 0; i < 2; i++)
+        bounds.at[i] =
+            binary_const(graph, OP_MIN_U, graph_cast(graph, OP_EXTEND_U, TYPE_I32, bounds.at[i]),
+                         t->entries - 1);
+    return bounds;
+}
+
+/* Loads the entries at `base` where `mask` holds, along `axis`, and picks the one at `index`. */
+static struct node *append_lookup(struct graph *graph, struct block *into,
+                                  const struct table_load *t, struct axis *axis, struct node *mask)
+{
+    enum type type = t->load->type;
+    struct node *offset = binary_const(graph, OP_MUL, graph_iota(graph, axis), type_bytes(type));
+    struct node pattern = {.op = OP_LOAD,
+                           .type = type,
+                           .operands = NODES(graph_binary(graph, OP_ADD, t->base, offset),
+                                             graph_binary(graph, OP_AND, t->row_mask, mask),
+                                             graph_constant(graph, type, 0))};
+    struct node *table = graph_append(graph, into, &pattern);
+    struct nodes operands = graph_nodes(graph, 1 + table->axes.count, NULL);
+    operands.at[0] = table;
+    for (int i = 0; i < table->axes.count; i++)
+        operands.at[1 + i] =
+            table->axes.at[i] == axis ? t->index : graph_iota(graph, table->axes.at[i]);
+    return graph_pure(graph, &(struct node){.op = OP_EXTRACT, .type = type, .operands = operands});
+}
+
+static struct node *stage_table(struct graph *graph, struct block *into, struct table_load t)
+{
+    enum type narrow = t.entries <= 256 ? TYPE_I8 : TYPE_I16;
+    struct node *index = graph_cast(graph, OP_TRUNCATE, narrow, t.index);
+    struct nodes bounds = append_bounds(graph, into, &t, index);
+    /* An assert vouches for the range of live indices alone. */
+    index = graph_select(graph, operand(t.load, 1), index, graph_constant(graph, narrow, 0));
+    t.index = assume_range(graph, graph_cast(graph, OP_EXTEND_U, TYPE_I32, index),
+                           (struct value_range){0, t.entries - 1, 0, false});
+    struct axis *axis = graph_axis(graph, t.entries, NULL);
+    struct node *entry = graph_iota(graph, axis);
+    struct node *is_used =
+        graph_binary(graph, OP_AND, graph_compare(graph, I_SGE, entry, bounds.at[0]),
+                     graph_compare(graph, I_SLE, entry, bounds.at[1]));
+    return append_lookup(graph, into, &t, axis, is_used);
+}
+
+/* Whether the block runs once an element, or hardly ever. */
+static bool is_scalar_or_rare(const struct block *block)
+{
+    for (; block->owner; block = block->parent) {
+        const struct node *owner = block->owner;
+        if (!is_control_flow(owner) ||
+            (owner->op == OP_IF && owner->value & BRANCH_IS_RARE && block == owner->bodies[0]))
+            return true;
+    }
+    return false;
+}
+
+static bool stage_load(struct rewriter *r, struct node *old, struct block *into)
+{
+    if (old->op != OP_LOAD || !old->axes.count || is_scalar_or_rare(old->block))
+        return false;
+    struct graph *graph = r->graph;
+    struct node load = *old;
+    load.operands = rewrite_values(r, old->operands);
+    struct table_load t = {.load = &load};
+    graph->location = old->location;
+    if (!split_address(graph, &t) || !pays(graph, &t))
+        return false;
+    split_mask(graph, &t);
+    struct node *found = stage_table(graph, into, t);
+    replace_node(r, old, graph_select(graph, operand(&load, 1), found, operand(&load, 2)));
+    report(graph->compilation, old->location,
+           "load: looked up in a table of up to %" PRId64 " entries", t.entries);
+    return true;
+}
+
+void stage_tables(struct graph *graph)
+{
+    if (!plans_for_hvx(&graph->compilation->options))
+        return;
+    g_auto(Rewriter) rewriter = rewriter_open(graph, graph->body);
+    rewriter.statement = stage_load;
+    rewrite_in_place(&rewriter, graph->body);
+}

@@ -68,6 +68,7 @@ const struct pass passes[] = {
     LINALG("dce-4",             "again", .on_graph = eliminate_dead_code),
     LINALG("mask-to-bounds-2",  "again, on the tiles", .on_graph = masks_to_bounds),
     LINALG("add-fallback",      "versions the grid loop on aliasing", .on_graph = add_fallback),
+    LINALG("requantize",        "rounds scaled integers without floats", .on_graph = requantize_in_integers),
     LINALG("dce-5",             "again", .on_graph = eliminate_dead_code),
     LINALG("fp-exactness",      "marks the arithmetic that must be IEEE", .on_graph = mark_ieee),
     LINALG("integer-sums",      "makes sums of integers exact", .on_graph = check_integer_sums),

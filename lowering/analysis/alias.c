@@ -131,6 +131,8 @@ const struct argument *base_argument(struct graph *graph, struct node *address)
     struct affine form = affine_form(graph, address);
     for (int i = 0; i < form.count; i++) {
         const struct node *atom = form.terms[i].atom;
+        while (atom->op == OP_ASSUME)
+            atom = operand(atom, 0);
         if (atom->op != OP_ARGUMENT || !arguments[atom->value].is_pointer)
             continue;
         if (base || form.terms[i].factor != 1)

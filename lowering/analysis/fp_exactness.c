@@ -138,9 +138,9 @@ static bool are_real_weights(const struct fp_analysis *a, const struct node *val
     return value->op == OP_LOAD && has_hint(a, value, HINT_REAL_WEIGHTS);
 }
 
-static bool has_real_weights(const struct fp_analysis *a, const struct node *dot)
+static bool has_real_weights(const struct fp_analysis *a, const struct node *product)
 {
-    return are_real_weights(a, operand(dot, 0)) || are_real_weights(a, operand(dot, 1));
+    return are_real_weights(a, operand(product, 0)) || are_real_weights(a, operand(product, 1));
 }
 
 static enum fp_precision precision_of(const struct fp_analysis *a, const struct node *node,
@@ -154,7 +154,8 @@ static enum fp_precision precision_of(const struct fp_analysis *a, const struct 
         return value == floor(value) || isnan(value) ? INTEGER_VALUED : EXACT;
     if (is_access(node))
         return info_of(a, operand(node, 0))->hints & HINT_APPROXIMATE ? APPROXIMATE : EXACT;
-    if (is_function(node) || (node->op == OP_DOT && has_real_weights(a, node)))
+    bool is_product = node->op == OP_DOT || node->op == OP_FMUL;
+    if (is_function(node) || (is_product && has_real_weights(a, node)))
         return APPROXIMATE;
     bool is_sum = node->op == OP_DOT || (is_combination(node) && is_float_sum(operand(node, 0)));
     if (is_sum && worst != INTEGER_VALUED)

@@ -46,7 +46,10 @@ enum op {
     OP_MAX_S,
     OP_MAX_U,
     OP_MAX_BYTES, /* the unsigned maximum of each byte of two i32 */
-    OP_COMPARE,   /* `value` is an enum int_predicate */
+    /* Of two i32. Shifted right by 15, it is a * b / 2^47 rounded to an f32 and then to an integer,
+     * if that is below 256 in magnitude; else it may be off by one. */
+    OP_ROUND_PRODUCT,
+    OP_COMPARE, /* `value` is an enum int_predicate */
     OP_SELECT,
     OP_FADD, /* if `value` is 1, here and in OP_FMUL, operands from 2^45 up may give garbage */
     OP_FSUB,

@@ -169,6 +169,10 @@ struct node *fold_to_word(struct graph *graph, const struct node *pattern)
     struct node *high = pattern->op == OP_SHR_S ? fold_high_product(graph, pattern) : NULL;
     if (high)
         return high;
+    /* MLIR makes the shift logical where its high word is then dropped. */
+    if (pattern->op == OP_TRUNCATE && last->op == OP_SHR_U && node_equals(operand(last, 1), 32) &&
+        (high = fold_high_product(graph, last)))
+        return graph_cast(graph, OP_TRUNCATE, pattern->type, high);
     if (pattern->op == OP_S_TO_F && fits(last, TYPE_I32))
         return graph_cast(graph, OP_S_TO_F, pattern->type, low_word(graph, last, 0));
     if (!node_is(pattern, IS_INTEGER_BINARY) && pattern->op != OP_COMPARE &&

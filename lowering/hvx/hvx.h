@@ -18,6 +18,8 @@ void demote_floats_to_integers(struct compilation *compilation, MlirOperation fu
 void lower_speculations(struct compilation *compilation, MlirOperation function);
 /* Rewrites the casts that no instruction does as integer steps and casts of f32. */
 void expand_casts(struct compilation *compilation, MlirOperation function);
+/* Takes sums of products of bytes four at a time. It is the first part of the next pass. */
+void group_byte_products(struct compilation *compilation, MlirOperation function);
 /* Does integer arithmetic in the narrowest lanes that give the same result. */
 void narrow_integers(struct compilation *compilation, MlirOperation function);
 /* Leaves only the vector ops that have a selector. */

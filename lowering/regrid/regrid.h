@@ -15,6 +15,7 @@ void coalesce_loops(struct graph *graph);
 void masks_to_bounds(struct graph *graph);
 void tile_grid(struct graph *graph);
 void add_fallback(struct graph *graph);
+void requantize_in_integers(struct graph *graph);
 void check_integer_sums(struct graph *graph);
 void stage_tables(struct graph *graph);
 

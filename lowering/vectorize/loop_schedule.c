@@ -6,11 +6,13 @@ enum {
     MIN_PERIOD = 4,
     SHORT_ROW = 128,      /* lanes; such rows are better walked down their columns */
     LANES_FOR_A_ROW = 16, /* and so are longer ones, if there is a row for so many lanes */
+    FEW_LOADS = 4,
     LONG_ROW = 1024,      /* lanes */
     WIDEST_STEP = 512,    /* bytes, and lanes */
     LIGHT_BODY = 24,      /* costs up to which four registers, or two, are worked at a time */
     MEDIUM_BODY = 110,    /* ... */
     LONE_SUM_BODY = 8,    /* a load and an add */
+    NARROW_TAIL_BODY = 6, /* more than a cast and a shift */
     HEAVY_BODY = 300,     /* cost past which an unmasked main loop is not worth its code */
     MIN_TESTED_SIZE = 512 /* elements, for an aligned loop to be worth its code */
 };
@@ -115,6 +117,14 @@ static bool any_depends_on(const GPtrArray *breakpoints, const struct axis *axis
     return false;
 }
 
+static int64_t usual_segment(int64_t length, const GPtrArray *breakpoints)
+{
+    for (guint i = 0; i < breakpoints->len; i++)
+        if (BREAKPOINT(breakpoints, i)->period)
+            length = MIN(length, BREAKPOINT(breakpoints, i)->period);
+    return length;
+}
+
 /* Short rows and segments make poor inner loops, so the longest other axis goes inside them. */
 static struct axis *choose_rows(struct emitter *e, const struct nest *nest,
                                 const GPtrArray *breakpoints)
@@ -129,8 +139,18 @@ static struct axis *choose_rows(struct emitter *e, const struct nest *nest,
     /* IEEE arithmetic is a long chain, so its pipelined loop takes more trips to fill. */
     g_auto(NestCost) summary = nest_cost_of(e, nest, plan_strides(e->plan, nest->lanes));
     int64_t per_row = summary.has_ieee_arithmetic ? 2 * LANES_FOR_A_ROW : LANES_FOR_A_ROW;
-    bool is_long = best && nest->lanes->usual > MAX(SHORT_ROW, per_row * best->usual - 1);
-    return is_long && breakpoints->len == 0 ? NULL : best;
+    /* What is the same in each row stays in registers only down a column. */
+    for (guint i = 0; i < summary.loads->len && best; i++) {
+        const struct node *load = summary.loads->pdata[i];
+        per_row +=
+            axes_have(load->axes, nest->lanes) && !axes_have(load->axes, best) && i >= FEW_LOADS
+                ? LANES_FOR_A_ROW
+                : 0;
+    }
+    int64_t length = usual_segment(nest->lanes->usual, breakpoints);
+    /* A mask's breakpoints leave short segments too. */
+    length /= breakpoints->len > 0 ? 4 : 1;
+    return best && length > MAX(SHORT_ROW, per_row * best->usual - 1) ? NULL : best;
 }
 
 static int choose_vf(struct emitter *e, const struct nest *nest)
@@ -141,20 +161,10 @@ static int choose_vf(struct emitter *e, const struct nest *nest)
     int64_t lanes = MIN(VECTOR_BYTES / summary.min_bytes, WIDEST_STEP / summary.max_bytes);
     if (summary.vector_cost > HEAVY_BODY || summary.gathers)
         lanes = WORD_LANES;
-    else if (summary.vector_cost > MEDIUM_BODY / 2)
+    else if (summary.vector_cost > MEDIUM_BODY / 2 &&
+             summary.byte_products < 2) /* vrmpy takes 128 */
         lanes = MIN(lanes, 2 * VECTOR_BYTES / MIN(summary.max_bytes, 4));
     return (int)MAX(MIN(lanes, power_of_two_above(nest->lanes->capacity)), WORD_LANES);
-}
-
-static int64_t usual_segment(const struct nest *nest, const struct loop_schedule *sched)
-{
-    int64_t length = nest->lanes->capacity;
-    for (guint i = 0; i < sched->breakpoints->len; i++) {
-        const struct breakpoint *breakpoint = sched->breakpoints->pdata[i];
-        if (breakpoint->period)
-            length = MIN(length, breakpoint->period);
-    }
-    return length;
 }
 
 /* A lone accumulator stalls on its own latency every other packet, so a second one is free. */
@@ -168,7 +178,7 @@ static int choose_unrolled_vf(const struct nest *nest, const struct loop_schedul
                               const struct nest_cost *summary)
 {
     bool scans_lanes = nest->accumulation.is_scan && nest->accumulation.along == nest->lanes;
-    int64_t length = usual_segment(nest, sched);
+    int64_t length = usual_segment(nest->lanes->capacity, sched->breakpoints);
     bool is_one_step =
         length == sched->vf && nest->axes.count == 1 && nest->lanes->extent->op != OP_CONSTANT;
     if (nest->effort == EFFORT_LEAST || summary->vector_cost > HEAVY_BODY || length < sched->vf ||
@@ -257,6 +267,8 @@ struct loop_schedule schedule_create(struct emitter *e, const struct nest *nest)
     sched.cost = summary.vector_cost;
     sched.has_ieee_arithmetic = summary.has_ieee_arithmetic;
     sched.overlaps_tail = should_overlap_tail(nest, &sched, &summary);
+    sched.may_narrow_tail = summary.max_bytes > summary.min_bytes &&
+                            summary.compute_cost >= NARROW_TAIL_BODY && summary.byte_products < 2;
     sched.unrolled_vf = choose_unrolled_vf(nest, &sched, &summary);
     /* An unaligned access takes both memory slots and the permute unit. That slows a light loop
      * most; a heavy one needs long rows to repay its second copy. */

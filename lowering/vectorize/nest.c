@@ -181,11 +181,34 @@ static struct tuple by_alignment(const struct nest_walk *w, walker *walk,
     return branch_close(e, &branch, walk(&unaligned, interval, state));
 }
 
+/* The lanes of a last step that is better narrower than the others, or 0. A row of 144 bytes that
+ * come from words is then five registers' work, not eight. */
+static int narrow_tail(const struct nest_walk *w, const struct lane_interval *interval)
+{
+    if (interval->to->op != OP_CONSTANT || !w->sched->inner || !w->sched->may_narrow_tail ||
+        accumulates_lanes(w))
+        return 0;
+    int64_t rest = interval->to->value % interval->lanes;
+    int lanes = (int)MAX(power_of_two_above(rest), WORD_LANES);
+    return interval->to->value > rest && lanes < interval->lanes ? lanes : 0;
+}
+
 /* An interval that VF may not divide. Its tail can overlap only if the segment fills a step. */
 static struct tuple walk_with_tail(const struct nest_walk *w, struct lane_interval interval,
                                    struct tuple state)
 {
     struct emitter *e = w->e;
+    int narrower = w->is_slow_path ? 0 : narrow_tail(w, &interval);
+    if (narrower) {
+        struct node *whole = op_node(e, OP_AND, interval.to, i32_node(e, -interval.lanes));
+        if (whole != interval.from)
+            state = walk_interval(w,
+                                  (struct lane_interval){interval.from, whole, interval.lanes,
+                                                         TAIL_NONE, interval.max},
+                                  state);
+        return walk_interval(
+            w, (struct lane_interval){whole, interval.to, narrower, TAIL_MASKED, narrower}, state);
+    }
     struct node *fills = graph_compare(e->graph, I_SGE, interval.to, i32_node(e, interval.lanes));
     bool is_known = fills->op == OP_CONSTANT;
     if (!w->sched->overlaps_tail || (is_known ? !fills->value : !is_cheap(w, interval.max)))

@@ -77,6 +77,7 @@ typedef struct nest_cost {
     int guarded;               /* float ops whose Inf/NaN fix-up speculation would save */
     bool has_float_addressing; /* an address or a mask depends on float arithmetic */
     bool has_ieee_arithmetic;
+    int byte_products;
     int min_bytes, max_bytes;
 } NestCost;
 void nest_cost_clear(struct nest_cost *summary);
@@ -98,8 +99,9 @@ struct loop_schedule {
     int vf, unrolled_vf; /* lanes in a step; the second is 0 if there is no main loop */
     int cost;            /* of 32 lanes */
     bool has_ieee_arithmetic, tests_alignment;
-    bool overlaps_tail; /* the last step moves back over done positions, and needs no mask */
-    GArray *streams;    /* struct nest_write: the contiguous accesses, by address and type */
+    bool overlaps_tail;   /* the last step moves back over done positions, and needs no mask */
+    bool may_narrow_tail; /* fewer lanes would save more than a masked store costs */
+    GArray *streams;      /* struct nest_write: the contiguous accesses, by address and type */
 };
 struct loop_schedule schedule_create(struct emitter *e, const struct nest *nest);
 void schedule_destroy(struct loop_schedule *sched);
@@ -135,6 +137,19 @@ struct tuple initial_state(struct emitter *e, const struct nest_accumulation *ac
 struct tuple take_steps(const struct nest_walk *w, struct step_group steps, struct tuple state);
 struct axis *scalar_inner_axis(const struct nest *nest); /* of a scalar nest's innermost loop */
 void walk_scalars(const struct nest_walk *w);
+
+/* window.c */
+
+/* Each of the `carried` loads reads what its `next` read in the trip before. */
+struct window {
+    int count;
+    struct node **carried, **next;
+};
+struct window find_window(const struct nest_walk *w, struct axis *inner,
+                          const struct step_group *steps);
+/* The carried values of the first trip, which must exist. */
+struct tuple window_at_start(struct emitter *e, const struct window *window, struct axis *inner);
+void bind_window(struct emitter *e, const struct window *window, const MlirValue *values);
 
 /* nest.c */
 

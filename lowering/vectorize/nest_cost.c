@@ -66,6 +66,12 @@ static bool is_guarded(const struct node *node)
     return has_finite_form ? !node->value : casts_half || is_qfloat_arithmetic(node);
 }
 
+static bool extends_byte(const struct node *node)
+{
+    return (node->op == OP_EXTEND_S || node->op == OP_EXTEND_U) &&
+           operand(node, 0)->type == TYPE_I8;
+}
+
 static void weigh_op(struct cost_visitor *s, const struct node *node)
 {
     int cost = vector_cost(&s->e->compilation->options, node);
@@ -73,6 +79,8 @@ static void weigh_op(struct cost_visitor *s, const struct node *node)
     s->found.compute_cost += cost;
     s->found.scalar_cost += scalar_cost(node);
     s->found.guarded += is_guarded(node);
+    s->found.byte_products += node->op == OP_MUL && node->type == TYPE_I32 &&
+                              extends_byte(operand(node, 0)) && extends_byte(operand(node, 1));
     s->found.has_ieee_arithmetic |= node->is_ieee;
     note_size(&s->found, node->type, false);
 }

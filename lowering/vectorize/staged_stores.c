@@ -60,7 +60,8 @@ static struct node *alias_check(struct emitter *e, struct nest_builder *nb,
     for (guint j = nb->loads->len; j-- > 0;)
         if (is_never_stored_to(e->graph, nb->loads->pdata[j]))
             g_ptr_array_remove_index(nb->loads, j);
-    if (e->is_rare || (int64_t)count * (nb->loads->len + count / 2) > MAX_ALIAS_PAIRS)
+    int64_t pairs = (int64_t)count * (nb->loads->len + count / 2);
+    if (pairs > (e->is_rare ? 0 : MAX_ALIAS_PAIRS))
         return i1_node(e, true);
     struct node *aliases = i1_node(e, false);
     for (int i = 0; i < count; i++) {

@@ -100,6 +100,21 @@ static struct tuple inner_step(const struct nest_walk *w, struct axis *inner, st
     return next;
 }
 
+static void slide_window(const struct nest_walk *w, struct axis *inner, const struct window *window)
+{
+    struct emitter *e = w->e;
+    struct node *has_trips = graph_compare(e->graph, I_SGT, inner->extent, i32_node(e, 0));
+    struct if_branch branch = branch_open(e, emit_scalar(e, has_trips), BARRIER_MEMORY);
+    e->lanes.step = w->steps->at[0];
+    e->lanes.step.scope = e->scope;
+    struct strip_mined_loop loops = strip_mined_open(w, inner, window_at_start(e, window, inner));
+    bind_window(e, window, loops.loop.carried.at);
+    struct tuple next = step_values(e, window->next, window->count);
+    emit_body(w);
+    strip_mined_close(e, &loops, next, true);
+    branch_close(e, &branch, NO_VALUES);
+}
+
 /* The loop over an axis that is not on the lanes, with each step's accumulators in registers. */
 static void walk_inner(const struct nest_walk *w, struct axis *inner,
                        const struct step_group *steps)
@@ -115,6 +130,11 @@ static void walk_inner(const struct nest_walk *w, struct axis *inner,
     }
     struct nest_walk within = *w;
     within.steps = steps;
+    struct window window = accumulation->along ? (struct window){0} : find_window(w, inner, steps);
+    if (window.count > 0) {
+        slide_window(&within, inner, &window);
+        return;
+    }
     struct strip_mined_loop loops = strip_mined_open(&within, inner, state);
     state.count = 0;
     for (int i = 0; i < steps->count; i++) {

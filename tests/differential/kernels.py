@@ -7,6 +7,7 @@ from idioms import pointwise_idiom, row_idiom
 from indices import indices, memory
 from inductor import matmul, pointwise, reduction, scan, tiled
 from launch import Launch
+from quantized import byte_product, depthwise
 from running import attention, statistics
 from spaces import Kernel
 from written import control, shapes, windows
@@ -15,6 +16,7 @@ FAMILIES = [pointwise] * 4 + [tiled] * 2 + [reduction] * 5 + [scan, matmul, matm
 FAMILIES += [shapes, control, statistics] * 2 + [attention] + [indices] * 4 + [memory] * 3
 FAMILIES += [delay_line, recurrence, in_place] * 2
 FAMILIES += [pointwise_idiom] * 5 + [row_idiom] * 4
+FAMILIES += [byte_product, depthwise] * 2
 BY_NAME = {family.__name__: family for family in FAMILIES}
 
 

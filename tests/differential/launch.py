@@ -23,6 +23,7 @@ class Argument:
     data: Array = None
     alias: int | None = None
     is_divisible: bool = False
+    divisor: int = 16
 
 
 @dataclass
@@ -97,7 +98,7 @@ def write_case(launch: Launch, folder: Path, origin: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for file, array in arrays.items():
         np.save(folder / file, array)
-    text = kernel_text(launch.body, [x.is_divisible for x in launch.arguments])
+    text = kernel_text(launch.body, [x.divisor * x.is_divisible for x in launch.arguments])
     (folder / "kernel.ttir").write_text(text)
     case = {"kernel": "kernel.ttir", "grid": launch.grid, "origin": origin, "args": entries}
     (folder / "case.json").write_text(json.dumps(case, indent=1) + "\n")

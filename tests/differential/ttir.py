@@ -239,12 +239,12 @@ class Printer:
             self.lines.append(f"{line} : ({types[0]}) -> ({types[1]})")
 
 
-def kernel_text(body: Block, is_divisible: Sequence[bool]) -> str:
+def kernel_text(body: Block, divisors: Sequence[int]) -> str:
     printer = Printer()
     arguments = []
     for index, value in enumerate(body.arguments):
         printer.names[value] = f"%a{index}"
-        promise = " {tt.divisibility = 16 : i32}" if is_divisible[index] else ""
+        promise = f" {{tt.divisibility = {divisors[index]} : i32}}" if divisors[index] else ""
         arguments.append(f"%a{index}: {value.type}{promise}")
     printer.block(body, "  ")
     head = f"tt.func public @kernel({', '.join(arguments)}) {{"

@@ -26,7 +26,7 @@ def kernels(folders, seeds):
             yield str(path.relative_to(folder.parent)), path.read_bytes()
     for seed in range(seeds):
         _, launch = generate(seed, 0, "default", [])
-        text = kernel_text(launch.body, [x.is_divisible for x in launch.arguments])
+        text = kernel_text(launch.body, [x.divisor * x.is_divisible for x in launch.arguments])
         yield f"seed {seed}", text.encode()
 
 

@@ -47,6 +47,9 @@ static MlirValue expand_op(struct compilation *compilation, const struct builder
     if (ir_is(op, HVX_MAX_BYTES))
         return each_instruction(b, "vmaxub", result_type(op, 0),
                                 VALUES(ir_operand(op, 0), ir_operand(op, 1)));
+    if (ir_is(op, HVX_ROUND_PRODUCT))
+        return each_call(b, "trihex_round_product_i32", result_type(op, 0),
+                         operands_of(compilation, op));
     bool has_floats = type_is_float(element_type(ir_operand(op, 0))) ||
                       type_is_float(element_type(ir_result(op, 0)));
     for (op_rule *const *rule = has_floats ? float_rules : integer_rules; *rule; rule++) {

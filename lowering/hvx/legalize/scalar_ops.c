@@ -138,6 +138,13 @@ static MlirValue lower_max_bytes(struct compilation *compilation, const struct b
     return ir_resize(b, larger, TYPE_I32, false);
 }
 
+static MlirValue lower_round_product(struct compilation *compilation, const struct builder *b,
+                                     MlirOperation op)
+{
+    return call_function(compilation, b, "trihex_round_product", result_type(op, 0),
+                         operands_of(compilation, op));
+}
+
 static MlirValue lower_prefetch(struct compilation *compilation, const struct builder *b,
                                 MlirOperation op)
 {
@@ -165,6 +172,7 @@ static const struct {
     {"arith.fptosi", lower_float_to_integer},
     {"arith.fptoui", lower_float_to_integer},
     {HVX_MAX_BYTES, lower_max_bytes},
+    {HVX_ROUND_PRODUCT, lower_round_product},
     {HVX_PREFETCH, lower_prefetch},
     {"math.absf", NULL},
     {"math.absi", NULL},

@@ -365,12 +365,51 @@ static int *begin_sum(struct bound_analysis *a, MlirOperation loop, int index)
 
 static void bound_block(struct bound_analysis *a, MlirBlock block);
 
+/* Whether the loop passes a loaded value on from trip to trip, so that one guard serves them all.
+ */
+static bool is_delayed_load(MlirOperation loop, int index)
+{
+    for (int hops = 0; hops < result_count(loop) && is_f32_vector(carried_by(loop, index));
+         hops++) {
+        MlirValue next = yielded_by(loop, 0, index);
+        if (mlirValueIsAOpResult(next))
+            return defined_by(next, HVX_LOAD).ptr;
+        index = (int)mlirBlockArgumentGetArgNumber(next) - 1;
+        if (index < 0 || !mlirBlockEqual(mlirBlockArgumentGetOwner(next), ir_body(loop, 0)))
+            break;
+    }
+    return false;
+}
+
+static bool is_multiplied(MlirValue x)
+{
+    EACH_USE (use, x)
+        if (ir_is(mlirOpOperandGetOwner(use), "arith.mulf"))
+            return true;
+    return false;
+}
+
+static void bound_delayed_loads(struct bound_analysis *a, MlirOperation loop)
+{
+    int count = result_count(loop);
+    for (int i = 0; i < count; i++)
+        if (!is_delayed_load(loop, i) || !is_multiplied(carried_by(loop, i)))
+            return;
+    for (int i = 0; i < count; i++) {
+        require_bound(a, ir_operand(loop, 3 + i), a->plan.limit);
+        set_bound(a, carried_by(loop, i), (struct float_bound){a->plan.limit, false});
+    }
+    for (int i = 0; i < count; i++)
+        require_bound(a, yielded_by(loop, 0, i), a->plan.limit);
+}
+
 static void bound_loop(struct bound_analysis *a, MlirOperation loop)
 {
     int count = result_count(loop);
     int **terms = NEW(a->compilation, int *, count);
     for (int i = 0; i < count; i++)
         terms[i] = begin_sum(a, loop, i);
+    bound_delayed_loads(a, loop);
     bound_block(a, ir_body(loop, 0));
     for (int i = 0; i < count; i++)
         if (terms[i])

@@ -184,5 +184,6 @@ static MlirValue narrow_op(struct compilation *compilation, const struct builder
 
 void narrow_integers(struct compilation *compilation, MlirOperation function)
 {
+    group_byte_products(compilation, function);
     rewrite_vectors(compilation, function, narrow_op);
 }

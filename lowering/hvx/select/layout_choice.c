@@ -86,12 +86,19 @@ static bool gives_qf32(struct selection *selection, MlirOperation op)
             joins_in_qf32(selection, ir_operand(op, 2), ir_operand(op, 1)));
 }
 
+static bool is_invariant(MlirValue value, MlirOperation user)
+{
+    MlirOperation op = ir_definition(value);
+    return op.ptr && !mlirBlockEqual(mlirOperationGetBlock(op), mlirOperationGetBlock(user)) &&
+           ir_is(mlirOperationGetParentOperation(user), "scf.for");
+}
+
 static void plan_result(struct selection *selection, MlirOperation op, MlirValue result)
 {
     struct layout_plan *plan = layout_plan_of(selection, result);
     bool is_mask = element_type(result) == TYPE_I1;
     bool is_long_sum = false;
-    int qf32_operands = 0;
+    int qf32_operands = 0, varying_width = 0, invariant_width = 0;
     for (int i = 0; i < operand_count(op); i++) {
         /* The order of a table's lanes says nothing of the result's. */
         if (!lane_count(ir_operand(op, i)) || (i == 0 && ir_is(op, HVX_LOOKUP_BYTES)))
@@ -99,11 +106,14 @@ static void plan_result(struct selection *selection, MlirOperation op, MlirValue
         const struct layout_plan *operand = layout_plan_of(selection, ir_operand(op, i));
         if (is_mask)
             plan->width = MAX(plan->width, operand->width);
-        plan->base_width = MAX(plan->base_width, operand->base_width);
+        int *base_width = is_invariant(ir_operand(op, i), op) ? &invariant_width : &varying_width;
+        *base_width = MAX(*base_width, operand->base_width);
         plan->depth = MAX(plan->depth, operand->depth + 1);
         is_long_sum |= operand->is_long_sum;
         qf32_operands += operand->qf32;
     }
+    /* An invariant is shuffled to suit, once, before the loop. */
+    plan->base_width = MAX(plan->base_width, varying_width ? varying_width : invariant_width);
     is_long_sum |= qf32_operands == 2 && IS_ANY(op, "arith.addf", "arith.subf");
     if (has_trait(op, TRAIT_NATURAL))
         plan->base_width = plan->width;

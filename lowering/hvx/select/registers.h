@@ -127,6 +127,8 @@ MlirValue from_qf32(const struct select_site *site, MlirValue value, MlirValue x
 op_selector select_widen, select_narrow, select_widening_multiply;
 struct registers multiply_accumulate(const struct select_site *site, MlirOperation product,
                                      MlirValue addend);
+/* sum_products.c */
+op_selector select_sum_products;
 /* shuffles.c */
 op_selector select_iota, select_first_lanes, select_unzip, select_halves, select_concatenate,
     select_rotate, select_spread, select_any;

@@ -16,8 +16,12 @@
 /* Some operands must be in r0 to r7, and LLVM needs a few of those for values that it has confined
  * to them. So r7 is never taken, and r6 only for such an operand. */
 #define LOW_REGISTERS 7
+#define MODIFIERS 2
 #define SPARE_PAIR 6
-#define POOL_MIDDLE 8 /* the pool pointer is at this vector, since offsets are signed */
+#define POOL_POINTERS 2
+#define POOL_REACH 16 /* the vectors that offsets from one pointer can reach */
+#define POOL_LINES (POOL_POINTERS * POOL_REACH)
+#define POOL_MIDDLE 8 /* a pool pointer is at this vector of them, since offsets are signed */
 
 enum reg_file { FILE_VECTOR, FILE_PREDICATE, FILE_SCALAR };
 
@@ -58,6 +62,7 @@ struct ddg_node {
     struct asm_operand result;
     enum ddg_access access;      /* its address is operand 0 */
     int displacement;            /* in vectors for a vector access, else in bytes */
+    int modifier;                /* 1 or 2 if it post-increments by m0 or m1 instead */
     struct vreg *incremented;    /* the new pointer, if the access post-increments */
     struct ddg_node *leader;     /* itself, or the node that this access is folded into */
     struct ddg_node *members[2]; /* the load and the store folded into it, or null */
@@ -78,6 +83,7 @@ struct ddg_edge {
 struct body_variant {
     int kept_constants;    /* any other vector constants are loaded at each use */
     int max_lifetime;      /* a value that lasts more packets is copied; 0 for no limit */
+    bool spills;           /* other invariant vectors count as constants */
     bool masks_in_vectors; /* invariant predicates are remade from vectors at each use */
 };
 
@@ -88,11 +94,12 @@ struct loop_body {
     struct ddg_node *nodes[MAX_NODES];
     int node_count;
     struct vreg *first_value, *last_value;
-    GPtrArray *pool; /* the constant pool: vectors loaded at each use */
-    struct vreg *pool_pointer;
-    int constant_count; /* of vector constants, loaded or not */
-    int mask_count;     /* of invariant masks that have registers */
-    int copy_count;     /* of copies that split lifetimes */
+    GPtrArray *pool; /* the constant pool: vectors loaded at each use, and spilled invariants */
+    struct vreg *pool_pointers[POOL_POINTERS];
+    LLVMValueRef modifiers[MODIFIERS]; /* what m0 and m1 hold, or null */
+    int constant_count;                /* of vector constants, loaded or not */
+    int mask_count;                    /* of invariant masks that have registers */
+    int copy_count;                    /* of copies that split lifetimes */
     unsigned visit;
     int ii, length; /* in packets; the length is that of one iteration */
 };

@@ -1,9 +1,10 @@
 /* Finds the loops to pipeline, and keeps the cheapest schedule among variants of each body. */
 #include "lowering/llvm/pipeliner/pipeliner.h"
 
-#include "lowering/llvm/pipeliner/body.h"
+#include "lowering/llvm/pipeliner/read_loop.h"
 
 #define ALL_CONSTANTS 32
+#define MANY_INVARIANTS 10
 
 static bool is_all_ones(LLVMValueRef value)
 {
@@ -105,7 +106,7 @@ static void try_variants(struct variant_search *search, bool masks_in_vectors)
 {
     static const int kept_constants[] = {ALL_CONSTANTS, 12, 6};
     for (size_t i = 0; i < G_N_ELEMENTS(kept_constants); i++) {
-        struct body_variant variant = {kept_constants[i], 0, masks_in_vectors};
+        struct body_variant variant = {kept_constants[i], .masks_in_vectors = masks_in_vectors};
         if (i > 0 && search->constant_count <= kept_constants[i])
             continue;
         bool goes_on = try_variant(search, variant);
@@ -124,6 +125,37 @@ static void try_variants(struct variant_search *search, bool masks_in_vectors)
     }
 }
 
+/* A filter's weights and a requantization's scales can leave too few registers to overlap in. */
+static void try_spilling(struct variant_search *search)
+{
+    static const int kept[] = {18, 14, 10};
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++) {
+        if (search->best && search->best->ii <= search->res_mii * 9 / 8)
+            return;
+        struct body_variant variant = {kept[i], MAX(2, search->res_mii), .spills = true};
+        if (i > 0 && search->constant_count <= kept[i])
+            continue;
+        try_variant(search, variant);
+        variant.max_lifetime = 0;
+        if (search->constant_count > kept[i])
+            try_variant(search, variant);
+    }
+}
+
+static int count_invariant_vectors(const struct source_loop *source)
+{
+    g_autoptr(GHashTable) found = g_hash_table_new(NULL, NULL);
+    EACH_INSTRUCTION (instruction, source->block)
+        for (int i = 0; !has_opcode(instruction, LLVMPHI) && i < LLVMGetNumOperands(instruction);
+             i++) {
+            LLVMValueRef operand = LLVMGetOperand(instruction, i);
+            if (LLVMIsAInstruction(operand) && is_hvx_vector(operand) &&
+                !is_in_loop(source, operand))
+                g_hash_table_add(found, operand);
+        }
+    return (int)g_hash_table_size(found);
+}
+
 static void schedule_loop(struct source_loop *source)
 {
     struct variant_search search = {.source = source};
@@ -132,6 +164,8 @@ static void schedule_loop(struct source_loop *source)
         (is_llvm_int(source->trips, &trips) && trips == 1))
         return;
     try_variants(&search, false);
+    if (count_invariant_vectors(source) > MANY_INVARIANTS)
+        try_spilling(&search);
     const struct loop_body *best = search.best;
     if (!best) {
         report(source->compilation, NOWHERE, "a vector loop is left to LLVM's scheduler, since %s",

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#define POOL_LINES 16 /* the vectors that offsets from one pointer can reach */
-
 static int lanes_of(LLVMValueRef value)
 {
     LLVMTypeRef type = LLVMTypeOf(value);
@@ -211,7 +209,8 @@ static void choose_loaded_constants(struct loop_reader *reader)
         for (int i = 0; !has_opcode(instruction, LLVMPHI) && i < LLVMGetNumOperands(instruction);
              i++) {
             LLVMValueRef operand = LLVMGetOperand(instruction, i);
-            if (!LLVMIsConstant(operand) || !is_hvx_vector(operand))
+            bool is_spilled = reader->body->variant.spills && !is_in_loop(reader->source, operand);
+            if (!(LLVMIsConstant(operand) || is_spilled) || !is_hvx_vector(operand))
                 continue;
             if (count_uses(uses, operand) == 0)
                 g_ptr_array_add(constants, operand);

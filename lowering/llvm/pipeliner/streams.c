@@ -196,6 +196,18 @@ static void open_stream(struct loop_reader *reader, struct pointer_stream *strea
     stream->pointer = stream->first_pointer = new_vreg(reader->body, FILE_SCALAR, start);
 }
 
+/* The number of the modifier register that holds `amount`, from 1; or 0 if none is left. */
+static int modifier_for(struct loop_body *body, LLVMValueRef amount)
+{
+    for (int i = 0; i < MODIFIERS; i++) {
+        if (!body->modifiers[i])
+            body->modifiers[i] = amount;
+        if (body->modifiers[i] == amount)
+            return i + 1;
+    }
+    return 0;
+}
+
 static void advance_stream(struct loop_reader *reader, struct pointer_stream *stream,
                            struct ddg_node *node)
 {
@@ -204,14 +216,16 @@ static void advance_stream(struct loop_reader *reader, struct pointer_stream *st
     bool is_last = stream->done == stream->offsets->len;
     LLVMValueRef amount = llvm_i32(source, offset_at(stream, is_last ? 0 : stream->done) - offset);
     if (is_last)
-        amount = LLVMBuildAdd(source->builder, stream->step, amount, "");
+        amount = stream->offsets->len == 1
+                     ? stream->step
+                     : LLVMBuildAdd(source->builder, stream->step, amount, "");
     int64_t bytes = 0;
-    if (!is_llvm_int(amount, &bytes) || !is_increment(stream, bytes)) {
-        stream->pointer = emit_scalar_add(reader, stream->pointer, amount);
-    } else if (bytes != 0) {
+    if (is_llvm_int(amount, &bytes) && is_increment(stream, bytes))
         node->displacement = (int)(stream->size == VECTOR_BYTES ? bytes / VECTOR_BYTES : bytes);
+    else if (!(node->modifier = modifier_for(reader->body, amount)))
+        stream->pointer = emit_scalar_add(reader, stream->pointer, amount);
+    if (node->displacement || node->modifier)
         stream->pointer = node->incremented = new_result_vreg(reader->body, node, FILE_SCALAR);
-    }
     if (is_last && stream->pointer != stream->first_pointer)
         carry_value(stream->first_pointer, stream->pointer);
 }
@@ -261,10 +275,11 @@ struct vreg *load_from_pool(struct loop_reader *reader, LLVMValueRef constant)
         index = body->pool->len;
         g_ptr_array_add(body->pool, constant);
     }
-    if (!body->pool_pointer)
-        body->pool_pointer = new_vreg(body, FILE_SCALAR, llvm_i32(reader->source, 0));
-    struct ddg_node *node = ADD_NODE(body, load, {.low = body->pool_pointer});
+    struct vreg **pointer = &body->pool_pointers[index / POOL_REACH];
+    if (!*pointer)
+        *pointer = new_vreg(body, FILE_SCALAR, llvm_i32(reader->source, 0));
+    struct ddg_node *node = ADD_NODE(body, load, {.low = *pointer});
     node->access = ACCESS_CONSTANT;
-    node->displacement = (int)index - POOL_MIDDLE;
+    node->displacement = (int)index % POOL_REACH - POOL_MIDDLE;
     return node->result.low = new_result_vreg(body, node, FILE_VECTOR);
 }

@@ -235,9 +235,15 @@ bool tie_registers(struct loop_body *body)
     order_memory(body);
     EACH_NODE (node, body)
         tie_node(body, node);
+    /* The copies along a delay line come first, so that what feeds it sees them as uses. */
+    g_autoptr(GPtrArray) fed = g_ptr_array_new();
     EACH_VALUE (value, body)
-        if (value->next_iteration)
+        if (value->next_iteration && value->next_iteration->node)
+            g_ptr_array_add(fed, value);
+        else if (value->next_iteration)
             close_cycle(body, value);
+    for (guint i = 0; i < fed->len; i++)
+        close_cycle(body, fed->pdata[i]);
     EACH_VALUE (value, body)
         if (!value->before)
             order_iterations(body, value);

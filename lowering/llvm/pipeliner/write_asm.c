@@ -39,8 +39,11 @@ static void write_node(struct asm_writer *w, const struct ddg_node *node)
             g_string_append(w->text, is_folded ? ".tmp" : "");
         } else if (*at == 'a') {
             write_operand(w, node->operands[0]);
-            g_string_append_printf(w->text, node->incremented ? "++#%d" : "+#%d",
-                                   node->displacement);
+            if (node->modifier)
+                g_string_append_printf(w->text, "++m%d", node->modifier - 1);
+            else
+                g_string_append_printf(w->text, node->incremented ? "++#%d" : "+#%d",
+                                       node->displacement);
         } else {
             write_operand(w, node->operands[*at - '0']);
         }
@@ -183,6 +186,8 @@ static void declare_inputs(struct asm_writer *w)
         if (is_invariant_vreg(value))
             value->web->operand = operand;
     }
+    for (int i = 0; i < MODIFIERS && w->body->modifiers[i]; i++)
+        add_input(w, i ? "{m1}" : "{m0}", w->body->modifiers[i]);
 }
 
 static void declare_clobbers(struct asm_writer *w)
@@ -218,11 +223,10 @@ static LLVMValueRef build_statement(const struct asm_writer *w)
                           (LLVMValueRef *)w->inputs->pdata, w->inputs->len, "");
 }
 
-static void define_pool(struct loop_body *body)
+static LLVMValueRef constant_pool(const struct source_loop *source, const GPtrArray *vectors)
 {
-    const struct source_loop *source = body->source;
-    LLVMValueRef *lines = (LLVMValueRef *)body->pool->pdata;
-    LLVMValueRef contents = LLVMConstArray2(LLVMTypeOf(lines[0]), lines, body->pool->len);
+    LLVMValueRef *lines = (LLVMValueRef *)vectors->pdata;
+    LLVMValueRef contents = LLVMConstArray2(LLVMTypeOf(lines[0]), lines, vectors->len);
     LLVMValueRef pool = LLVMAddGlobal(LLVMGetGlobalParent(LLVMGetBasicBlockParent(source->block)),
                                       LLVMTypeOf(contents), "constants");
     LLVMSetInitializer(pool, contents);
@@ -230,8 +234,42 @@ static void define_pool(struct loop_body *body)
     LLVMSetLinkage(pool, LLVMPrivateLinkage);
     LLVMSetUnnamedAddress(pool, LLVMGlobalUnnamedAddr);
     LLVMSetAlignment(pool, VECTOR_BYTES);
-    body->pool_pointer->input = LLVMConstGEP2(LLVMTypeOf(lines[0]), pool,
-                                              (LLVMValueRef[]){llvm_i32(source, POOL_MIDDLE)}, 1);
+    return pool;
+}
+
+static LLVMValueRef line_of(const struct source_loop *source, LLVMValueRef pool, int index)
+{
+    return LLVMBuildGEP2(source->builder, LLVMVectorType(source->word, WORD_LANES), pool,
+                         (LLVMValueRef[]){llvm_i32(source, index)}, 1, "");
+}
+
+/* A function's loops share one place in its frame. */
+static LLVMValueRef spill_area(const struct source_loop *source)
+{
+    LLVMBasicBlockRef entry = LLVMGetEntryBasicBlock(LLVMGetBasicBlockParent(source->block));
+    LLVMValueRef first = LLVMGetFirstInstruction(entry);
+    if (g_str_equal(LLVMGetValueName2(first, &(size_t){0}), "spills"))
+        return first;
+    LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetTypeContext(source->word));
+    LLVMPositionBuilderBefore(builder, first);
+    LLVMTypeRef type = LLVMArrayType2(LLVMVectorType(source->word, WORD_LANES), POOL_LINES);
+    LLVMValueRef area = LLVMBuildAlloca(builder, type, "spills");
+    LLVMSetAlignment(area, VECTOR_BYTES);
+    LLVMDisposeBuilder(builder);
+    return area;
+}
+
+static void define_pool(struct loop_body *body)
+{
+    const struct source_loop *source = body->source;
+    bool spills = body->variant.spills;
+    LLVMValueRef pool = spills ? spill_area(source) : constant_pool(source, body->pool);
+    for (guint i = 0; i < body->pool->len && spills; i++)
+        LLVMSetAlignment(
+            LLVMBuildStore(source->builder, body->pool->pdata[i], line_of(source, pool, (int)i)),
+            VECTOR_BYTES);
+    for (int i = 0; i < POOL_POINTERS && body->pool_pointers[i]; i++)
+        body->pool_pointers[i]->input = line_of(source, pool, i * POOL_REACH + POOL_MIDDLE);
 }
 
 static void erase_loop(const struct source_loop *source)
@@ -252,7 +290,7 @@ void replace_loop_with_asm(struct loop_body *body)
     g_autoptr(GPtrArray) inputs = g_ptr_array_new();
     g_autoptr(GPtrArray) output_types = g_ptr_array_new();
     struct asm_writer w = {body, text, constraints, inputs, output_types, -1};
-    if (body->pool_pointer)
+    if (body->pool->len > 0)
         define_pool(body);
     declare_outputs(&w);
     declare_inputs(&w);

@@ -32,6 +32,11 @@ MlirValue build_is_negative(const struct builder *b, MlirValue integer)
 /* Read as unsigned, a negative factor is too large by 2^bits, which adds the other factor. */
 MlirValue signed_high_product(const struct builder *b, MlirValue x, MlirValue y)
 {
+    if (element_type(x) == TYPE_I32) { /* the graph folds this to one op */
+        MlirValue product = ir_binary(b, "arith.muli", ir_resize(b, x, TYPE_I64, true),
+                                      ir_resize(b, y, TYPE_I64, true));
+        return ir_resize(b, ir_binary_with(b, "arith.shrsi", product, 32), TYPE_I32, true);
+    }
     MlirValue zero = constant_like(b, x, 0);
     MlirValue high = ir_binary(b, "tt.mulhiui", x, y);
     high = ir_binary(b, "arith.subi", high, ir_select(b, build_is_negative(b, x), y, zero));

@@ -248,12 +248,19 @@ static void import_dot(struct importer *importer, MlirOperation op)
     }
     if (is_narrow_float(type))
         addend = convert_float_node(graph, addend, TYPE_F32);
+    /* Integers add up in any order, and a bias is cheapest to add where the result is used. */
+    bool is_bias = !type_is_float(type) && addend->op != OP_PARAMETER && addend->op != OP_DOT;
+    struct node *bias = is_bias ? addend : NULL;
+    if (is_bias)
+        addend = graph_constant(graph, type, 0);
     struct axis *axis = dim_axis(importer, info, summed);
     struct node *dot = append(importer, op,
                               &(struct node){.op = OP_DOT,
                                              .type = addend->type,
                                              .operands = NODES(a, b, addend),
                                              .axis = axis ? axis : graph_axis(graph, 1, NULL)});
+    if (is_bias)
+        dot = graph_binary(graph, OP_ADD, dot, bias);
     bind_results(importer, op,
                  NODES(dot->type == type ? dot : convert_float_node(graph, dot, type)));
 }

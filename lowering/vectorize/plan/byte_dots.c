@@ -22,10 +22,10 @@ struct byte_form {
 static struct byte_form byte_form_of(struct node *value)
 {
     struct byte_form form = {0};
-    bool has_addend = value->type != TYPE_I8 && value->op == OP_ADD &&
+    bool has_addend = value->type != TYPE_I8 && (value->op == OP_ADD || value->op == OP_SUB) &&
                       operand(value, 1)->op == OP_CONSTANT && ABS(operand(value, 1)->value) <= 255;
     if (has_addend) {
-        form.addend = operand(value, 1)->value;
+        form.addend = operand(value, 1)->value * (value->op == OP_SUB ? -1 : 1);
         value = operand(value, 0);
     }
     if (value->type != TYPE_I8 && (value->op == OP_EXTEND_S || value->op == OP_EXTEND_U)) {
@@ -83,9 +83,9 @@ static int64_t run_length(struct nest_plan *plan, struct node *load, struct axis
     g_autoptr(GPtrArray) nodes = expression_nodes(NODES(operand(load, 0), operand(load, 1)));
     int64_t run = 0;
     EACH_NODE (node, nodes)
-        if (node_is(node, IS_DIVISION) && operand(node, 0) == graph_iota(plan->graph, axis) &&
-            operand(node, 1)->op == OP_CONSTANT)
-            run = greatest_common_divisor(run, operand(node, 1)->value);
+        if (node->operands.count == 2 && operand(node, 0) == graph_iota(plan->graph, axis))
+            run =
+                greatest_common_divisor(run, MAX(quotient_divisor(node), remainder_divisor(node)));
     return run;
 }
 

@@ -165,7 +165,10 @@ static double dot_cost(struct nest_plan *plan, const struct node *dot, struct ax
     int right = axes_have(operand(dot, 1)->axes, lanes);
     struct axes left_axes = operand(dot, !right)->axes;
     double left = axes_have(left_axes, dot->axis) ? set_cost(plan, left_axes, dot->axis, false) : 0;
-    return products * 2 + left + set_cost(plan, operand(dot, right)->axes, lanes, false);
+    struct dot_plan bytes = {.left = operand(dot, !right), .right = operand(dot, right)};
+    plan_bytes(&bytes);
+    double each = dot->type != TYPE_I32 ? 2 : bytes.kernel ? 1 : COST_GATHER;
+    return products * each + left + set_cost(plan, operand(dot, right)->axes, lanes, false);
 }
 
 static double combining_cost(struct nest_plan *plan, const struct node *node, struct axis *lanes)

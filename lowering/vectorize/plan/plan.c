@@ -300,13 +300,26 @@ static bool is_costly_access(struct nest_plan *plan, struct node *load)
     return access_cost(stride, load->type, lanes->capacity, false) > 3 * COST_PART_ACCESS;
 }
 
+/* Whether a load wraps around, as in weights[i % 24], where that could leave lanes empty. */
+static bool wraps_within_vectors(struct nest_plan *plan, struct node *load)
+{
+    g_autoptr(GPtrArray) breakpoints = g_ptr_array_new();
+    stride_breakpoints(plan_strides(plan, plan_lanes(plan, load->axes)), operand(load, 0),
+                       breakpoints);
+    for (guint i = 0; i < breakpoints->len; i++)
+        if (BREAKPOINT(breakpoints, i)->period % VECTOR_BYTES)
+            return true;
+    return false;
+}
+
 static bool is_costly_to_recompute(struct nest_plan *plan, struct node *value)
 {
     const struct use_info *info = plan_info(plan, value);
     if (!info->is_shared && !info->is_repeated)
         return false;
     if (value->op == OP_LOAD)
-        return info->is_on_lanes && is_costly_access(plan, value);
+        return info->is_on_lanes && (is_costly_access(plan, value) ||
+                                     (info->is_repeated && wraps_within_vectors(plan, value)));
     /* A small tile would be read back at once, and its load would wait for its store. */
     if (!info->is_repeated &&
         info->cost * axes_usual(value->axes) / WORD_LANES < COST_STORE_TO_LOAD)

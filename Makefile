@@ -102,8 +102,9 @@ test-boot: all $(QEMU_SYSTEM)
 	@$(RUN_LIT) -Dqemu_system=$(QEMU_SYSTEM) tests/boot
 
 .PHONY: bench bench-record
-bench bench-record: all
+bench bench-record: all wheel
 	@$(PYTHON) -B tests/bench/bench.py $(BUILD) $(LLVM_BIN) $(SYSROOT) $(if $(filter %-record,$@),--record)
+	@$(WITH_PACKAGE) -B tests/bench/layers/bench.py $(if $(filter %-record,$@),--record)
 
 ifneq ($(filter lint%,$(GOALS)),)
 include .ci/lint.mk

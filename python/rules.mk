@@ -26,5 +26,6 @@ test-python: all wheel
 	$(WITH_PACKAGE) -m pytest -q -o cache_dir=$(PACKAGE)/pytest $(PYTEST_FLAGS)
 
 models: all wheel $(MODELS_READY)
+	$(WITH_PACKAGE) examples/python/resnet18.py $(BUILD)/models/int8 --int8
 	$(WITH_PACKAGE) examples/python/resnet18.py $(BUILD)/models
 	$(WITH_PACKAGE) examples/python/minilm.py $(BUILD)/models

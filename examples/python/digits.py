@@ -11,5 +11,6 @@ from torch import nn
 import trihex
 
 layers = [nn.Conv2d(1, 32, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(5408, 10)]
-model = nn.Sequential(*layers, nn.Softmax(-1)).eval()
-print(trihex.export(model, (torch.rand(1, 1, 28, 28),), "out", name="digits", board="sm8550"))
+samples = [torch.rand(1, 1, 28, 28) for _ in range(8)]
+model = trihex.quantize(nn.Sequential(*layers, nn.Softmax(-1)).eval(), samples)
+print(trihex.export(model, samples[0], "out", name="digits", board="sm8550"))

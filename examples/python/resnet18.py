@@ -1,4 +1,4 @@
-"""Exports ResNet-18 and classifies a picture with the Hexagon code. Needs timm."""
+"""Exports ResNet-18, in int8 or floats, and classifies a picture with it. Needs timm and torchao."""
 
 import argparse
 import sys
@@ -22,7 +22,7 @@ def drawn_picture() -> Image.Image:
 
 
 def multiply_floor(model: torch.nn.Module, pixels: torch.Tensor) -> int:
-    """The packets that the products alone need, at one 32-lane multiply a packet."""
+    """The packets that the products alone need, at 32 floats a packet; bytes go eight times as fast."""
     with FlopCounterMode(display=False) as counter:
         model(pixels)
     return int(counter.get_total_flops()) // 2 // LANES
@@ -32,7 +32,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", default="out", help="where the library goes")
     parser.add_argument("--picture", help="an image file to classify")
-    parser.add_argument("--board", default="v73")
+    parser.add_argument("--board", default="sm8550")
+    parser.add_argument("--int8", action="store_true", help="quantize the model first")
     parser.add_argument("--math", default="default")
     options = parser.parse_args()
 
@@ -41,6 +42,9 @@ def main() -> None:
     picture = Image.open(options.picture).convert("RGB") if options.picture else drawn_picture()
     pixels = prepare(picture)[None]
 
+    floor = multiply_floor(model, pixels) // (8 if options.int8 else 1)
+    if options.int8:
+        model = trihex.quantize(model, [pixels, pixels.flip(-1), pixels.flip(-2), pixels.flip(1)])
     report = trihex.export(
         model, pixels, options.folder, name="resnet18", board=options.board, math=options.math
     )
@@ -49,14 +53,14 @@ def main() -> None:
     ours, theirs = (
         scores[0].topk(5).indices.tolist() for scores in (logits.value, logits.expected)
     )
-    floor = multiply_floor(model, pixels)
     slack = report.arena_bytes / report.peak_live_bytes
     print(f"top 5 classes: {ours} on Hexagon, {theirs} in eager PyTorch")
     print(f"packets: {report.packets / floor:.2f} times the multiply floor of {floor:,}")
     print(f"arena: {slack:.3f} times the peak of live bytes")
-    if ours != theirs or not report.matches:
+    compared = 1 if options.int8 else 5  # quantized scores often tie
+    if ours[:compared] != theirs[:compared] or not report.matches:
         sys.exit("the results differ")
-    if (options.board, options.math) == ("v73", "default") and (
+    if (options.board, options.math) == ("sm8550", "default") and (
         report.packets > 2 * floor or slack > 1.2
     ):
         sys.exit("that is over twice the floor, or over 1.2 times the peak")

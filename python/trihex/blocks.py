@@ -9,6 +9,8 @@ from torch._inductor.runtime.hints import ReductionHint
 from torch._inductor.virtualized import V
 
 LANES = 32
+# The most that a tensor of Triton may have.
+TRITON_ELEMENTS = 1 << 20
 # A tile of this many elements hides the cost of starting a program, and stays in the L2 cache.
 TILE_ELEMENTS = 4096
 # Rows up to this long are reduced in one tile, so that softmax computes each exp once.

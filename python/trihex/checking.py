@@ -15,7 +15,15 @@ from torch.fx import Node
 
 from trihex.freezing import Frozen
 from trihex.launch import Array
-from trihex.reference import PRODUCTS, Reference, Value, dither, op_name, within_tolerance
+from trihex.reference import (
+    PRODUCTS,
+    Reference,
+    Value,
+    dither,
+    module_path,
+    op_name,
+    within_tolerance,
+)
 from trihex.report import Layer, MismatchWarning, Output, errors_of, judge
 from trihex.tolerance import default_tolerance, layer_scales, magnitudes
 
@@ -23,11 +31,6 @@ from trihex.tolerance import default_tolerance, layer_scales, magnitudes
 RARE = 1e-3
 # The noise of an output with few elements varies widely.
 SNR_MARGIN_DB = 6
-
-
-def module_path(node: Node) -> str:
-    paths = [path for path, _ in node.meta.get("nn_module_stack", {}).values()]
-    return str(paths[-1]) if paths else ""
 
 
 def float_tolerance(expected: torch.Tensor, share: float | None) -> Array:

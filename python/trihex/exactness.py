@@ -34,8 +34,10 @@ def are_real(weights: torch.Tensor) -> bool:
     values = weights.detach().float()
     is_long = ((values * 256).frac().abs() > 0) & ((values.frexp().mantissa * 32).frac() != 0)
     is_short = ~is_long & (values != 0)
-    for axis in range(values.dim()):
-        others = [other for other in range(values.dim()) if other != axis]
+    axes = range(values.dim())
+    slices = [[other for other in axes if other != axis] for axis in axes]
+    # A filter of a convolution's packed weights lies along the middle axis.
+    for others in slices + ([[1]] if values.dim() == 3 else []):
         if (is_short.sum(others) > is_long.sum(others)).any():
             return False
     return bool(is_long.any())

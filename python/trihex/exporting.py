@@ -135,4 +135,5 @@ def export(
                     outputs, layers = compare(*results, frozen, tolerance)
             files = deliver(files, Path(folder))
         memory = (program.arena_bytes, program.peak_live_bytes, len(program.weights))
-        return Report(files, outputs, counts, *memory, firmware.stack_bytes(program), alone, layers)
+        stack = firmware.stack_bytes(program)
+        return Report(files, outputs, counts, *memory, stack, alone, layers, frozen.in_float)

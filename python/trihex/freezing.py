@@ -13,7 +13,8 @@ from trihex import inductor, ties
 from trihex.command import Error
 from trihex.failures import explained
 from trihex.folding import fold_scales
-from trihex.products import weight_axes
+from trihex.integers import compute_in_integers, left_in_float
+from trihex.packing import pack_weights
 from trihex.reference import Reference, dependents, is_quantized
 from trihex.tolerance import nudged
 
@@ -40,6 +41,7 @@ class Frozen:
     expected: dict[str, torch.Tensor]  # the outputs of eager PyTorch
     from_nudged: dict[str, torch.Tensor]  # and for inputs that are an ulp away
     reference: Reference | None  # of a quantized model, whose layers are checked one by one
+    in_float: dict[str, list[str]]  # its ops that compute floats, by module
 
     def arguments(self) -> list[torch.Tensor]:
         return [*self.inputs.values(), *self.weights]
@@ -111,14 +113,8 @@ class Rebuilder:
         value = self.known[node]
         if not isinstance(value, torch.Tensor):
             return value
-        axes = list(range(value.dim()))
-        for user in node.users:
-            if user.target is aten.convolution.default and user.args[1] is node:
-                axes = weight_axes(value.dim(), bool(user.args[6]))
-        self.weights.append(torch.atleast_1d(own_copy(value.permute(axes))))
-        stored = self.argument(f"weight{len(self.weights)}", value)
-        back = [axes.index(axis) for axis in range(len(axes))]
-        return self.graph.call_function(aten.permute.default, (stored, back))
+        self.weights.append(torch.atleast_1d(own_copy(value)))
+        return self.argument(f"weight{len(self.weights)}", value)
 
     def lookup(self, node: Node) -> Any:
         if node not in self.copies:
@@ -157,8 +153,11 @@ def exported(module: torch.nn.Module, args: tuple[Any, ...], kwargs: dict[str, A
 
 def capture(model: Model, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     module = as_module(model)
+    # Inductor turns small products into sums, in which the passes here would not know them.
+    products = {aten.mm.default, aten.addmm.default, aten.bmm.default}
+    rules = {op: rule for op, rule in inductor.decompositions().items() if op not in products}
     with explained("capture", model):
-        program = exported(module, args, kwargs).run_decompositions(inductor.decompositions())
+        program = exported(module, args, kwargs).run_decompositions(rules)
     for output in program.graph_signature.output_specs:
         if output.kind not in (OutputKind.USER_OUTPUT, OutputKind.TOKEN):
             raise Error(
@@ -217,7 +216,10 @@ def freeze(model: Model, example_inputs: Inputs, math: str = "default") -> Froze
     reference = reference_for(program.graph_module, known, inputs)
     fold(program.graph, known)
     if math != "strict":
+        compute_in_integers(program.graph, known)
         fold_scales(program.graph, known)
+    in_float = left_in_float(program.graph, known) if reference else {}
+    pack_weights(program.graph, known)
     rebuilder = Rebuilder(known)
     graph = rebuilder.build(program.graph_module, inputs)
 
@@ -226,4 +228,4 @@ def freeze(model: Model, example_inputs: Inputs, math: str = "default") -> Froze
         raise Error("the model returns no tensor")
     named = {node.name: torch.atleast_1d(tensor) for node, tensor in inputs.items()}
     from_nudged = {} if reference else eager_on_nudged(model, args, kwargs)
-    return Frozen(graph, rebuilder.weights, named, expected, from_nudged, reference)
+    return Frozen(graph, rebuilder.weights, named, expected, from_nudged, reference, in_float)

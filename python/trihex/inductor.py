@@ -18,7 +18,7 @@ from torch._inductor.virtualized import V
 from torch.utils._ordered_set import OrderedSet
 from triton.runtime import _allocation
 
-from trihex import arithmetic, float8, products, views
+from trihex import arithmetic, convolutions, float8, products, views, windows
 from trihex.blocks import Choices
 from trihex.hints import Hints
 from trihex.triton_backend import Driver, activate
@@ -57,9 +57,6 @@ SETTINGS = {
     "triton.split_reductions_as_grid": False,
     "triton.tile_reductions": False,
     "triton.native_matmul": False,
-    # Channels go last, so that lanes go on them.
-    "layout_optimization": True,
-    "force_layout_optimization": True,
     "triton.decompose_sort_ops": True,
     "triton.unique_kernel_names": True,
 }
@@ -69,6 +66,8 @@ DECOMPOSED = [
     aten._scaled_dot_product_flash_attention_for_cpu,
     aten._safe_softmax,
 ]
+
+TEMPLATES = products.LOWERINGS | windows.LOWERINGS
 
 
 class HostOpWarning(UserWarning):
@@ -107,7 +106,7 @@ def compiling(driver: Driver, settings: dict[str, Any]) -> Iterator[None]:
         running(driver),
         config.patch({**SETTINGS, **settings}),
         torch._functorch.config.patch(enable_autograd_cache=False),
-        patch.dict(lowering.user_lowerings, products.LOWERINGS | views.LOWERINGS),
+        patch.dict(lowering.user_lowerings, TEMPLATES | views.LOWERINGS),
         arithmetic.as_in_eager_mode(),
         patch.object(lowering, "to_dtype", float8.convert),
         V.set_choices_handler(Choices()),
@@ -137,7 +136,7 @@ def credit_ops_once(nodes: list[Any]) -> None:
                 for origin in part.origins
                 if origin not in credited
                 and not getattr(origin.target, "is_view", False)
-                and (isinstance(part, ir.TemplateBuffer) or origin.target not in products.LOWERINGS)
+                and (isinstance(part, ir.TemplateBuffer) or origin.target not in TEMPLATES)
             ]
             object.__setattr__(part, "origins", OrderedSet(own))
         credited.update(origin for part in parts for origin in part.origins)
@@ -178,4 +177,5 @@ def compile_graph(
         return code
 
     with compiling(driver, settings):
-        return compile_fx(graph, inputs, compile_inner, decompositions=decompositions())
+        rules = decompositions() | convolutions.DECOMPOSITIONS
+        return compile_fx(graph, inputs, compile_inner, decompositions=rules)

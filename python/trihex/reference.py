@@ -28,6 +28,11 @@ def op_name(node: Node) -> str:
     return str(getattr(getattr(node.target, "overloadpacket", None), "__name__", ""))
 
 
+def module_path(node: Node) -> str:
+    paths = [path for path, _ in node.meta.get("nn_module_stack", {}).values()]
+    return str(paths[-1]) if paths else ""
+
+
 def dtype_of(node: Any) -> torch.dtype:
     return getattr(node.meta.get("val"), "dtype", torch.bool)
 

@@ -118,6 +118,7 @@ class Report:
     stack_bytes: int
     one_thread: list[Counts] = field(default_factory=list)
     layers: list[Layer] = field(default_factory=list)  # of a quantized model
+    in_float: dict[str, list[str]] = field(default_factory=dict)  # its float ops, by module
 
     @property
     def first_wrong_layer(self) -> Layer | None:
@@ -156,6 +157,8 @@ class Report:
             f"bytes: {self.weights_bytes:,} of weights, {self.arena_bytes:,} of arena "
             f"({self.peak_live_bytes:,} live at the peak), {self.stack_bytes:,} of stack"
         )
+        for path, ops in self.in_float.items():
+            lines.append(f"left in float{path and ' in '}{path}: {', '.join(ops)}")
         if self.layers:
             fine = f"each of {len(self.layers)} layers matches eager PyTorch on the same inputs"
             lines.append(str(self.first_wrong_layer or fine))

@@ -1,0 +1,68 @@
+"""A quantized model's values stay integers."""
+
+import torch
+import torch.nn.functional as F
+from models import MobileBlock
+from torch import nn
+
+import trihex
+from trihex.freezing import freeze
+
+ops = torch.ops.quantized_decomposed
+
+
+def export(model, x, folder, **options):
+    return trihex.export(model, x, folder, progress=False, **options)
+
+
+class Mixed(nn.Module):
+    """Pools, a product of two activations, a transposed convolution, and a softmax."""
+
+    def __init__(self):
+        super().__init__()
+        self.first, self.up = nn.Conv2d(8, 16, 3, padding=1), nn.ConvTranspose2d(16, 8, 2, 2)
+        self.head = nn.Linear(8, 8)
+
+    def forward(self, x):
+        y = self.up(F.avg_pool2d(F.silu(self.first(x)), 2)).flatten(2)
+        return self.head(y @ y.mT).softmax(-1)
+
+
+def test_nothing_of_a_mobile_block_is_left_in_float():
+    x = torch.randn(1, 3, 8, 8)
+    with torch.no_grad():
+        assert freeze(trihex.quantize(MobileBlock().eval(), x), x).in_float == {}
+
+
+def test_the_report_names_what_is_left_in_float(tmp_path):
+    x = torch.randn(1, 8, 8, 8)
+    report = export(trihex.quantize(Mixed().eval(), x), x, tmp_path, board="v68")
+    assert report.matches and list(report.in_float) == [""] and "exp" in report.in_float[""]
+    assert "left in float: " in str(report)
+
+
+def test_activations_of_16_bits(tmp_path):
+    layers = nn.Conv2d(8, 16, 3, padding=1), nn.ReLU(), nn.Conv2d(16, 16, 3, padding=1, groups=16)
+    x = torch.randn(1, 8, 6, 6)
+    report = export(trihex.quantize(nn.Sequential(*layers), x, activation_bits=16), x, tmp_path)
+    assert report.matches and not report.in_float and report.outputs[0].snr_db > 80
+
+
+def test_a_function_of_bytes_is_a_table_with_pytorchs_very_results(tmp_path):
+    def activate(q):
+        return (F.gelu(q.float() / 31) * 29).round().clamp(-128, 127).to(torch.int8)
+
+    x = torch.arange(1024).to(torch.int8)
+    report = export(activate, x, tmp_path, board="v66")
+    assert torch.equal(report.outputs[0].value, activate(x)) and report.packets < 500
+
+
+def test_requantizing_saturates_where_fixed_point_would_overflow(tmp_path):
+    def requantize(a, b):
+        a, b = (ops.dequantize_per_tensor(q, 0.37, 3, -128, 127, torch.int8) for q in (a, b))
+        scales = 1.13, 1e-4, 1e-9
+        return [ops.quantize_per_tensor(a - b, s, 9, 0, 255, torch.uint8) for s in scales]
+
+    a, b = torch.cartesian_prod(*[torch.arange(-128, 128, 5).to(torch.int8)] * 2).T
+    report = export(requantize, (a, b), tmp_path)
+    assert all(torch.equal(output.value, output.expected) for output in report.outputs)

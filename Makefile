@@ -15,24 +15,19 @@ TESTS ?= tests
 
 # What the user supplies is not asked of Debian.
 unless_given = $(if $(filter file undefined,$(origin $(1))),$(2))
-PACKAGES := $(call unless_given,LLVM_CONFIG,clang-22 lld-22 llvm-22 llvm-22-dev llvm-22-tools \
-        libmlir-22-dev mlir-22-tools libclang-rt-22-dev clang-format-22 clang-tidy-22) \
-    $(call unless_given,NEWLIB_SOURCE,newlib-source) \
-    gcc libc6-dev libstdc++-12-dev libglib2.0-dev libjansson-dev pkg-config python3 python3-venv \
-    debian-archive-keyring libfdt-dev ninja-build patch xz-utils bzip2 zlib1g-dev \
-    cmake dpkg-dev python3-mpmath python3-numpy qemu-user
+PACKAGE_GROUPS := build test $(call unless_given,LLVM_CONFIG,llvm llvm-test) $(call unless_given,NEWLIB_SOURCE,newlib)
 
 .PHONY: all setup demo test test-boot test-python lint clean
 all:
 
 setup:
-	@toolchain/setup.sh $(PACKAGES)
+	@toolchain/setup.sh $(PACKAGE_GROUPS)
 
 clean:
 	rm -rf $(BUILD)
 
 GOALS := $(filter-out setup clean,$(or $(MAKECMDGOALS),all))
-MISSING := $(if $(filter setup demo test% bench% lint models,$(MAKECMDGOALS)),$(shell toolchain/setup.sh --missing $(PACKAGES)))
+MISSING := $(if $(filter setup demo test% bench% lint models wheel,$(MAKECMDGOALS)),$(shell toolchain/setup.sh --missing $(PACKAGE_GROUPS)))
 
 ifneq ($(MISSING),)
 
@@ -89,6 +84,10 @@ $(BUILD)/obj/%.o: %.c
 	@$(LLVM_BIN)/clang $(HOST_FLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 -include $(HOST_OBJECTS:.o=.d)
+
+ifeq ($(GOALS),demo)
+MAKEFLAGS += --silent -j$(shell nproc)
+endif
 
 demo: all
 	@examples/demo.sh $(BUILD)/bin/trihex $(BUILD)/demo

@@ -3,7 +3,7 @@
 TORCH_VENV := $(CACHE)/torch-$(shell { cat python/requirements.txt; $(PYTHON) -V; } | sha256sum | cut -c-16)
 MODELS_READY := $(TORCH_VENV)/models-$(shell sha256sum <examples/python/requirements.txt | cut -c-16)
 PACKAGE := $(BUILD)/python
-WITH_PACKAGE := PYTHONPATH=$(abspath $(PACKAGE)/site) TRIHEX=$(abspath $(BUILD)/bin/trihex) $(TORCH_VENV)/bin/python
+WITH_PACKAGE := PYTHONPATH=$(abspath $(PACKAGE)/site) TRIHEX= $(TORCH_VENV)/bin/python
 
 $(TORCH_VENV)/ready:
 	@echo "Installing torch and triton in $(@D), once. This takes about 6 GB."
@@ -15,17 +15,30 @@ $(MODELS_READY): $(TORCH_VENV)/ready
 	$(TORCH_VENV)/bin/pip install -q -r python/requirements.txt -r examples/python/requirements.txt
 	@touch $@
 
-.PHONY: wheel test-python models
-wheel: $(TORCH_VENV)/ready
-	@rm -rf $(PACKAGE)/site $(PACKAGE)/*.whl
-	$(TORCH_VENV)/bin/pip wheel -q --no-deps --no-build-isolation -w $(PACKAGE) .
-	$(TORCH_VENV)/bin/pip install -q --no-deps --target $(PACKAGE)/site $(PACKAGE)/*.whl
+.PHONY: wheel test-wheel python-package test-python models
+wheel: all
+	@rm -rf $(BUILD)/wheel
+	$(PYTHON) -m venv $(PACKAGE)/pip
+	$(PACKAGE)/pip/bin/pip wheel -q --no-deps -w $(BUILD)/wheel .
+	@toolchain/package/sources.sh $(BUILD)/wheel/trihex-gpl-sources-$(VERSION).tar '$(QEMU_SOURCE)' \
+	    "$$(pkg-config --variable=libdir glib-2.0)/libglib-2.0.so.0"
+	@ls $(BUILD)/wheel/*.whl
 
-test-python: all wheel
-	$(TORCH_VENV)/bin/mypy --cache-dir $(PACKAGE)/mypy python/trihex examples/python
+test-wheel: wheel $(TORCH_VENV)/ready
+	@tests/wheel/run.sh $(BUILD)/wheel/*.whl $(TORCH_VENV) $(CACHE) $(BUILD)/roots
+
+# A wheel that leaves LLVM where it is takes seconds to make, not a minute.
+python-package: all $(TORCH_VENV)/ready
+	@rm -rf $(PACKAGE)/site
+	$(TORCH_VENV)/bin/pip install -q --no-deps --no-build-isolation --config-settings bundle=no \
+	    --target $(PACKAGE)/site .
+
+test-python: python-package
+	$(TORCH_VENV)/bin/mypy --cache-dir $(PACKAGE)/mypy python/trihex python/trihex_command/__init__.py \
+	    python/wheel_build examples/python
 	$(WITH_PACKAGE) -m pytest -q -o cache_dir=$(PACKAGE)/pytest $(PYTEST_FLAGS)
 
-models: all wheel $(MODELS_READY)
+models: python-package $(MODELS_READY)
 	$(WITH_PACKAGE) examples/python/resnet18.py $(BUILD)/models/int8 --int8
 	$(WITH_PACKAGE) examples/python/resnet18.py $(BUILD)/models
 	$(WITH_PACKAGE) examples/python/minilm.py $(BUILD)/models

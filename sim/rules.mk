@@ -2,18 +2,33 @@
 
 HOST_SOURCES += $(wildcard sim/*.c)
 
-# The cache's key for a build of QEMU with the given patches and source.
-qemu_key = $(shell { cat sim/qemu/build.sh $(sort $(wildcard $(1)/*.patch) \
-    $(shell find sim/qemu/hexagon -type f)); echo '$(2)'; uname -m; } | sha256sum | cut -c-16)
+# Debian's source is fetched first, and make then starts again, since the keys below depend on it.
+$(CACHE)/qemu-source-%/fetched.mk:
+	@toolchain/fetch_qemu.sh $* $(@D)
+
+ifeq ($(QEMU_SOURCE),)
+include $(CACHE)/qemu-source-trixie/fetched.mk
+override QEMU_SOURCE := $(wildcard $(CACHE)/qemu-source-trixie/qemu_*)
+endif
+ifeq ($(QEMU_SYSTEM_SOURCE),)
+include $(if $(filter test-boot qemu-system,$(GOALS)),$(CACHE)/qemu-source-trixie-backports/fetched.mk)
+override QEMU_SYSTEM_SOURCE := $(wildcard $(CACHE)/qemu-source-trixie-backports/qemu_*)
+endif
+
+# The cache's key for a build of QEMU with the given patches and source: its version, then a hash.
+qemu_version = $(shell { cat $(1)/VERSION 2>/dev/null || echo '$(notdir $(1))'; } | grep -Eom1 '[0-9]+(\.[0-9]+){2}')
+qemu_key = $(call qemu_version,$(2))-$(shell { cat $(sort $(wildcard sim/qemu/*.sh $(1)/*.patch) \
+    $(shell find sim/qemu/hexagon -type f)); [ -f '$(2)' ] && cksum <'$(2)' || echo '$(2)'; uname -m; } | \
+    sha256sum | cut -c-16)
 QEMU_USER := $(CACHE)/qemu-user-$(call qemu_key,sim/qemu/patches,$(QEMU_SOURCE))
 QEMU_SYSTEM := $(CACHE)/qemu-system-$(call qemu_key,sim/qemu/system-patches,$(QEMU_SYSTEM_SOURCE))/qemu-system-hexagon
 LIBEXEC := $(BUILD)/libexec/trihex
 
 $(QEMU_USER)/qemu-hexagon:
-	@QEMU_SOURCE='$(QEMU_SOURCE)' PYTHON='$(PYTHON)' sim/qemu/build.sh user $(@D)
+	@PYTHON='$(PYTHON)' sim/qemu/build.sh user '$(QEMU_SOURCE)' $(LLVM_BIN) $(@D)
 
 $(QEMU_SYSTEM):
-	@QEMU_SOURCE='$(QEMU_SYSTEM_SOURCE)' PYTHON='$(PYTHON)' sim/qemu/build.sh system $(@D)
+	@PYTHON='$(PYTHON)' sim/qemu/build.sh system '$(QEMU_SYSTEM_SOURCE)' $(LLVM_BIN) $(@D)
 
 .PHONY: qemu-system
 qemu-system: $(QEMU_SYSTEM)

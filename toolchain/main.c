@@ -1,6 +1,7 @@
 #include "toolchain/commands.h"
 #include "toolchain/crash.h"
 #include "toolchain/files.h"
+#include "toolchain/paths.h"
 
 #include <errno.h>
 #include <llvm-c/Core.h>
@@ -27,6 +28,7 @@ static void print_help(FILE *out)
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
     fputs("\n`trihex COMMAND --help` lists a command's options; `trihex --version` the version.\n"
+          "`trihex --print-prefix` names the folder with its headers, libraries and examples.\n"
           "Status: 0 success; 1 bad input, a failed check or a kernel fault; 2 bad usage;\n"
           "3 a fault of trihex itself.\n",
           out);
@@ -39,6 +41,12 @@ static void print_version(void)
     unsigned patch = 0;
     LLVMGetVersion(&major, &minor, &patch);
     printf("trihex %s (LLVM %u.%u.%u)\n", TRIHEX_VERSION, major, minor, patch);
+}
+
+static void print_prefix(void)
+{
+    g_autofree char *prefix = tree_path("%s", "");
+    puts(prefix);
 }
 
 static int dispatch(int argc, char **argv)
@@ -54,6 +62,8 @@ static int dispatch(int argc, char **argv)
         print_help(stdout);
     else if (g_str_equal(argv[0], "--version"))
         print_version();
+    else if (g_str_equal(argv[0], "--print-prefix"))
+        print_prefix();
     else
         return usage_error(NULL, "unknown command '%s'", argv[0]);
     return STATUS_OK;

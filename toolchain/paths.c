@@ -1,5 +1,7 @@
 #include "toolchain/paths.h"
 
+#include <stdbool.h>
+
 char *tree_path(const char *format, ...)
 {
     va_list arguments;
@@ -14,5 +16,7 @@ char *tree_path(const char *format, ...)
 
 char *llvm_tool_path(const char *name)
 {
-    return g_build_filename(LLVM_BIN, name, NULL);
+    g_autofree char *bundled = tree_path("libexec/trihex/llvm/bin");
+    bool is_bundled = g_file_test(bundled, G_FILE_TEST_IS_DIR);
+    return g_build_filename(is_bundled ? bundled : LLVM_BIN, name, NULL);
 }

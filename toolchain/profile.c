@@ -78,8 +78,16 @@ static char *disassemble(const char *program, int arch, const struct stretch *st
         g_strdup_printf("--mattr=+hvxv%d,+hvx-length128b,+hvx-qfloat", arch);
     g_autofree char *start = g_strdup_printf("--start-address=%" PRIu32, stretch->first->address);
     g_autofree char *stop = g_strdup_printf("--stop-address=%" PRIu32, last->address + last->bytes);
-    const char *argv[] = {
-        tool, "--line-numbers", "--no-show-raw-insn", cpu, features, start, stop, program, NULL};
+    const char *argv[] = {tool,
+                          "--line-numbers",
+                          "--no-show-raw-insn",
+                          "--no-debuginfod",
+                          cpu,
+                          features,
+                          start,
+                          stop,
+                          program,
+                          NULL};
     char *text = NULL;
     int ending = 0;
     if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &text,

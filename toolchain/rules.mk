@@ -44,7 +44,7 @@ $(BUILD)/share/trihex/start/%: boards/start/%
 $(BUILD)/share/trihex/start/linux.h: sim/guest/linux.h
 	@install -D -m 644 $< $@
 
-$(BUILD)/share/trihex/LICENSE: LICENSE
+$(BUILD)/share/trihex/LICENSE $(BUILD)/share/trihex/NOTICE: $(BUILD)/share/trihex/%: %
 	@install -D -m 644 $< $@
 
 $(BUILD)/obj/guest/boards/start/selftest.o: boards/start/selftest.h
@@ -53,7 +53,7 @@ $(BUILD)/lib/trihex/selftest.o: $(BUILD)/obj/guest/boards/start/selftest.o
 	@install -D -m 644 $< $@
 
 all: $(addprefix $(BUILD)/lib/trihex/,sysroot/sources.txt selftest.o) \
-    $(addprefix $(BUILD)/share/trihex/,$(START_FILES:boards/%=%) start/linux.h LICENSE)
+    $(addprefix $(BUILD)/share/trihex/,$(START_FILES:boards/%=%) start/linux.h LICENSE NOTICE)
 
 $(BUILD)/lib/cmake/trihex/%: toolchain/package/%
 	@install -D -m 644 $< $@
@@ -64,9 +64,14 @@ $(BUILD)/lib/cmake/trihex/trihexConfigVersion.cmake: toolchain/package/trihexCon
 
 all: $(addprefix $(BUILD)/lib/cmake/trihex/,trihexConfig.cmake trihexConfigVersion.cmake)
 
-.PHONY: install dist
+.PHONY: install install-bundled dist
 install: all
 	@toolchain/package/install.sh $(BUILD) '$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))'
 
+# The tree that goes into the wheel.
+install-bundled: install
+	@toolchain/package/bundle.sh '$(PREFIX)' $(LLVM_BIN) $(LLVM_LIB)
+
 dist: all
 	@toolchain/package/deb.sh $(BUILD) $(VERSION) $(BUILD)
+	@toolchain/package/sources.sh $(BUILD)/trihex-gpl-sources-$(VERSION).tar '$(QEMU_SOURCE)'

@@ -1,4 +1,4 @@
-# Checks a folder of cases on each push, in four shards. It expects the package from `make dist` in
+# Checks a folder of cases on each push, in four shards. It expects the wheel from `make wheel` in
 # tools/, and the cases in cases/.
 name: kernels
 on: [push, pull_request]
@@ -6,14 +6,16 @@ on: [push, pull_request]
 jobs:
   check:
     runs-on: ubuntu-latest
-    container: debian:12
     strategy:
       fail-fast: false
       matrix:
         shard: [1, 2, 3, 4]
     steps:
       - uses: actions/checkout@v4
-      - run: apt-get update && apt-get install -y --no-install-recommends ./tools/trihex_*.deb
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - run: pip install --no-deps tools/trihex-*.whl
       - run: trihex check cases --board v73 --shard ${{ matrix.shard }}/4 --junit results.xml
       - uses: actions/upload-artifact@v4
         if: always()

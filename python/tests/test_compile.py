@@ -178,6 +178,6 @@ def test_global_state_is_left_as_found(tmp_path):
 
 def test_needs_no_import_and_says_when_the_command_is_missing(tmp_path):
     script = "import torch; torch.compile(torch.sin, backend='trihex')(torch.ones(3))"
-    environment = {**os.environ, "TRIHEX": "", "PATH": str(tmp_path)}
+    environment = {**os.environ, "TRIHEX": str(tmp_path / "absent")}
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
-    assert b"the `trihex` command was not found" in done.stderr
+    assert b"absent', which is not a program" in done.stderr

@@ -15,6 +15,7 @@ from trihex.command import Target
 
 FILES = ("kernel.o", "kernel.h")
 CHECKSUM = "checksum"
+TREE_FILES = ("lib/trihex/**/*", "libexec/trihex/llvm/bin/*", "share/trihex/boards/*")
 
 
 def stamp(path: Path) -> tuple[int, ...]:
@@ -45,7 +46,7 @@ def toolchain_files() -> list[Path]:
     return [
         executable,
         *llvm_files(executable, stamp(executable), os.environ.get("LD_LIBRARY_PATH", "")),
-        *sorted([*prefix.glob("lib/trihex/**/*"), *prefix.glob("share/trihex/boards/*")]),
+        *sorted(file for pattern in TREE_FILES for file in prefix.glob(pattern)),
     ]
 
 

@@ -8,7 +8,10 @@ import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+
+import trihex_command
 
 StrPath = str | os.PathLike[str]
 
@@ -51,15 +54,29 @@ class Target:
 
 
 def executable() -> Path:
+    """The command that TRIHEX names, or else the one that was installed with this package."""
     chosen = os.environ.get("TRIHEX")
-    if found := shutil.which(chosen or "trihex"):
-        return Path(found).resolve()
+    if found := shutil.which(chosen or trihex_command.PROGRAM):
+        return behind_launcher(Path(found).resolve())
     if chosen:
         raise Error(f"TRIHEX is set to {chosen!r}, which is not a program")
     raise Error(
-        "the `trihex` command was not found. This package only drives it: run `make` in a "
-        "checkout of trihex, then put its build/bin on PATH or set TRIHEX to build/bin/trihex"
+        f"the `trihex` command was not found at {trihex_command.PROGRAM}. Install this package "
+        "with pip, or run `make` in a checkout and set TRIHEX to its build/bin/trihex"
     )
+
+
+@cache
+def behind_launcher(path: Path) -> Path:
+    """What pip puts on PATH is a script, away from the files that the command uses."""
+    with path.open("rb") as file:
+        if file.read(2) != b"#!":
+            return path
+    asked = subprocess.run([path, "--print-prefix"], capture_output=True, check=False)
+    program = Path(os.fsdecode(asked.stdout.removesuffix(b"\n")), "bin", "trihex")
+    if asked.returncode != 0 or not program.is_file():
+        raise Error(f"{path} is not the `trihex` command")
+    return program
 
 
 def run(

@@ -1,87 +1,59 @@
 #!/bin/sh
 # Builds QEMU with this folder's changes, unless DESTINATION exists.
 #
-#     build.sh user|system DESTINATION
+#     build.sh user|system SOURCE LLVM_BIN DESTINATION
 #
-# QEMU_SOURCE names a source folder or tarball to use in place of Debian's; meson must then be
-# installed. DEBIAN_MIRROR overrides the mirror that apt is set up with.
+# SOURCE is a folder or a tarball. If Debian's meson is unpacked beside it, in meson/, that is used.
 #
 # SPDX-License-Identifier: GPL-2.0-or-later
 set -eu
 
 here=$(cd "$(dirname "$0")" && pwd)
 mode=$1
-mkdir -p "$(dirname "$2")"
-destination=$(cd "$(dirname "$2")" && pwd)/$(basename "$2")
+source=$(realpath -e "$2")
+llvm=$3
+mkdir -p "$(dirname "$4")"
+destination=$(realpath "$4")
 
 case $mode in
 user)
-    suite=trixie program=qemu-hexagon patches=$here/patches
+    program=qemu-hexagon patches=$here/patches
     options="--target-list=hexagon-linux-user --enable-plugins"
     ;;
 system)
-    suite=trixie-backports program=qemu-system-hexagon patches=$here/system-patches
+    program=qemu-system-hexagon patches=$here/system-patches
     options="--target-list=hexagon-softmmu --enable-fdt=system"
     ;;
 esac
 
-private_apt() {
-    apt-get -qq -o Dir::Etc::SourceList="$work/sources.list" -o Dir::Etc::SourceParts=/dev/null \
-        -o Dir::State::Lists="$work/lists" -o Dir::State::status=/dev/null \
-        -o Dir::Cache="$work/cache" -o APT::Sandbox::User="$(id -un)" "$@"
-}
-
-debian_mirror() {
-    # shellcheck disable=SC2016
-    apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | head -n 1 | grep .
-}
-
-# Uses apt's signature checks, but none of the system's sources, lists or packages.
-fetch_from_debian() {
-    if ! mirror=${DEBIAN_MIRROR:-$(debian_mirror)}; then
-        echo "apt knows no Debian mirror: run apt-get update, or set DEBIAN_MIRROR or QEMU_SOURCE"
-        return 1
-    fi
-    key='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
-    printf '%s\n' "deb $key $mirror trixie main" "deb-src $key $mirror $suite main" >sources.list
-    mkdir -p lists/partial cache/archives/partial
-    private_apt update
-    private_apt source --download-only qemu
-    private_apt download meson
-    dpkg-deb -x meson_*.deb meson
-    export PYTHONPATH="$work/meson/usr/lib/python3/dist-packages"
-    QEMU_SOURCE=$(echo qemu_*.orig.tar.*)
-}
-
 prepare_source() {
-    if [ -d "$QEMU_SOURCE" ]; then
-        cp -R "$QEMU_SOURCE/." source
+    if [ -d "$source" ]; then
+        cp -R "$source/." source
     else
         mkdir source
-        tar -xf "$QEMU_SOURCE" -C source --strip-components=1
+        tar -xf "$source" -C source --strip-components=1
     fi
     # Debian strips the firmware and the Python wheels, which only QEMU's own tests need.
     sed -i -e '/^pycotap/d' -e '/^\[tooling\]/,/^$/{/=/d}' source/pythondeps.toml
     sed -i -e "/subdir('pc-bios')/d" -e "/subdir('tests')/d" source/meson.build
     cp -R "$here/hexagon" source/target/
-    for patch in "$patches"/*.patch; do
-        patch -d source -p1 <"$patch"
-    done
+    "$here/apply_patches.sh" source "$patches"/*.patch
 }
 
 build() {
     cd "$work"
-    [ -n "${QEMU_SOURCE:-}" ] || fetch_from_debian
     prepare_source
     mkdir build result
     cd build
     unset CFLAGS LDFLAGS MAKEFLAGS
+    export PYTHONPATH="${source%/*}/meson/usr/lib/python3/dist-packages${PYTHONPATH:+:$PYTHONPATH}"
     # shellcheck disable=SC2086
     ../source/configure --python="${PYTHON:-/usr/bin/python3}" $options \
         --without-default-features --disable-download --disable-docs --disable-tools \
         --disable-werror --disable-debug-info --disable-install-blobs \
         --disable-hexagon-idef-parser --disable-qom-cast-debug
     ninja -j "$(nproc)" "$program"
+    [ "$mode" = system ] || "$here/check_fixes.sh" "./$program" "$llvm"
     strip -o "../result/$program" "$program"
     find ../source/include -name qemu-plugin.h -exec cp {} ../result \;
     cp ../source/LICENSE ../source/VERSION ../result
@@ -93,7 +65,6 @@ flock 9
 [ ! -d "$destination" ] || exit 0
 
 echo "Building $program, once; this takes a few minutes. Log: $destination.log"
-[ -z "${QEMU_SOURCE:-}" ] || QEMU_SOURCE=$(realpath "$QEMU_SOURCE")
 work=$(mktemp -d "$destination.XXXXXX")
 trap 'rm -rf "$work"; [ -d "$destination" ] || tail -n 30 "$destination.log" >&2' EXIT
 trap 'exit 1' HUP INT TERM

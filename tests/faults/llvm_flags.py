@@ -14,7 +14,8 @@ def commands(flags_text):
     flags = Path(f"{scratch}.flags")
     flags.write_text(flags_text)
     command = ["make", "-nC", root, f"BUILD={scratch}", f"CACHE={scratch}"]
-    command += [f"LLVM_FLAGS={flags}", f"LLVM_CONFIG={llvm_config}", "NEWLIB_SOURCE=newlib"]
+    command += [f"LLVM_FLAGS={flags}", f"LLVM_CONFIG={llvm_config}"]
+    command += ["NEWLIB_SOURCE=newlib", "QEMU_SOURCE=qemu"]
     return subprocess.check_output(command, text=True).replace("\\\n", " ").splitlines()
 
 

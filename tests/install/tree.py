@@ -14,7 +14,7 @@ os.environ["PATH"] = f"{tree}/bin:{os.environ['PATH']}"
 
 for path in tree.rglob("*"):
     assert not path.is_symlink() and path.stat().st_mode & 0o004, path
-for licence in "LICENSE", "qemu/COPYING", "qemu/patches/1-qfloat.patch":
+for licence in "LICENSE", "NOTICE", "qemu/COPYING", "qemu/patches/1-qfloat.patch":
     assert (tree / "share/trihex" / licence).is_file()
 for program in "bin/trihex", "libexec/trihex/qemu-hexagon", "libexec/trihex/packets.so":
     libraries = tool("ldd", tree / program)

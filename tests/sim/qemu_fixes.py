@@ -1,35 +1,45 @@
-# What QEMU 10.0 gets wrong without our patches.
-# RUN: %python %s %t
-from support import program, trihex
+# What QEMU 10.0 gets wrong without our patches, and how the build copes with a release that has one.
+# RUN: %python %s %t %build
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
-SIGBUS, SIGSEGV = 128 + 7, 128 + 11
+from support import ROOT, program, tool, trihex
 
-for name, jump in ("direct", "jump:nt exit_with"), ("register", "jumpr:nt r2"):
-    even = f"r0 = #9\nr1 = #0xfe\nr2 = ##exit_with\n{{ p0 = r1\nif (p0.new) {jump} }}"
-    trihex("sim", program(name, even))
-    trihex("sim", program(name, even.replace("0xfe", "0x01")), status=9)
+SIGSEGV = 128 + 11
+LLVM_BIN = Path(shutil.which("llvm-mc")).parent
 
-# { r1 = memw(r29+#0); r2 = r3 }, with the load encoded first.
-trihex("sim", program("slots", ".word 0x919d4001, 0x7063c002"))
-
-for access in (
-    "r0 = memw(r1)",
-    "r0 = memh(r1)",
-    "r1:0 = memd(r1)",
-    "memw(r1) = r0",
-    "r0 = memw(r1++#4)",
-):
-    trihex("sim", program("misaligned", f"r1 = add(r29, #-63)\n{access}"), status=SIGBUS)
+check = ROOT / "sim/qemu/check_fixes.sh"
+tool(check, Path(sys.argv[2], "libexec/trihex/qemu-hexagon"), LLVM_BIN)
+# Each program has a status that one of these two does not give.
+faults = "".join(
+    subprocess.run([check, qemu, LLVM_BIN], capture_output=True, text=True).stdout
+    for qemu in ("true", "false")
+)
+fixes = [path.stem.split("-fix-")[1] for path in ROOT.glob("sim/qemu/patches/*-fix-*.patch")]
+assert fixes and all(f'lacks the fix "{fix}"' in faults for fix in fixes), faults
+assert subprocess.run([check, "true", LLVM_BIN], capture_output=True).returncode == 1
 
 EMPTY_STORE = "v0 = #0\nq0 = vcmp.gt(v0.w, v0.w)\nif (q0) vmem(r1) = v0"
 trihex("sim", program("mapped", "r1 = add(r29, #-512)\n" + EMPTY_STORE))
 trihex("sim", program("unmapped", "r1 = ##0x10000000\n" + EMPTY_STORE), status=SIGSEGV)
 
-# The load sees the store beside it, though the packet before cancelled its own stores.
-ORDERED = """{ r29 = add(r29, #-16); r1:0 = combine(#0, #7) }
-    memd(r29+#0) = r1:0
-    { r1:0 = combine(#0, #42); p0 = cmp.eq(r0, #0) }
-    { if (p0) memw(r29+#8) = r0; if (p0) memw(r29+#12) = r0 }
-    { memd(r29+#0) = r1:0; r1:0 = memd(r29+#0) } :mem_noshuf
-    jump exit_with"""
-trihex("sim", program("ordered", ORDERED), status=42)
+
+def patched(patch_name, first):
+    """Two files after a patch that changes each from "old" to "new", or None if it failed."""
+    files = {Path("first"): first, Path("second"): "old"}
+    for file, text in files.items():
+        file.write_text(f"{text}\n")
+    hunks = (f"--- a/{file}\n+++ b/{file}\n@@ -1 +1 @@\n-old\n+new\n" for file in files)
+    Path(patch_name).write_text("".join(hunks))
+    command = [ROOT / "sim/qemu/apply_patches.sh", ".", patch_name]
+    if subprocess.run(command, capture_output=True).returncode != 0:
+        return None
+    return [file.read_text().strip() for file in files]
+
+
+assert patched("1-fix-a.patch", "old") == ["new", "new"]
+assert patched("1-fix-a.patch", "new") == ["new", "old"]
+assert patched("1-fix-a.patch", "mended otherwise") == ["mended otherwise", "old"]
+assert patched("1-feature.patch", "mended otherwise") is None

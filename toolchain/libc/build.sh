@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds the sysroot from newlib's source, unless DESTINATION exists:
+# Builds the sysroot from the source of newlib 3.3 or 4.5, unless DESTINATION exists:
 #
 #     include/
 #     lib/libc.a       the part of the C library that needs no heap
@@ -48,7 +48,8 @@ cp "$here/newlib.h" ../result/include
 compile() {
     xargs -n 16 -P "$(nproc)" "$llvm/clang" --target=hexagon-unknown-none-elf -std=gnu11 -O2 -G0 \
         -fPIC -fvisibility=hidden -fno-builtin -ffunction-sections -fdata-sections -fno-ident -w \
-        -nostdlibinc -isystem ../result/include -idirafter $libc/include -D_COMPILING_NEWLIB -c "$@"
+        -nostdlibinc -isystem ../result/include -idirafter $libc/include \
+        -D_COMPILING_NEWLIB -D_LIBC -c "$@"
 }
 
 compile_libc() {
@@ -87,6 +88,8 @@ sources() {
     sources stdio fclose feof ferror fflush fgetc fgets fileno findfp fiprintf fprintf fputc fputs fread \
         fvwrite fwalk fwrite getc getchar makebuf perror printf putc putchar puts refill rget \
         snprintf sprintf stdio vfprintf vprintf vsnprintf vsprintf wbuf wsetup
+    # In newlib 3, these are part of vfprintf.c.
+    [ ! -e $libc/stdio/sprint_r.c ] || sources stdio sprint_r ssprint_r ssputs_r
     sources stdlib __atexit __call_atexit abs assert atexit atoi atol div exit labs llabs \
         mbtowc_r rand strtol strtoll strtoll_r strtoul strtoull strtoull_r wctomb_r
     sources string memchr memcmp memcpy memmove memset stpcpy strcat strchr strcmp strcpy strcspn \

@@ -22,8 +22,10 @@ strip --strip-unneeded $programs
 cat >root/usr/share/doc/trihex/copyright <<END
 trihex is under the Apache License 2.0: /usr/share/trihex/LICENSE.
 /usr/libexec/trihex is QEMU with trihex's changes, under the GNU GPL, version 2. Its licence, its
-version, the changes and the script that builds it are in /usr/share/trihex/qemu.
+version, the changes and the script that builds it are in /usr/share/trihex/qemu. Its whole source
+is in trihex-gpl-sources-$version.tar, which was made with this package.
 /usr/lib/trihex holds newlib, under the licences in /usr/lib/trihex/sysroot/COPYING.NEWLIB.
+See also /usr/share/trihex/NOTICE.
 END
 
 # dpkg-shlibdeps wants to be in a source package. It cannot tell libLLVM's package, since it finds

@@ -26,8 +26,9 @@ ALLOWED = {
     "hvx/optimize": [*BASE, "hvx"],
     "hvx/legalize": [*BASE, "hvx"],
     "hvx/select": [*BASE, "hvx"],
-    "llvm": BASE,
-    "llvm/pipeliner": BASE,
+    "llvm/qfloat": ["target"],
+    "llvm": [*BASE, "llvm/qfloat"],
+    "llvm/pipeliner": [*BASE, "llvm/qfloat"],
 }
 
 

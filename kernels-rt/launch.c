@@ -4,6 +4,14 @@
 #include <stdbool.h>
 #include <trihex/launch.h>
 
+#if __HEXAGON_ARCH__ >= 81
+#define CORES "from v81 on"
+#elif __HEXAGON_ARCH__ >= 79
+#define CORES "from v79 on"
+#else
+#define CORES "from v68 to v75"
+#endif
+
 /* The compiler provides these. */
 extern const bool trihex_needs_scratch;
 extern const int32_t trihex_parts;   /* of a program; 0 if it cannot be divided */
@@ -76,7 +84,7 @@ __attribute__((noinline)) static int32_t trihex_rows(const void *args, struct tr
     if (count == 0)
         return launch->size == PARTS_QUERY ? -trihex_parts : TRIHEX_OK;
     if (trihex_is_wrong_core())
-        return refuse(launch, TRIHEX_WRONG_CORE, "this float code needs a core from v68 to v75");
+        return refuse(launch, TRIHEX_WRONG_CORE, "this float code needs a core " CORES);
     uint32_t top = trihex_frames_top;
     if (scratch_faults(launch, trihex_needs_scratch || top))
         return refuse(launch, TRIHEX_BAD_LAUNCH, "scratch is missing or not 128-byte aligned");

@@ -2,10 +2,11 @@
 #   runtime.bc    vector routines, which the compiler inlines
 #   libtrihex.a   everything that is called: tile routines, builtins, and newlib's libm
 
-ARCHITECTURES := 66 68 69 73 75
+ARCHITECTURES := 66 68 69 73 75 79 81
 
-# v69 and v75 add no instruction that the runtime uses, and scalar code gains nothing after v68.
-vector_build = $(patsubst 69,68,$(patsubst 75,73,$(1)))
+# v69, v75 and v81 add no instruction that the runtime uses, and scalar code gains nothing after v68.
+vector_build = $(patsubst 69,68,$(patsubst 75,73,$(patsubst 81,79,$(1))))
+is_extended = $(filter 79 81,$(1))
 scalar_build = $(if $(filter 66,$(1)),66,68)
 
 RT_FLAGS := --target=hexagon-unknown-none-elf -std=c17 -O2 -G0 -fPIC -fvisibility=hidden \
@@ -17,8 +18,28 @@ rt_vector_flags = $(RT_FLAGS) $(call arch_flags,$(1)) $(RT_VECTOR_FLAGS) $(if $(
 
 RT_SCALAR_SOURCES := $(wildcard kernels-rt/builtins/*.c kernels-rt/scalar/*.c)
 RT_TILE_SOURCES := $(wildcard kernels-rt/tile/*.[cS])
-rt_inline_sources = $(wildcard kernels-rt/inline/*.c kernels-rt/math/$(if $(filter 66,$(1)),rounding,*).c)
+RT_LEGACY_SOURCES := $(addprefix kernels-rt/inline/,exact.c exact_finite.c fixups.c)
+rt_inline_sources = $(filter-out $(if $(call is_extended,$(1)),$(RT_LEGACY_SOURCES),%/exact_extended.c), \
+    $(wildcard kernels-rt/inline/*.c kernels-rt/math/$(if $(filter 66,$(1)),rounding,*).c))
 rt_outputs = $(patsubst kernels-rt/%,$(BUILD)/obj/rt/v$(1)/%.$(2),$(basename $(3)))
+# The test for the wrong core is the one routine in which v81 differs.
+rt_bitcode = $(patsubst %/v79/inline/core.bc,%/v$(1)/inline/core.bc, \
+    $(call rt_outputs,$(call vector_build,$(1)),bc,$(call rt_inline_sources,$(1))))
+
+# Tile routines for extended qfloat get the same conversions and the same check as kernels.
+COMPILE_ROUTINES := $(BUILD)/obj/toolchain/runtime/compile_routines
+$(COMPILE_ROUTINES): $(patsubst %.c,$(BUILD)/obj/%.o,toolchain/runtime/compile_routines.c \
+    $(wildcard lowering/llvm/qfloat/*.c) lowering/target/machine.c lowering/target/target.c)
+	@echo "LINK $@"
+	@$(LLVM_BIN)/clang -fuse-ld=lld $(CFLAGS) $^ -L$(LLVM_LIB) -Wl,-rpath,$(LLVM_LIB) -lLLVM \
+	    $(shell pkg-config --libs glib-2.0) $(LDFLAGS) -o $@
+
+$(call rt_outputs,79,o,$(filter %.c,$(RT_TILE_SOURCES))): %.o: %.bc $(COMPILE_ROUTINES)
+	@ASAN_OPTIONS=detect_leaks=0 $(COMPILE_ROUTINES) $< $@ $(LLVM_BIN)/clang $(filter-out -MMD -MP,$(call rt_vector_flags,79))
+
+$(call rt_outputs,79,o,$(filter %.S,$(RT_TILE_SOURCES))): $(BUILD)/obj/rt/v79/%.o: kernels-rt/%.S $(COMPILE_ROUTINES)
+	@mkdir -p $(@D)
+	@ASAN_OPTIONS=detect_leaks=0 $(COMPILE_ROUTINES) $< $@ $(LLVM_BIN)/clang $(call rt_vector_flags,79)
 
 define RT_RULES
 $(call rt_outputs,$(1),o,$(RT_SCALAR_SOURCES)): $(BUILD)/obj/rt/v$(1)/%.o: kernels-rt/%.c kernels-rt/rules.mk $(LLVM_FLAGS) | $(SYSROOT)/lib/libm.a
@@ -41,7 +62,7 @@ $(BUILD)/obj/rt/v$(1)/%.bc: kernels-rt/%.c kernels-rt/rules.mk $(LLVM_FLAGS)
 	@echo "CC $$< (v$(1))"
 	@$(LLVM_BIN)/clang $(call rt_vector_flags,$(1)) -emit-llvm -c $$< -o $$@
 
-$(BUILD)/lib/trihex/v$(1)/runtime.bc: $(call rt_outputs,$(call vector_build,$(1)),bc,$(call rt_inline_sources,$(1)))
+$(BUILD)/lib/trihex/v$(1)/runtime.bc: $(call rt_bitcode,$(1))
 	@mkdir -p $$(@D)
 	@$(LLVM_BIN)/llvm-link $$^ -o $$@
 
@@ -55,7 +76,7 @@ all: $(BUILD)/lib/trihex/v$(1)/runtime.bc $(BUILD)/lib/trihex/v$(1)/libtrihex.a
 endef
 $(foreach architecture,$(ARCHITECTURES),$(eval $(call RT_RULES,$(architecture))))
 
--include $(wildcard $(BUILD)/obj/rt/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/rt/*/*/*.d $(COMPILE_ROUTINES).d)
 
 .PHONY: math-tables accuracy
 math-tables:

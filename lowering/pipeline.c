@@ -103,6 +103,7 @@ const struct pass passes[] = {
     LLVM("fold-intrinsics",     "folds HVX no-ops", .on_llvm = simplify_intrinsics,
          .is_optional = true),
     LLVM("hoist",               "rotates loops, and LICM", .upstream = hoisting, .is_optional = true),
+    LLVM("qfloat-moves",        "converts what a move would ruin", .run = convert_moved_qfloats),
     LLVM("pipeline",            "modulo-schedules inner loops", .run = pipeline_loops,
          .is_optional = true),
     LLVM("tidy",                "removes what that left dead", .upstream = tidying,

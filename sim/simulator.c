@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 /* Well above any that the program opens, so that it gets the numbers it would without us. */
-enum { COUNTS_DESCRIPTOR = 200, NEWEST_QEMU_CPU = 73 };
+enum { COUNTS_DESCRIPTOR = 200 };
 
 struct child_setup {
     pid_t parent;
@@ -35,7 +35,8 @@ static GStrv command_line(const struct simulator *simulator, const struct progra
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add(words, simulator->qemu);
     if (simulator->arch) {
-        g_autofree char *cpu = g_strdup_printf("v%d", MIN(simulator->arch, NEWEST_QEMU_CPU));
+        g_autofree char *cpu = g_strdup_printf(
+            "v%d%s", simulator->arch, simulator->allows_ruined_qfloat ? ",check-qfloat=off" : "");
         g_strv_builder_add_many(words, "-cpu", cpu, NULL);
     }
     if (simulator->plugin) {

@@ -15,7 +15,8 @@ struct simulator {
     int arch;              /* refuses later HVX instructions; 0 leaves the choice to QEMU */
     uint64_t packet_limit; /* for each thread; 0 is none */
     const struct timing *timing;
-    bool is_cold; /* models L2, which starts empty */
+    bool allows_ruined_qfloat; /* runs on when a qfloat has lost its hidden bits */
+    bool is_cold;              /* models L2, which starts empty */
 };
 
 struct program {

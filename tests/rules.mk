@@ -17,7 +17,7 @@ object-hashes: all
 
 test-differential: all
 	@$(PYTHON) -B tests/differential/run.py --trihex $(BUILD)/bin/trihex -j $(shell nproc) \
-	    --out $(BUILD)/differential $(FAMILIES:%=--family=%) $(SEEDS)
+	    --out $(BUILD)/differential $(FAMILIES:%=--family=%) $(BOARDS:%=--board=%) $(SEEDS)
 
 # The memory limit is left to `make test`, since a sanitizer's own memory would count.
 test-sanitized:

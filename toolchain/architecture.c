@@ -53,8 +53,7 @@ static int bitcode_arch(GBytes *file)
     return arch;
 }
 
-/* 0 for a file that is not Hexagon code. */
-static int code_arch(GBytes *file)
+int code_arch(GBytes *file)
 {
     const char *magic = g_bytes_get_region(file, strlen(BITCODE_MAGIC), 0, 1);
     if (magic && memcmp(magic, BITCODE_MAGIC, strlen(BITCODE_MAGIC)) == 0)

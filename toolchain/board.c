@@ -11,7 +11,7 @@
 
 #define SUFFIX ".json"
 
-enum { FILE_LIMIT = 1 << 20, LARGEST_MEASURE = 100000, FIRST_EXTENDED_QFLOAT = 79 };
+enum { FILE_LIMIT = 1 << 20, LARGEST_MEASURE = 100000 };
 
 static const struct number {
     const char *key;
@@ -80,17 +80,13 @@ static int arch_number(const char *name)
     return (int)arch;
 }
 
-static bool check_arch(int arch, enum status status, const char *place, GError **error)
+static bool check_arch(int arch, const char *place, GError **error)
 {
     if (features_of(arch))
         return true;
-    if (arch >= FIRST_EXTENDED_QFLOAT)
-        return set_error(error, status, place,
-                         "v%d is not supported: v79 and later compute in an extended qfloat that "
-                         "trihex cannot simulate yet, so it could not check the code",
-                         arch);
-    return set_error(error, status, place,
-                     "the architecture must be \"v66\", \"v68\", \"v69\", \"v73\" or \"v75\"");
+    return set_error(
+        error, STATUS_FAILED, place,
+        "the architecture must be \"v66\", \"v68\", \"v69\", \"v73\", \"v75\", \"v79\" or \"v81\"");
 }
 
 /* JSON has no hexadecimal, so a number may be a string such as "0xd8400000". */
@@ -183,8 +179,7 @@ static bool read_board(struct board *board, json_t *root, const char *path, GErr
     complete_timing(board, root);
     board->has_hvx = board->hvx_contexts != 0;
     board->arch = arch_number(json_string_value(json_object_get(root, "arch")));
-    return check_arch(board->arch, STATUS_FAILED, path, error) &&
-           check_range(&board->ram, "RAM", path, error) &&
+    return check_arch(board->arch, path, error) && check_range(&board->ram, "RAM", path, error) &&
            check_range(&board->buffer, "the buffer", path, error) &&
            check_range(&board->vtcm, "VTCM", path, error);
 }
@@ -214,8 +209,6 @@ bool board_load(struct board *board, const char *name, GError **error)
         return load_file(board, own, error);
     if (strpbrk(name, "/.") || g_file_test(name, G_FILE_TEST_EXISTS))
         return load_file(board, name, error);
-    if (arch_number(lower) >= FIRST_EXTENDED_QFLOAT)
-        return check_arch(arch_number(lower), STATUS_USAGE, NULL, error);
     g_auto(GStrv) names = board_names();
     g_autofree char *list = g_strjoinv(", ", names);
     return set_error(error, STATUS_USAGE, NULL,

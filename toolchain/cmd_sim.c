@@ -17,16 +17,19 @@ static const char help[] =
     "  --counts FILE      write the packet counts, in all and by function, as JSON\n"
     "  --cold             also estimate the cycles from an empty L2\n"
     "  --profile          show on standard error where the packets go\n"
-    "  --board NAME|FILE  refuse code that the board cannot run (default v75)\n"
+    "  --board NAME|FILE  run as that board, and refuse code that it cannot run (default: v75,\n"
+    "                     or the program's architecture if that is later)\n"
+    "  --no-qfloat-check  run on when a qfloat has lost its hidden bits, as a chip does\n"
     "  --packet-limit N   stop a thread after N packets (default: no limit)\n"
     "  --qemu PATH        use another qemu-hexagon; packets are then not counted\n";
 
-enum { OPTION_COUNTS = OPTION_AFTER_RUNNER, OPTION_PROFILE };
+enum { OPTION_COUNTS = OPTION_AFTER_RUNNER, OPTION_PROFILE, OPTION_NO_QFLOAT_CHECK };
 enum { SIGNAL_STATUS_BASE = 128 };
 
 static const struct option long_options[] = {
     {"counts", required_argument, NULL, OPTION_COUNTS},
     {"profile", no_argument, NULL, OPTION_PROFILE},
+    {"no-qfloat-check", no_argument, NULL, OPTION_NO_QFLOAT_CHECK},
     {"cold", no_argument, NULL, OPTION_COLD},
     {"board", required_argument, NULL, OPTION_BOARD},
     {"packet-limit", required_argument, NULL, OPTION_PACKET_LIMIT},
@@ -38,7 +41,7 @@ static const struct option long_options[] = {
 struct command {
     struct runner runner;
     const char *counts;
-    bool profile, help;
+    bool profile, allows_ruined_qfloat, help;
 };
 
 static bool take_option(struct command *command, int option, char **argv)
@@ -47,6 +50,8 @@ static bool take_option(struct command *command, int option, char **argv)
         command->counts = optarg;
     else if (option == OPTION_PROFILE)
         command->profile = true;
+    else if (option == OPTION_NO_QFLOAT_CHECK)
+        command->allows_ruined_qfloat = true;
     else if (option == 'h')
         command->help = true;
     else
@@ -117,11 +122,22 @@ static bool present(const struct command *command, const char *path, const struc
                      command->runner.packet_limit);
 }
 
+/* v75 runs the programs of every earlier board. */
+static const char *default_board(const char *path)
+{
+    g_autoptr(GBytes) file = case_file(path, NULL);
+    int arch = file ? code_arch(file) : 0;
+    return arch > 79 ? "v81" : arch > 75 ? "v79" : "v75";
+}
+
 static bool run(struct command *command, char **argv, struct ending *ending, GError **error)
 {
     struct runner *runner = &command->runner;
+    if (!runner->target.board_name)
+        runner->target.board_name = default_board(argv[0]);
     if (!runner_load(runner, error))
         return adopt_sim_error(error);
+    runner->simulator.allows_ruined_qfloat = command->allows_ruined_qfloat;
     g_autofree char *copy = runnable_copy(argv[0], &runner->target.board, error);
     if (!copy)
         return adopt_sim_error(error);
@@ -141,7 +157,7 @@ static bool run(struct command *command, char **argv, struct ending *ending, GEr
 int cmd_sim(int argc, char **argv)
 {
     struct command command = {.runner.target = TARGET_DEFAULTS};
-    command.runner.target.board_name = "v75"; /* it runs the programs of every board */
+    command.runner.target.board_name = NULL;
     for (int option; (option = getopt_long(argc, argv, "+:h", long_options, NULL)) != -1;)
         if (!take_option(&command, option, argv))
             return STATUS_USAGE;

@@ -1,14 +1,21 @@
 # What the command needs beside it: the grid launch, the public headers, the boards and newlib.
 
+LAUNCH_FLAGS := --target=hexagon-unknown-none-elf -std=c17 -O2 -G0 -fPIC -fvisibility=hidden \
+    -ffreestanding -fno-unroll-loops -fno-ident -nostdlibinc -Wall -Wextra -I. -Iinclude -emit-llvm
+
 $(BUILD)/obj/launch/%.bc: kernels-rt/%.c include/trihex/launch.h
 	@mkdir -p $(@D)
-	$(LLVM_BIN)/clang --target=hexagon-unknown-none-elf -mv66 -std=c17 -O2 -G0 -fPIC \
-	    -fvisibility=hidden -ffreestanding -fno-unroll-loops -fno-ident -nostdlibinc -Wall -Wextra \
-	    -I. -Iinclude -emit-llvm -c $< -o $@
+	$(LLVM_BIN)/clang $(LAUNCH_FLAGS) -mv66 -c $< -o $@
 
 $(BUILD)/lib/trihex/launch.bc: $(BUILD)/obj/launch/launch.bc $(BUILD)/obj/launch/print.bc
 	@mkdir -p $(@D)
 	$(LLVM_BIN)/llvm-link $^ -o $@
+
+# From v79 on, the launch names other cores when it refuses one.
+$(BUILD)/lib/trihex/v%/launch.bc: kernels-rt/launch.c include/trihex/launch.h $(BUILD)/obj/launch/print.bc
+	@mkdir -p $(@D)
+	$(LLVM_BIN)/clang $(LAUNCH_FLAGS) -mv$* -c $< -o $(BUILD)/obj/launch/v$*.bc
+	$(LLVM_BIN)/llvm-link $(BUILD)/obj/launch/v$*.bc $(BUILD)/obj/launch/print.bc -o $@
 
 $(BUILD)/include/trihex/%.h: include/trihex/%.h
 	@install -D -m 644 $< $@
@@ -16,7 +23,8 @@ $(BUILD)/include/trihex/%.h: include/trihex/%.h
 $(BUILD)/share/trihex/boards/%: boards/%
 	@install -D -m 644 $< $@
 
-all: $(BUILD)/lib/trihex/launch.bc $(addprefix $(BUILD)/,$(wildcard include/trihex/*.h)) \
+all: $(addprefix $(BUILD)/lib/trihex/,launch.bc v79/launch.bc v81/launch.bc) \
+    $(addprefix $(BUILD)/,$(wildcard include/trihex/*.h)) \
     $(addprefix $(BUILD)/share/trihex/,$(wildcard boards/*.json))
 
 $(SYSROOT)/lib/libm.a:

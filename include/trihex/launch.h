@@ -10,7 +10,7 @@
 #define TRIHEX_BROKEN_PROMISE 2 /* an argument breaks a tt.divisibility that the code relies on */
 #define TRIHEX_GRID_TOO_LARGE 3 /* an index would overflow its type */
 #define TRIHEX_BAD_LAUNCH 4     /* programs outside the grid, or missing or misaligned scratch */
-#define TRIHEX_WRONG_CORE 5     /* HVX float code for v68 to v75, on a core from v79 on */
+#define TRIHEX_WRONG_CORE 5     /* HVX float code, on a core whose floats differ */
 
 /* A kernel whose frames would not fit a small stack moves the stack pointer into its scratch. This
  * much stays free below it there, for a signal or an interrupt: its saved registers, HVX's

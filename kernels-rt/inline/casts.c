@@ -72,7 +72,8 @@ INLINE vector trihex_narrow_bf16(vector even, vector odd)
     return choose(are_nan(even, odd), halves(0x7fc0), trihex_narrow_bf16_ordered(even, odd));
 }
 
-#if __HVX_ARCH__ >= 68
+/* From v79 on, the instructions are exact by themselves. */
+#if __HVX_ARCH__ >= 68 && !HAS_EXTENDED_QFLOAT
 
 /* Of finite operands. The product errs only in bits that no f16 has. */
 INLINE HVX_VectorPair trihex_widen_f16_finite(vector x)

@@ -1,4 +1,4 @@
-/* From v79 on, qfloat has hidden bits that code for earlier cores would lose. */
+/* From v79 on, qfloat has hidden bits: earlier code would lose them, and later code needs them. */
 #include "kernels-rt/inline/words.h"
 
 #if __HVX_ARCH__ >= 68
@@ -7,6 +7,14 @@ INLINE uint32_t trihex_is_wrong_core(void)
 {
     HVX_Vector one = Q6_V_vsplat_R(0x3f800000);
     HVX_Vector square = Q6_Vsf_equals_Vqf32(Q6_Vqf32_vmpy_VsfVsf(one, one));
+#if __HVX_ARCH__ >= 81
+    /* Only from v81 on is the maximum of 1 and -NaN all ones. */
+    square = Q6_V_vxor_VV(square, Q6_V_vnot_V(Q6_Vsf_vmax_VsfVsf(one, Q6_V_vsplat_R(-2))));
+    return Q6_R_vextract_VR(square, 0) != 0x3f800000;
+#elif HAS_EXTENDED_QFLOAT
+    return Q6_R_vextract_VR(square, 0) & 1;
+#else
     return ~Q6_R_vextract_VR(square, 0) & 1;
+#endif
 }
 #endif

@@ -4,13 +4,42 @@
 #define HALF_LOG2_E 1549082005      /* in Q31 */
 #define LAST_FINITE_EXP 88.7228317F /* the next f32 overflows */
 
-/* Not yet cut off at infinity. */
-HELPER struct two natural_power(struct two x, enum form form)
+#define POWER_TO_INFINITY (128 << 23)
+#define POWER_TO_NAN ((SIGN | NOT_A_NUMBER) - ONE) /* a negative one */
+
+HELPER struct two binary_exponent(struct two x, enum form form)
 {
     float limit = form == COMPLETE ? 89 : LAST_FINITE_EXP;
     BOTH (i)
         x.at[i] = multiply_q31(to_fixed(x.at[i], 24, limit), splat(HALF_LOG2_E));
-    return power_of_two(x, form);
+    return x;
+}
+
+/* Not yet cut off at infinity. */
+HELPER struct two natural_power(struct two x, enum form form)
+{
+    return power_of_two(binary_exponent(x, form), form);
+}
+
+/* From v79 on no loop speculates, so the complete forms are the ones that must be quick. They turn
+ * a special operand into a power that gives the special result, and need not hold on to it. */
+HELPER bool settles_early(enum form form)
+{
+    return HAS_EXTENDED_QFLOAT && form == COMPLETE;
+}
+
+HELPER struct two power_unless_nan(struct two x, struct two t)
+{
+    BOTH (i)
+        t.at[i] = choose(is_nan(x.at[i]), splat(POWER_TO_NAN), at_least(t.at[i], -(int32_t)ONE));
+    return power_without_floor(t, COMPLETE);
+}
+
+HELPER struct two settled_power(struct two x, struct two t)
+{
+    BOTH (i)
+        t.at[i] = at_most(t.at[i], POWER_TO_INFINITY);
+    return power_unless_nan(x, t);
 }
 
 HELPER struct two settle_overflow(struct two x, struct two result, enum form form)
@@ -23,6 +52,8 @@ HELPER struct two settle_overflow(struct two x, struct two result, enum form for
 
 HELPER struct two exp_of(struct two x, enum form form)
 {
+    if (settles_early(form))
+        return settled_power(x, binary_exponent(x, form));
     return settle_overflow(x, natural_power(x, form), form);
 }
 
@@ -31,7 +62,8 @@ HELPER struct two exp2_of(struct two x, enum form form)
     struct two t;
     BOTH (i)
         t.at[i] = to_fixed(x.at[i], 23, form == COMPLETE ? 128 : 127.999992F);
-    return settle_overflow(x, power_of_two(t, form), form);
+    return settles_early(form) ? settled_power(x, t)
+                               : settle_overflow(x, power_of_two(t, form), form);
 }
 
 HELPER struct two expm1_of(struct two x, enum form form)
@@ -58,15 +90,18 @@ HELPER struct two sigmoid_of(struct two x, enum form form)
     struct two sum;
     BOTH (i)
         sum.at[i] = multiply_q31(to_fixed(x.at[i], 24, -88.5F), splat(-HALF_LOG2_E));
-    sum = power_of_two(sum, form);
-    /* qfloat cannot hold 1, but holds its lower neighbour, whose reciprocal rounds to 1. */
+    sum = settles_early(form) ? power_unless_nan(x, sum) : power_of_two(sum, form);
+    /* Up to v75, qfloat cannot hold 1, but holds its lower neighbour, whose reciprocal rounds to 1.
+     */
     BOTH (i)
-        sum.at[i] = add_floats(sum.at[i], splat(ONE - 1));
+        sum.at[i] = add_floats(sum.at[i], splat(HAS_EXTENDED_QFLOAT ? ONE : ONE - 1));
     struct two result = evaluate_fraction(
         form == FAST ? &reciprocal_rough_polynomial : &reciprocal_polynomial, sum);
     BOTH (i) {
         result.at[i] = excess(result.at[i], sum.at[i]);
-        if (form == COMPLETE)
+        if (settles_early(form)) /* the sum is the larger, unless it is that negative NaN */
+            result.at[i] = Q6_Vw_vmin_VwVw(result.at[i], sum.at[i]);
+        else if (form == COMPLETE)
             result.at[i] = keep_nan(x.at[i], result.at[i]);
     }
     return result;

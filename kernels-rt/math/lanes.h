@@ -16,6 +16,9 @@
 #define ONE 0x3f800000U
 #define BINADE 0x00800000U /* one step of the exponent; also the least normal number */
 
+/* docs/v79.md has the rules that a routine must observe to be right there too. */
+#define HAS_EXTENDED_QFLOAT (__HVX_ARCH__ >= 79)
+
 #define INLINE __attribute__((always_inline))
 #define HELPER static inline INLINE
 

@@ -25,6 +25,12 @@ HELPER struct two roughly(const struct polynomial *polynomial, struct two x, flo
     return x;
 }
 
+/* x with its magnitude cut off at `limit`, unless it is NaN. */
+HELPER vector clamp_magnitude(vector x, uint32_t limit)
+{
+    return Q6_Vw_condnac_QnVwVw(is_nan(x), x, excess(magnitude_of(x), splat(limit)));
+}
+
 /* The polynomial gives an f32: the value where |x| * 2^zoom is 1 or more, and below that the value
  * over that product, which keeps small results accurate. */
 HELPER struct two accurately(const struct polynomial *polynomial, struct two x, float origin,
@@ -33,6 +39,12 @@ HELPER struct two accurately(const struct polynomial *polynomial, struct two x, 
     struct two result = along(polynomial, x, origin);
     BOTH (i) {
         vector value = at_most(result.at[i], ONE);
+        if (HAS_EXTENDED_QFLOAT) {
+            /* A product with 1 is exact there, and keeps the sign and NaN. */
+            result.at[i] = multiply_floats(clamp_magnitude(x.at[i], ONE - zoom * BINADE),
+                                           zoom ? add(value, splat(zoom * BINADE)) : value);
+            continue;
+        }
         vector small =
             multiply_floats(magnitude_of(x.at[i]), zoom ? add(value, splat(zoom * BINADE)) : value);
         result.at[i] = with_sign_of(x.at[i], Q6_Vw_vmin_VwVw(small, value));

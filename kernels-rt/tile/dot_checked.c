@@ -173,7 +173,7 @@ STEP void prefer_integer_sums(const struct dot *dot, int32_t rows, const vector 
 HELPER void multiply_checked(struct dot dot, trihex_dot *multiply, char *work, int size)
 {
     vector *sums = (vector *)(work + TRIHEX_DOT_WORK_BYTES(dot.n, dot.k));
-    bool is_doubtful = dot.k > 0 && may_have_integer_sums(&dot, size);
+    bool is_doubtful = !HAS_EXTENDED_QFLOAT && dot.k > 0 && may_have_integer_sums(&dot, size);
     ROLLED_FOR (int32_t rows; dot.m > 0; dot.m -= rows) {
         rows = is_doubtful ? least(dot.m, TRIHEX_DOT_WORK_ROWS) : dot.m;
         if (is_doubtful)

@@ -195,10 +195,12 @@ HELPER void multiply_8x1(struct block *block, int32_t k, int32_t b_stride, int s
     }
 }
 
-/* A qf32 is never zero, so a sum of zeros comes out subnormal. */
+/* Up to v75 a qf32 is never zero, so a sum of zeros comes out subnormal. */
 HELPER vector to_float(vector sum)
 {
     vector x = Q6_Vsf_equals_Vqf32(sum);
+    if (HAS_EXTENDED_QFLOAT)
+        return x;
     return Q6_V_vand_QnV(Q6_Q_vcmp_eq_VwVw(keep_bits(x, INFINITE), Q6_V_vzero()), x);
 }
 
@@ -254,7 +256,7 @@ HELPER void multiply_rows(struct panel *panel, int rows, int width, int size, in
 }
 
 /* Half a vector of columns would leave half of each multiply idle, so b's rows are interleaved in
- * pairs. In qfloat, zero times whatever follows an odd row of `a` is zero. */
+ * pairs. Up to v75, zero times whatever follows an odd row of `a` is zero. */
 HELPER void multiply_in_pairs(struct panel *panel, vector *restrict work)
 {
     const char *b = panel->b;
@@ -268,6 +270,20 @@ HELPER void multiply_in_pairs(struct panel *panel, vector *restrict work)
     panel->b_stride = LINE;
     panel->k = (panel->k + 1) / 2;
     multiply_rows(panel, 8, 1, 8, 0, 0);
+}
+
+/* From v79 on, zero times infinity is NaN. So this leaves the last of an odd number of steps in
+ * `panel`, and otherwise no rows. */
+HELPER void multiply_whole_pairs(struct panel *panel, vector *restrict work)
+{
+    struct panel pairs = *panel;
+    pairs.k &= -2;
+    panel->a += 4 * pairs.k;
+    panel->b += pairs.k * panel->b_stride;
+    panel->addend = panel->out;
+    panel->m = panel->k % 2 ? panel->m : 0;
+    panel->k = 1;
+    multiply_in_pairs(&pairs, work);
 }
 
 HELPER void multiply(struct panel all, int32_t n, int size, vector *work)
@@ -288,7 +304,12 @@ HELPER void multiply(struct panel all, int32_t n, int size, vector *work)
             multiply_rows(&panel, 1, 2, size, second, 0);
         } else if (n - column <= LINE_WORDS / 2 && all.m >= 3 && all.k >= 8 &&
                    place_in_line(all.a) % 8 == 0) {
-            multiply_in_pairs(&panel, work);
+            if (!HAS_EXTENDED_QFLOAT) {
+                multiply_in_pairs(&panel, work);
+                continue;
+            }
+            multiply_whole_pairs(&panel, work);
+            multiply_rows(&panel, 8, 1, size, 0, 0);
         } else {
             multiply_rows(&panel, 8, 1, size, 0, 3);
             multiply_rows(&panel, 1, 1, size, 0, 0);

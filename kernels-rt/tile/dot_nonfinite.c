@@ -1,5 +1,6 @@
 /* Float dots for any input. qfloat has no infinity or NaN, so one scan of the operands decides
- * whether they can come up. */
+ * whether they can come up. From v79 on it has them, but a product may still overflow f32 unseen.
+ */
 #include "kernels-rt/tile/dot.h"
 
 #if __HVX_ARCH__ >= 68
@@ -40,7 +41,7 @@ HELPER int find_risks(const struct dot *dot, int size)
     vector operands = Q6_Vuh_vmax_VuhVuh(largest(dot->a, dot->m, dot->k, dot->a_stride, size),
                                          largest(dot->b, dot->k, dot->n, dot->b_stride, size));
     vector risks = flag_above(operands, size == 4 ? SAFE_F32 : SAFE_F16, RISKY_OPERAND);
-    if (dot->addend) {
+    if (dot->addend && !HAS_EXTENDED_QFLOAT) {
         vector addends = largest(dot->addend, dot->m, dot->n, dot->out_stride, 4);
         risks = Q6_V_vor_VV(risks, flag_above(addends, SAFE_ADDEND, RISKY_ADDEND));
     }

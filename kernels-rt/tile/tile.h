@@ -24,7 +24,8 @@ trihex_dot trihex_dot_f32, trihex_dot_f16;
 #define TRIHEX_DOT_WORK_BYTES(n, k)                                                                \
     (TRIHEX_DOT_FAST_WORK_BYTES(k) + TRIHEX_DOT_WORK_ROWS * 4 * TRIHEX_ROUND_UP(n, 32))
 
-/* The same, but exact where a result's terms are integers whose magnitudes add up to under 2^22. */
+/* The same, but exact where a result's terms are integers whose magnitudes add up to under 2^22.
+ * From v79 on, all of these are. */
 trihex_dot trihex_dot_f32_checked, trihex_dot_f16_checked;
 #define TRIHEX_DOT_CHECKED_WORK_BYTES(n, k)                                                        \
     (TRIHEX_DOT_WORK_BYTES(n, k) + TRIHEX_DOT_WORK_ROWS * 4 * TRIHEX_ROUND_UP(n, 32))

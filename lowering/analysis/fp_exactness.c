@@ -8,7 +8,9 @@
  *     y = exp(d) * w      an approximate operand                                     qfloat
  *     q = floor(y * 16)   the product is rounded, and so y is too                    IEEE, with y
  *
- * Fast mode keeps only two demands: addresses, and tests of integer values. */
+ * Fast mode keeps only two demands: addresses, and tests of integer values.
+ *
+ * From v79 on, qfloat adds integers exactly, so a sum is only marked as free to stay in qfloat. */
 #include "lowering/analysis/fp_exactness.h"
 
 #include "lowering/graph/fold.h"
@@ -55,7 +57,7 @@ enum { HAS_NO_HINT = HINT_SENSITIVE << 1 };
 
 struct fp_analysis {
     struct graph *graph;
-    bool is_fast;
+    bool is_fast, is_extended;
     struct value_exactness *infos; /* by id */
     GPtrArray *pending;
 };
@@ -265,7 +267,8 @@ static bool is_in_rare_branch(const struct block *block)
 /* Whether a sum runs in qfloat and checks its terms (integer_sums.c), rather than in IEEE. */
 static bool is_checked_sum(const struct fp_analysis *a, const struct node *statement)
 {
-    return !a->is_fast && is_float_sum(statement) && operand(statement, 0)->type == TYPE_F32 &&
+    return !a->is_fast && !a->is_extended && is_float_sum(statement) &&
+           operand(statement, 0)->type == TYPE_F32 &&
            info_of(a, operand(statement, 0))->precision != INTEGER_VALUED &&
            statement->axis->capacity >= LEAST_CHECKED_TERMS &&
            axes_capacity(statement->axes) >= LEAST_CHECKED_TILE &&
@@ -401,7 +404,8 @@ static const char *reason_for(const struct fp_analysis *a, const struct node *no
     if (!is_float_arithmetic(node))
         return NULL;
     if (summation_by(node))
-        return is_checked_sum(a, summation_by(node)) ? NULL : "may add up integers";
+        return a->is_extended || is_checked_sum(a, summation_by(node)) ? NULL
+                                                                       : "may add up integers";
     if (info->demands & IS_MAGNIFIED)
         return compilation_format(a->graph->compilation, "leads to %s", info->magnifier);
     unsigned kind = node->op == OP_FMUL   ? NEEDS_PRODUCT
@@ -418,10 +422,16 @@ static const char *reason_for(const struct fp_analysis *a, const struct node *no
 
 static struct node *mark_value(struct rewriter *r, struct node *old)
 {
-    if (!node_is_pure(old) || old->is_ieee || !reason_for(r->context, old))
+    const struct fp_analysis *a = r->context;
+    if (!node_is_pure(old) || old->is_ieee)
         return NULL;
     struct node marked = *old;
-    marked.is_ieee = true;
+    if (reason_for(a, old))
+        marked.is_ieee = true;
+    else if (a->is_extended && !a->is_fast && summation_by(old) && !old->value)
+        marked.value = 1; /* no fix-up */
+    else
+        return NULL;
     return with_operands(r->graph, &marked, rewrite_values(r, old->operands));
 }
 
@@ -429,7 +439,7 @@ static void mark_statement(const struct fp_analysis *a, struct node *node)
 {
     if (node->op == OP_DOT && type_is_float(node->type)) {
         node->is_ieee = reason_for(a, node) != NULL;
-        node->value = !a->is_fast && !has_real_weights(a, node);
+        node->value = !a->is_fast && !a->is_extended && !has_real_weights(a, node);
     } else if (is_checked_sum(a, node)) {
         node->value = !reason_for(a, node->bodies[0]->yields.at[0]);
     }
@@ -459,7 +469,8 @@ void mark_ieee(struct graph *graph)
         return;
     g_autoptr(GPtrArray) nodes = block_nodes(graph->body), pending = g_ptr_array_new();
     g_autofree struct value_exactness *infos = g_new0(struct value_exactness, graph->node_count);
-    struct fp_analysis analysis = {graph, options->math == MATH_FAST, infos, pending};
+    struct fp_analysis analysis = {graph, options->math == MATH_FAST, !has_legacy_qfloat(options),
+                                   infos, pending};
     find_precisions(&analysis, nodes);
     find_demands(&analysis, nodes);
     report_marks(&analysis, nodes);

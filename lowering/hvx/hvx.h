@@ -37,6 +37,11 @@ static inline bool has_qfloat(const struct compilation *compilation)
     return features_of(compilation->options.arch)->has_qfloat;
 }
 
+static inline bool has_extended_qfloat(const struct compilation *compilation)
+{
+    return features_of(compilation->options.arch)->has_extended_qfloat;
+}
+
 /* Of the conversions between f32 and i32. */
 static inline bool has_conversions(const struct compilation *compilation)
 {

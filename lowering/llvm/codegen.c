@@ -2,6 +2,7 @@
 #include "lowering/llvm/codegen.h"
 
 #include "lowering/llvm/effort.h"
+#include "lowering/llvm/qfloat/qfloat.h"
 #include "lowering/llvm/stack.h"
 #include "lowering/target/llvm_flags.h"
 
@@ -134,17 +135,66 @@ bool run_llvm_passes(struct compilation *compilation, const char *pipeline)
     return false;
 }
 
-GBytes *generate_code(struct compilation *compilation, LLVMCodeGenFileType type)
+bool convert_moved_qfloats(struct compilation *compilation)
+{
+    int arch = compilation->options.arch;
+    if (!features_of(arch)->has_extended_qfloat)
+        return true;
+    g_autofree char *failure = keep_qfloat_direct(compilation->llvm.module, arch);
+    return !failure || fail_internal(compilation, NOWHERE, "%s", failure);
+}
+
+static GBytes *emit(struct compilation *compilation, LLVMModuleRef module, LLVMCodeGenFileType type)
 {
     const struct llvm_state *llvm = &compilation->llvm;
     LLVMMemoryBufferRef buffer = NULL;
     char *message = NULL;
-    limit_effort(llvm->module);
+    limit_effort(module);
     LLVMBool failed =
-        LLVMTargetMachineEmitToMemoryBuffer(llvm->machine, llvm->module, type, &message, &buffer);
+        LLVMTargetMachineEmitToMemoryBuffer(llvm->machine, module, type, &message, &buffer);
     GBytes *code = succeeded(compilation, failed, &message)
                        ? g_bytes_new(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer))
                        : NULL;
     g_clear_pointer(&buffer, LLVMDisposeMemoryBuffer);
     return code;
+}
+
+/* The back end changes the module that it is given, so this gives it a copy. */
+static GBytes *emit_and_check(struct compilation *compilation, char **ruined)
+{
+    LLVMModuleRef copy = LLVMCloneModule(compilation->llvm.module);
+    if (compilation->llvm.frames)
+        g_hash_table_remove_all(compilation->llvm.frames);
+    GBytes *object = emit(compilation, copy, LLVMObjectFile);
+    LLVMDisposeModule(copy);
+    *ruined = object ? find_ruined_qfloat(object) : NULL;
+    if (*ruined)
+        g_clear_pointer(&object, g_bytes_unref);
+    return object;
+}
+
+static GBytes *emit_safely(struct compilation *compilation)
+{
+    g_autofree char *ruined = NULL, *still_ruined = NULL;
+    GBytes *object = emit_and_check(compilation, &ruined);
+    if (!ruined)
+        return object;
+    report(compilation, NOWHERE,
+           "each qfloat outside a pipelined loop is converted at once, since LLVM would copy or "
+           "spill one");
+    enclose_qfloat(compilation->llvm.module);
+    object = emit_and_check(compilation, &still_ruined);
+    if (still_ruined)
+        fail_internal(compilation, NOWHERE, "a qfloat loses its hidden bits: %s", still_ruined);
+    return object;
+}
+
+GBytes *generate_code(struct compilation *compilation, LLVMCodeGenFileType type)
+{
+    LLVMModuleRef module = compilation->llvm.module;
+    if (!features_of(compilation->options.arch)->has_extended_qfloat || !uses_qfloat(module))
+        return emit(compilation, module, type);
+    g_autoptr(GBytes) object = emit_safely(compilation);
+    return object && type != LLVMObjectFile ? emit(compilation, module, type)
+                                            : g_steal_pointer(&object);
 }

@@ -24,6 +24,9 @@ bool parse_llvm(struct compilation *compilation);
 
 bool verify_llvm(struct compilation *compilation);
 bool run_llvm_passes(struct compilation *compilation, const char *pipeline);
+/* Converts each extended qfloat that the IR would move. */
+bool convert_moved_qfloats(struct compilation *compilation);
+/* Makes the module safe first, if LLVM would ruin an extended qfloat in it. */
 GBytes *generate_code(struct compilation *compilation, LLVMCodeGenFileType type); /* or NULL */
 
 #endif

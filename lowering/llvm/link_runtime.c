@@ -101,7 +101,10 @@ static void accept_any_core(LLVMModuleRef module)
 static bool link_routines(struct compilation *compilation, LLVMModuleRef module)
 {
     const struct options *options = &compilation->options;
-    g_autofree char *launch = g_strdup_printf("%s/launch.bc", options->runtime);
+    g_autofree char *launch =
+        features_of(options->arch)->has_extended_qfloat
+            ? g_strdup_printf("%s/v%d/launch.bc", options->runtime, options->arch)
+            : g_strdup_printf("%s/launch.bc", options->runtime);
     g_autofree char *runtime =
         g_strdup_printf("%s/v%d/runtime.bc", options->runtime, options->arch);
     if (!link_lazily(compilation, module, runtime) || !prepare_launch(compilation, module) ||

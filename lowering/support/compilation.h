@@ -41,6 +41,12 @@ static inline bool has_qfloat_arithmetic(const struct options *options)
     return has_vector_floats(options) && options->math != MATH_STRICT;
 }
 
+/* Whether HVX floats are never exact, and know no infinity or NaN. */
+static inline bool has_legacy_qfloat(const struct options *options)
+{
+    return has_vector_floats(options) && !features_of(options->arch)->has_extended_qfloat;
+}
+
 /* What the caller knows of a buffer's floats, and of how later kernels use them. */
 enum hint {
     HINT_APPROXIMATE = 1,  /* they already differ from PyTorch's in their last bits */

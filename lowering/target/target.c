@@ -4,12 +4,14 @@
 
 /* clang-format off */
 static const struct features architectures[] = {
-    /*  qfloat  narrow multiplies  conversions */
-    {66, false, false, false},
-    {68, true,  false, false},
-    {69, true,  true,  false},
-    {73, true,  true,  true},
-    {75, true,  true,  true},
+    /*  qfloat  narrow multiplies  conversions  extended qfloat  v81 floats */
+    {66, false, false, false, false, false},
+    {68, true,  false, false, false, false},
+    {69, true,  true,  false, false, false},
+    {73, true,  true,  true,  false, false},
+    {75, true,  true,  true,  false, false},
+    {79, true,  true,  true,  true,  false},
+    {81, true,  true,  true,  true,  true},
 };
 /* clang-format on */
 

@@ -22,6 +22,8 @@ struct features {
     bool has_qfloat;            /* float instructions on HVX */
     bool has_narrow_multiplies; /* some multiplies that took both multipliers take one */
     bool has_conversions;       /* between f32 and i32 lanes */
+    bool has_extended_qfloat;   /* hidden bits give IEEE's rounding, zero, infinity and NaN */
+    bool has_v81_floats;        /* compares, vmax and vmin know NaN; vcmp.eq; sf minus qf32 */
 };
 
 const struct features *features_of(int arch); /* NULL if trihex does not know it */

@@ -162,6 +162,8 @@ static struct node *arithmetic(struct emitter *e, const struct node *dot, enum o
 {
     struct node pattern = {
         .op = op, .type = a->type, .operands = NODES(a, b), .is_ieee = dot->is_ieee || dot->value};
+    /* Extended qfloat needs no fix-up in a sum. */
+    pattern.value = op == OP_FADD && features_of(e->compilation->options.arch)->has_extended_qfloat;
     return graph_pure(e->graph, &pattern);
 }
 

@@ -72,16 +72,22 @@ static bool extends_byte(const struct node *node)
            operand(node, 0)->type == TYPE_I8;
 }
 
+static bool is_slow_in_ieee(const struct options *options, const struct node *node)
+{
+    return !features_of(options->arch)->has_extended_qfloat || !is_float_add_or_mul(node);
+}
+
 static void weigh_op(struct cost_visitor *s, const struct node *node)
 {
-    int cost = vector_cost(&s->e->compilation->options, node);
+    const struct options *options = &s->e->compilation->options;
+    int cost = vector_cost(options, node);
     s->found.vector_cost += cost;
     s->found.compute_cost += cost;
     s->found.scalar_cost += scalar_cost(node);
     s->found.guarded += is_guarded(node);
     s->found.byte_products += node->op == OP_MUL && node->type == TYPE_I32 &&
                               extends_byte(operand(node, 0)) && extends_byte(operand(node, 1));
-    s->found.has_ieee_arithmetic |= node->is_ieee;
+    s->found.has_ieee_arithmetic |= node->is_ieee && is_slow_in_ieee(options, node);
     note_size(&s->found, node->type, false);
 }
 
@@ -191,7 +197,7 @@ void nest_decide(struct emitter *e, struct nest *nest)
         nest->why_scalar = has_vector_floats(options) ? "most of its work has no HVX form"
                                                       : "HVX has no floats before v68";
     nest->is_speculative = nest->is_vector && options->math == MATH_DEFAULT &&
-                           has_vector_floats(options) && !summary.has_float_addressing &&
+                           has_legacy_qfloat(options) && !summary.has_float_addressing &&
                            !nest->condition && !nest->is_ordered && !e->is_rare &&
                            summary.guarded * elements >= MIN_GUARDED * WORD_LANES;
 }

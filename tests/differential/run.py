@@ -32,20 +32,29 @@ class Options:
     flags: tuple[str, ...]
 
 
-def options_of(seed: int) -> Options:
+@dataclass(frozen=True)
+class Choices:
+    """What a seed picks from."""
+
+    families: list[str]
+    boards: list[str]
+    modes: list[str]
+
+
+def options_of(seed: int, choices: Choices) -> Options:
     source = random.Random(f"batch {seed // BATCH}")
-    mode = source.choice(MODES)
-    flags = [f"--math={mode}", f"--board={source.choice(BOARDS)}"]
+    mode = source.choice(choices.modes)
+    flags = [f"--math={mode}", f"--board={source.choice(choices.boards)}"]
     flags += ["--misalign"] * (source.random() < 0.4) + ["--no-hvx"] * (source.random() < 0.05)
     flags += [f"--threads={source.choice([2, 3])}"] * (source.random() < 0.3)
     return Options(mode, tuple(flags))
 
 
-def write_seed(seed: int, families: list[str], folder: Path) -> Launch:
+def write_seed(seed: int, choices: Choices, folder: Path) -> Launch:
     """Draws kernels until one has an answer that every correct compiler must give."""
-    options = options_of(seed)
+    options = options_of(seed, choices)
     for attempt in itertools.count():
-        family, launch = generate(seed, attempt, options.mode, families)
+        family, launch = generate(seed, attempt, options.mode, choices.families)
         origin = f"tests/differential, seed {seed} ({family}), for {' '.join(options.flags)}"
         try:
             write_case(launch, folder, origin)
@@ -71,9 +80,9 @@ def symptom(message: str) -> str:
     return re.sub(r"\d+", "", error[1]) if error else "a wrong result"
 
 
-def write_smallest(runner: list[str], seed: int, families: list[str], folder: Path) -> None:
-    flags = options_of(seed).flags
-    launch = write_seed(seed, families, folder)
+def write_smallest(runner: list[str], seed: int, choices: Choices, folder: Path) -> None:
+    flags = options_of(seed, choices).flags
+    launch = write_seed(seed, choices, folder)
     first = check(runner, folder, flags)
     if not first:
         print(f"seed {seed} passes")
@@ -95,25 +104,25 @@ def write_smallest(runner: list[str], seed: int, families: list[str], folder: Pa
     print(f"trihex run {' '.join(flags)} {folder}\n{message}")
 
 
-def failure(runner: list[str], families: list[str], out: Path, seed: int) -> str | None:
+def failure(runner: list[str], choices: Choices, out: Path, seed: int) -> str | None:
     """Checks one seed, and keeps its case only if it fails."""
     folder = out / str(seed)
     shutil.rmtree(folder, ignore_errors=True)
-    write_seed(seed, families, folder)
-    message = check(runner, folder, options_of(seed).flags)
+    write_seed(seed, choices, folder)
+    message = check(runner, folder, options_of(seed, choices).flags)
     if not message:
         shutil.rmtree(folder)
     return message
 
 
-def run(runner: list[str], seeds: list[int], families: list[str], out: Path, jobs: int) -> int:
+def run(runner: list[str], seeds: list[int], choices: Choices, out: Path, jobs: int) -> int:
     symptoms: collections.Counter[str] = collections.Counter()
     with ProcessPoolExecutor(jobs) as pool:
-        messages = pool.map(functools.partial(failure, runner, families, out), seeds)
+        messages = pool.map(functools.partial(failure, runner, choices, out), seeds)
         for seed, message in zip(seeds, messages, strict=True):
             if message:
                 symptoms[symptom(message)] += 1
-                flags = " ".join(options_of(seed).flags)
+                flags = " ".join(options_of(seed, choices).flags)
                 print(f"FAIL {flags} {out / str(seed)}: {message}", flush=True)
     for text, count in symptoms.most_common():
         print(f"{count:6} {text}")
@@ -133,6 +142,8 @@ def main() -> int:
     parser.add_argument(
         "--family", action="append", default=[], choices=BY_NAME, help="draw only these"
     )
+    parser.add_argument("--board", action="append", help="pick only among these")
+    parser.add_argument("--math", action="append", choices=sorted(set(MODES)), help="likewise")
     parser.add_argument("--trihex", default="trihex")
     parser.add_argument("-j", "--jobs", type=int, default=1)
     parser.add_argument("--shrink", action="store_true", help="cut each failing kernel down")
@@ -141,10 +152,11 @@ def main() -> int:
     arguments = parser.parse_args()
     runner = [arguments.trihex, *["--no-hvx"] * arguments.no_hvx, *["--math=fast"] * arguments.fast]
     seeds = list(itertools.chain(*arguments.seeds))
+    choices = Choices(arguments.family, arguments.board or BOARDS, arguments.math or MODES)
     if not arguments.shrink:
-        return run(runner, seeds, arguments.family, arguments.out, arguments.jobs)
+        return run(runner, seeds, choices, arguments.out, arguments.jobs)
     for seed in seeds:
-        write_smallest(runner, seed, arguments.family, arguments.out / f"{seed}-shrunk")
+        write_smallest(runner, seed, choices, arguments.out / f"{seed}-shrunk")
     return 0
 
 

@@ -25,7 +25,14 @@ def one_ulp(*magnitudes):
     return within(np.spacing(np.minimum(np.max(np.abs(magnitudes), 0), np.float32(3e38))))
 
 
-def arithmetic():
+def but_for_subnormal_factors(a, b):
+    """From v79 on, default mode lets such a factor be off by half its last bit."""
+    low, high = np.minimum(abs(a), abs(b)), np.maximum(abs(a), abs(b)).astype("f8")
+    slack = np.where((low > 0) & (low < 2.0**-126), high * 2.0**-150 + np.spacing(abs(a * b)), 0)
+    return lambda got, want: same(got, want) | (abs(got - want) < slack)
+
+
+def arithmetic(is_extended=False):
     for name, function in ARITHMETIC.items():
         a, b = floats(8192), floats(8192)
         b[:1024] = (unsigned(a[:1024]) ^ unsigned(integers("i32"))).view("f4")
@@ -34,6 +41,7 @@ def arithmetic():
             [("f32", a), ("f32", b)],
             "f32",
             function(a, b),
+            agrees=but_for_subnormal_factors(a, b) if is_extended and name == "mulf" else same,
         )
         a, b = (np.where(abs(x) < 2.0**-126, 0 * x, x) for x in (a, b))
         for k in None, 0.375, -3.0:
@@ -60,6 +68,15 @@ def arithmetic():
         yield Probe(f"%r = math.{name} %a : <f32>", [("f32", a)], "f32", function(a))
     a, b = a.astype("f8"), b.astype("f8")
     yield Probe("%r = arith.addf %a, %b : <f64>", [("f64", a), ("f64", b)], "f64", a + b)
+
+
+def subnormal_products():
+    a, b = floats(8192), floats(8192)
+    a[:4096], b[2048:6144] = ((unsigned(x[:4096]) & 0x807FFFFF).view("f4") for x in (a, b))
+    yield Probe("%r = arith.mulf %a, %b : <f32>", [("f32", a), ("f32", b)], "f32", a * b)
+    for k in 0.7, -1.0, 1e30:
+        text = f"%k = arith.constant dense<{k:e}> : <f32>\n%r = arith.mulf %a, %k : <f32>"
+        yield Probe(text, [("f32", a)], "f32", a * np.float32(k))
 
 
 def order():
@@ -181,11 +198,15 @@ def wholes():
         yield Probe(text, [("i8", a), ("i8", b)], type, want)
 
 
-for board in "v66", "v68", "v73":
+for board in "v66", "v68", "v73", "v79":
     check(
         board,
-        [*arithmetic(), *order(), *narrow_floats(), *integer_casts(), *wholes()],
+        [*arithmetic(board == "v79"), *order(), *narrow_floats(), *integer_casts(), *wholes()],
         "--board",
         board,
     )
+check("v81", list(order()), "--board=v81")
+check("v79-fast", list(wholes()), "--math=fast", "--board=v79")
+check("v79-on-v81", list(order()), "--board=v79", core="v81")
+check("v79-strict", list(subnormal_products()), "--math=strict", "--board=v79")
 check("fast", [*order(), *integer_casts(), *wholes()], "--math=fast")

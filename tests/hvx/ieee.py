@@ -103,3 +103,17 @@ def requantizing():
 
 for board in "v68", "v73":
     check(board, [*sums(board), *products(), *f16_sums(), *requantizing()], "--board", board)
+
+
+def unguarded(probe):
+    """From v79 on, each of these is right with no guard."""
+    probe.fires = probe.speculates = False
+    return probe
+
+
+finite_sums = list(f16_sums())[:-1]
+check(
+    "v79",
+    [unguarded(p) for p in [*sums("v79"), *products(), *finite_sums, *requantizing()]],
+    "--board=v79",
+)

@@ -88,10 +88,10 @@ refused("libscale.so", "libscale.so")
 refused_by_sim("libscale.so", "v69")
 
 # A program holds nothing later than its board, and with no --board, `sim` runs that of any board.
-for arch in "v66", "v68", "v75":
+for arch in "v66", "v68", "v79", "v81", "v75":
     accepted("later.c", arch)
     trihex("sim", "app.elf", status=42)
 trihex("sim", "--board=v73", "app.elf", status=1, err="for v75, which board v73 cannot run")
 compile_c("later.c", "v79.o", "-mv79")
 tool("ld.lld", "-e", "later", "v79.o", "-o", "v79.elf")
-trihex("sim", "v79.elf", status=1, err="for v79, which board v75 cannot run")
+trihex("sim", "--board=v75", "v79.elf", status=1, err="for v79, which board v75 cannot run")

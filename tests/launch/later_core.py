@@ -1,10 +1,10 @@
-# Float code for v68 to v75 refuses a core whose qfloat is wider. Other code does not ask.
+# Float code refuses a core whose floats differ. Other code does not ask.
 # RUN: %python %s %t
-import re
-import struct
+import shlex
+import shutil
 from pathlib import Path
 
-from support import COUNT, ROOT, SCALE, scale_case, tool, trihex
+from support import COUNT, ROOT, SCALE, scale_case, trihex
 
 for kernel, options, asks in (
     (SCALE, [], True),
@@ -18,16 +18,20 @@ for kernel, options, asks in (
     trihex("compile", str(kernel), *options, "-o", "k.o")
     assert (b"from v68 to v75" in Path("k.o").read_bytes()) == asks, (kernel, options)
 
-# The simulator has no later core. There 1 * 1 is even, so the launch is made to read a zero for it.
 scale_case("case", kernel="k.o")
-trihex("compile", SCALE, "-o", "case/k.o")
-trihex("check", "case")
-code = Path("case/k.o").read_bytes()
-listing = tool("llvm-objdump", "-d", "--disassemble-symbols=scale_run,trihex_rows", "case/k.o")
-reads = re.findall(r"([0-9a-f]{8}) \{\s+r(\d+) = vextract", listing)
-assert len(reads) == 2, listing
-for word, register in reads:
-    set_to_zero = 0x7800C000 | int(register)
-    code = code.replace(struct.pack("<I", int(word, 16)), struct.pack("<I", set_to_zero))
-Path("case/k.o").write_bytes(code)
-trihex("check", "case", status=1, err="(status 5): this float code needs a core from v68 to v75")
+for board, core, message in (
+    ("v73", "v75", None),
+    ("v73", "v79", "from v68 to v75"),
+    ("v68", "v81", "from v68 to v75"),
+    ("v79", "v81", None),
+    ("v79", "v75", "from v79 on"),
+    ("v81", "v75", "from v81 on"),
+    ("v81", "v79", "from v81 on"),
+):
+    # trihex would refuse later code before it ran, so a wrapper gives QEMU the core.
+    qemu = Path(shutil.which("trihex")).parents[1] / "libexec/trihex/qemu-hexagon"
+    Path("core").write_text(f'#!/bin/sh\nexec {shlex.quote(str(qemu))} -cpu {core} "$@"\n')
+    Path("core").chmod(0o755)
+    trihex("compile", SCALE, f"--board={board}", "-o", "case/k.o")
+    refusal = [f"(status 5): this float code needs a core {message}"] if message else []
+    trihex("check", "case", f"--board={board}", "--qemu=./core", status=len(refusal), err=refusal)

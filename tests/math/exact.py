@@ -53,7 +53,7 @@ FORMS = "", "_finite", "_fast"
 symbols = [f"trihex_{name}{form}_x2" for name in [*POINTS, "pow"] for form in FORMS]
 symbols += ["trihex_sqrt_exact_x2", "trihex_divide_exact_x2"]
 
-for arch in 68, 73:
+for arch in 68, 73, 79:
     with Guest(sys.argv[1], arch, symbols, vector=True) as guest:
         x = np.concatenate([anything, floats(np.arange(0x3F800000, 0x40800000, 61))])
         assert_same("sqrt", guest.call("trihex_sqrt_exact_x2", x), np.sqrt(x), x)

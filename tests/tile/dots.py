@@ -1,9 +1,10 @@
 # Dots of ragged sizes match numpy, with every kind of addend and with special values.
 # RUN: %python %s %root %build %t
 import itertools
+import subprocess
 
 import numpy as np
-from routines import ADDEND_IS_OUT, NO_ADDEND, OWN_ADDEND, Buffer, Job, run
+from routines import ADDEND_IS_OUT, BUILD, NO_ADDEND, OWN_ADDEND, PROGRAM, Buffer, Job, run
 
 random = np.random.default_rng(0)
 np.seterr(all="ignore")
@@ -94,7 +95,18 @@ jobs.append(make_job("dot_f32", *huge, OWN_ADDEND))
 extremes = np.full((4, 300), -128, "i1"), np.full((300, 40), -128, "i1"), np.zeros((4, 40), "i4")
 jobs.append(make_job("dot_i8", *extremes, NO_ADDEND))
 
-for arch in 66, 68, 73:
+for arch in 66, 68, 73, 79:
     chosen = [job for job in jobs if arch > 66 or job.routine in BYTES]
     for job, image in zip(chosen, run(chosen, arch)):
         check(job, image)
+
+# The build falls back to this form of a file if LLVM moves a qfloat in it.
+safe = f"{PROGRAM}.safe.o"
+subprocess.run(
+    [f"{BUILD}/obj/toolchain/runtime/compile_routines", "--safe", f"{BUILD}/obj/rt/v79/tile/dot_float.bc",
+     safe, "clang", "--target=hexagon-unknown-none-elf", "-mv79", "-mhvx", "-O2", "-G0"],
+    check=True,
+)  # fmt: skip
+chosen = [job for job in jobs if job.routine.endswith("fast")][::3]
+for job, image in zip(chosen, run(chosen, 79, objects=[safe])):
+    check(job, image)

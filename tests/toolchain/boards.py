@@ -9,18 +9,18 @@ rows = {line.split()[0]: line.split()[1:] for line in trihex("boards").stdout.sp
 assert rows["qcs6490"][:7] == ["v68", "2", "6", "2", "MiB", "1", "MiB"]
 assert rows["sm8550"][:7] == ["v73", "?", "?", "8", "MiB", "1", "MiB"]
 assert rows["sm8450"][:6] == ["v69", "?", "?", "8", "MiB", "?"]
+assert rows["sm8850"][:6] == ["v81", "8", "?", "8", "MiB", "?"]
 assert sorted(rows) == sorted(path.stem for path in ROOT.glob("boards/*.json"))
 for name in rows:
     facts = json.loads((ROOT / f"boards/{name}.json").read_text())
     assert name == facts["arch"] or facts["sources"], name
     trihex("compile", SCALE, "--board", name, "--header=-", out=f"Hexagon {facts['arch']} with HVX")
 
-trihex("compile", SCALE, "--board=v79", status=2, err="extended qfloat")
 trihex("compile", SCALE, "--board=v99x", status=2, err=["unknown board", "sa8775p"])
 assert "vmem" not in trihex("compile", SCALE, board(hvx_contexts=0), "--emit=asm").stdout
 
 for keys, message in (
-    ({"arch": "v81"}, "extended qfloat"),
+    ({"arch": "v85"}, '"v79" or "v81"'),
     ({"arch": 73}, 'must be "v66"'),
     ({"stack_limt": 1}, 'unknown key "stack_limt"'),
     ({"vtcm_bytes": "8 MiB"}, '"vtcm_bytes" must be a whole number'),

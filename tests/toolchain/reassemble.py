@@ -23,7 +23,7 @@ kernels = sorted(ROOT.glob("tests/cases/*/*/kernel.ttir"))[::2] + sorted(
     ROOT.glob("tests/bench/cases/*/kernel.ttir")
 )
 for index, kernel in enumerate(kernels):
-    arch = (68, 66, 69, 68, 73, 75)[index % 6]
+    arch = (68, 66, 69, 68, 73, 75, 79, 81)[index % 8]
     mode = "fast" if index % 5 == 0 else "default"
     text = trihex("compile", str(kernel), f"--board=v{arch}", f"--math={mode}", "--emit=asm").stdout
     result = assemble(text, arch)

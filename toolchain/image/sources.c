@@ -1,13 +1,16 @@
 /* The image's header, and the C that is compiled against it. */
 #include "lowering/llvm/codegen.h"
+#include "lowering/llvm/qfloat/qfloat.h"
 #include "lowering/target/llvm_flags.h"
 #include "toolchain/files.h"
 #include "toolchain/header.h"
 #include "toolchain/image/image.h"
 #include "toolchain/image/vector_fixes.h"
 #include "toolchain/link.h"
+#include "toolchain/object.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 static void declare_image(GString *out, const struct image *image)
 {
@@ -121,6 +124,23 @@ static bool fix_object(struct image *image, const char *source, const char *cons
                       run_clang(image, flags, as_it_is, bitcode, object, error));
 }
 
+/* Only a warning, since a user's code may mean to read a constant as a qfloat. */
+static bool check_qfloats(const struct image *image, const char *source, const char *object,
+                          GError **error)
+{
+    const struct target *target = image->request->target;
+    if (!target->hvx || !features_of(target->board.arch)->has_extended_qfloat)
+        return true;
+    g_autoptr(GBytes) code = read_file(object, error);
+    g_autofree char *ruined = code && elf_has_magic(code) ? find_ruined_qfloat(code) : NULL;
+    if (ruined)
+        fprintf(stderr,
+                "%s: warning: a qfloat may have lost its hidden bits in a copy, a shuffle or a "
+                "spill: %s; convert it to sf or hf before it is moved\n",
+                source, ruined);
+    return code != NULL;
+}
+
 /* The compiler looks beside a source first, where the last build may have left its header. */
 static void hide_old_header(struct image *image, const char *source, GStrvBuilder *flags)
 {
@@ -148,7 +168,9 @@ bool image_compile_sources(struct image *image, GError **error)
         const char *object =
             image_compile(image, image->sources->pdata[i], (const char *const *)flags, error);
         if (!object ||
-            !fix_object(image, image->sources->pdata[i], (const char *const *)flags, object, error))
+            !fix_object(image, image->sources->pdata[i], (const char *const *)flags, object,
+                        error) ||
+            !check_qfloats(image, image->sources->pdata[i], object, error))
             return false;
         g_ptr_array_add(image->objects, (char *)object);
     }

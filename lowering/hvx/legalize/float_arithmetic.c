@@ -9,8 +9,7 @@ static MlirValue widened_f16(MlirValue x)
     return f16_source(x).ptr && !ir_has(ir_definition(x), "qf32") ? f16_source(x) : KEEP;
 }
 
-/* The f16 that `x` was widened from, or that equals the constant `x`; otherwise null. */
-static MlirValue as_f16(const struct builder *b, MlirValue x)
+MlirValue as_f16(const struct builder *b, MlirValue x)
 {
     float number;
     if (!constant_float(x, &number))
@@ -105,6 +104,8 @@ static MlirValue fix_up_with_constant(const struct builder *b, MlirOperation op)
 static MlirValue expand_operation(struct compilation *compilation, const struct builder *b,
                                   MlirOperation op)
 {
+    if (has_extended_qfloat(compilation))
+        return expand_extended(compilation, b, op);
     if (is_exact(op) || !has_qfloat(compilation))
         return expand_ieee(compilation, b, op);
     if (ir_has(op, "no_fixup") || compilation->options.math == MATH_FAST) {

@@ -1,7 +1,10 @@
 /* Exact comparisons, minima and maxima of f32.
  *
  * HVX orders floats as numbers, with -NaN below -inf and +NaN above +inf. So each sign of NaN
- * spoils only one side of an op, and needs a test only where it can occur. */
+ * spoils only one side of an op, and needs a test only where it can occur.
+ *
+ * From v81 on a comparison with NaN is false, and vmax and vmin give NaN. Code for v79 is right
+ * under both rules, so that it also runs on v81. */
 #include "lowering/hvx/legalize/legalize.h"
 
 #include <math.h>
@@ -50,6 +53,7 @@ struct order {
     const struct builder *b;
     MlirOperation op;
     bool has_qfloat;
+    bool may_know_nan, knows_nan; /* whether the core can follow v81's rule, and must */
 };
 
 static MlirValue integer_key(const struct builder *b, MlirValue x)
@@ -65,6 +69,11 @@ static MlirValue raw_greater(const struct order *order, MlirValue x, MlirValue y
     if (order->has_qfloat)
         return each_instruction(b, "vgtsf", retyped(x, TYPE_I1), VALUES(x, y));
     return ir_compare(b, I_SGT, integer_key(b, x), integer_key(b, y));
+}
+
+static MlirValue raw_equal(const struct order *order, MlirValue x, MlirValue y)
+{
+    return each_instruction(order->b, "veqsf", retyped(x, TYPE_I1), VALUES(x, y));
 }
 
 static MlirValue raw_extreme(const struct order *order, bool is_max, MlirValue x, MlirValue y)
@@ -99,15 +108,23 @@ static MlirValue unless_nan(const struct order *order, MlirValue mask, MlirValue
 
 static MlirValue greater(const struct order *order, MlirValue x, MlirValue y, bool or_equal)
 {
+    if (order->knows_nan)
+        return or_equal ? ir_binary(order->b, "arith.ori", raw_greater(order, x, y),
+                                    raw_equal(order, x, y))
+                        : raw_greater(order, x, y);
     MlirValue mask =
         or_equal ? ir_not(order->b, raw_greater(order, y, x)) : raw_greater(order, x, y);
-    return unless_nan(order, unless_nan(order, mask, x, POSITIVE_NAN), y, NEGATIVE_NAN);
+    unsigned others = or_equal && order->may_know_nan ? ANY_NAN : 0;
+    return unless_nan(order, unless_nan(order, mask, x, POSITIVE_NAN | others), y,
+                      NEGATIVE_NAN | others);
 }
 
 static MlirValue equal(const struct order *order, MlirValue x, MlirValue y)
 {
     const struct builder *b = order->b;
     float number;
+    if (order->knows_nan)
+        return raw_equal(order, x, y);
     if (x.ptr == y.ptr)
         return is_not_nan(b, x, ANY_NAN);
     if (constant_float(y, &number) && !isnan(number)) {
@@ -117,7 +134,8 @@ static MlirValue equal(const struct order *order, MlirValue x, MlirValue y)
     }
     MlirValue differs =
         ir_binary(b, "arith.ori", raw_greater(order, x, y), raw_greater(order, y, x));
-    return unless_nan(order, ir_not(b, differs), x, ANY_NAN);
+    return unless_nan(order, unless_nan(order, ir_not(b, differs), x, ANY_NAN), y,
+                      order->may_know_nan ? ANY_NAN : 0);
 }
 
 static MlirValue expand_comparison(const struct order *order, enum float_predicate test)
@@ -242,6 +260,18 @@ static MlirValue reduce_in_loop(const struct order *order, MlirOperation loop, i
 
 static MlirValue expand_propagating(const struct order *order, bool is_max)
 {
+    MlirValue x = ir_operand(order->op, 0), y = ir_operand(order->op, 1);
+    if (order->knows_nan)
+        return with_nans(order->b, raw_extreme(order, is_max, x, y),
+                         nans_in(order->op, x) | nans_in(order->op, y));
+    uint64_t bits;
+    if (order->may_know_nan && is_max && constant_bits(y, &bits) && bits == 0 &&
+        nans_in(order->op, x) & NEGATIVE_NAN) {
+        /* As signed integers, the negative numbers are those up to -inf. */
+        MlirValue stays =
+            ir_compare_with(order->b, I_SGT, as_bits(order->b, x), F32_MINUS_INFINITY);
+        return with_nans(order->b, ir_select(order->b, stays, x, y), nans_in(order->op, x));
+    }
     struct extremes operands[2];
     for (int i = 0; i < 2; i++)
         operands[i] = extremes_of(order, ir_operand(order->op, i), is_max);
@@ -252,6 +282,49 @@ static MlirValue expand_propagating(const struct order *order, bool is_max)
             return reduce_in_loop(order, loop, index, operands[1 - i], is_max);
     }
     return resolve(order->b, combine(order, operands[0], operands[1], is_max), is_max);
+}
+
+/* Whether operand `index` is the running extreme of a loop that starts from a number. */
+static bool is_running_number(const struct order *order, int index)
+{
+    int result;
+    MlirOperation loop = loop_reduced_by(order->op, ir_operand(order->op, index), &result);
+    return loop.ptr && !may_be_nan(ir_operand(loop, result + 3));
+}
+
+/* y where that is the better number, or x is NaN. */
+static MlirValue select_number(const struct order *order, bool is_max, MlirValue x, MlirValue y)
+{
+    const struct builder *b = order->b;
+    MlirValue takes_y = is_max ? raw_greater(order, y, x) : raw_greater(order, x, y);
+    if (order->knows_nan)
+        return ir_select(b, ir_binary(b, "arith.xori", raw_equal(order, x, x), takes_y), x, y);
+    takes_y = unless_nan(order, takes_y, y, winning_nan(is_max));
+    MlirValue bits = as_bits(b, x);
+    if (nans_in(order->op, x) & POSITIVE_NAN)
+        takes_y = ir_binary(b, "arith.ori", takes_y, ir_compare_with(b, I_SGT, bits, F32_INFINITY));
+    if (nans_in(order->op, x) & NEGATIVE_NAN)
+        takes_y =
+            ir_binary(b, "arith.ori", takes_y, ir_compare_with(b, I_UGT, bits, F32_MINUS_INFINITY));
+    return ir_select(b, takes_y, y, x);
+}
+
+/* Where a NaN of either sign may win, vmax and vmin must not see one. */
+static MlirValue expand_avoiding(const struct order *order, bool is_max)
+{
+    const struct builder *b = order->b;
+    MlirValue x[] = {ir_operand(order->op, 0), ir_operand(order->op, 1)};
+    unsigned nans[2];
+    for (int i = 0; i < 2; i++)
+        nans[i] = is_running_number(order, i) ? 0 : nans_in(order->op, x[i]);
+    if (nans[0] && nans[1])
+        return with_nans(b, select_number(order, is_max, x[1], x[0]), nans[0]);
+    for (int i = 0; i < 2; i++)
+        if (nans[i])
+            x[i] = ir_select(
+                b, order->knows_nan ? raw_equal(order, x[i], x[i]) : is_not_nan(b, x[i], nans[i]),
+                x[i], constant_like(b, x[i], is_max ? F32_MINUS_INFINITY : F32_INFINITY));
+    return with_nans(b, raw_extreme(order, is_max, x[0], x[1]), 0);
 }
 
 static MlirValue expand_ignoring(const struct order *order, bool is_max)
@@ -268,20 +341,19 @@ static MlirValue expand_ignoring(const struct order *order, bool is_max)
         y = ir_select(order->b, is_not_nan(order->b, y, winning_nan(is_max)), y, loser);
     MlirValue result = raw_extreme(order, is_max, x, y);
     unsigned nans = x_nans && y_nans ? winning_nan(!is_max) : 0;
-    for (int i = 0; i < 2; i++) {
-        int index;
-        MlirOperation loop = loop_reduced_by(order->op, ir_operand(order->op, i), &index);
-        if (loop.ptr && !may_be_nan(ir_operand(loop, index + 3)))
+    for (int i = 0; i < 2; i++)
+        if (is_running_number(order, i))
             return with_nans(order->b,
                              raw_extreme(order, is_max, ir_operand(order->op, i), i ? x : y), 0);
-    }
     return with_nans(order->b, result, nans);
 }
 
 MlirValue expand_float_order(struct compilation *compilation, const struct builder *b,
                              MlirOperation op)
 {
-    struct order order = {b, op, has_qfloat(compilation)};
+    const struct features *features = features_of(compilation->options.arch);
+    struct order order = {b, op, features->has_qfloat, features->has_extended_qfloat,
+                          features->has_v81_floats};
     if (element_type(ir_operand(op, 0)) != TYPE_F32)
         return KEEP;
     if (ir_is(op, "arith.cmpf"))
@@ -289,6 +361,7 @@ MlirValue expand_float_order(struct compilation *compilation, const struct build
     if (IS_ANY(op, "arith.maximumf", "arith.minimumf"))
         return expand_propagating(&order, ir_is(op, "arith.maximumf"));
     if (IS_ANY(op, "arith.maxnumf", "arith.minnumf"))
-        return expand_ignoring(&order, ir_is(op, "arith.maxnumf"));
+        return (order.may_know_nan ? expand_avoiding : expand_ignoring)(&order,
+                                                                        ir_is(op, "arith.maxnumf"));
     return KEEP;
 }

@@ -8,8 +8,11 @@
 op_rule expand_memory, expand_float_arithmetic, expand_float_order, expand_conversion, expand_math,
     expand_long, expand_division, expand_integer;
 op_rule expand_ieee;     /* of an f32 add, subtract or multiply */
+op_rule expand_extended; /* likewise, of any such op from v79 on */
 op_rule expand_by_lanes; /* knows every elementwise op */
 
+/* The f16 that `x` was widened from, or that equals the constant `x`; otherwise null. */
+MlirValue as_f16(const struct builder *b, MlirValue x);
 bool may_be_nan(MlirValue x); /* of an f32 vector whose op has been legalized */
 
 struct words {

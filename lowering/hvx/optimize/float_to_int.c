@@ -15,6 +15,8 @@
 
 /* 1.5 * 2^21. A qfloat sum has two bits below its units, and never rounds across a unit. */
 #define MAGIC 0x4a400000U
+/* 1.5 * 2^23. An IEEE sum has no bit below its units. */
+#define IEEE_MAGIC 0x4b400000U
 
 /* Below these magnitudes, a float rounds as a fixed-point word with so many bits of fraction. */
 enum { BYTE_LIMIT = 128, BYTE_POINT = 24, STICKY_LIMIT = 2047, STICKY_POINT = 14 };
@@ -128,14 +130,26 @@ static MlirValue round_in_fixed_point(const struct builder *b, MlirValue x, int6
     return ir_binary_with(b, "arith.shrsi", fixed, point);
 }
 
+/* To nearest even, where sums round so. A product that overflows saturates all the same. */
+static MlirValue round_by_adding(const struct builder *b, MlirValue x)
+{
+    MlirOperation product = defined_by(x, "arith.mulf");
+    if (product.ptr && has_one_use(x))
+        x = no_fixup(b, "arith.mulf", ir_operand(product, 0), ir_operand(product, 1));
+    MlirValue bits = as_bits(b, no_fixup(b, "arith.addf", x, constant_like(b, x, IEEE_MAGIC)));
+    return ir_binary_with(b, "arith.subi", ir_binary_with(b, "arith.maxsi", bits, 0), IEEE_MAGIC);
+}
+
 /* Only results from -limit to below `limit` need be right; the others saturate. */
 static MlirValue round_to_integer(struct compilation *compilation, const struct builder *b,
                                   MlirOperation op, int64_t limit)
 {
     MlirValue x = ir_operand(op, 0);
     MlirOperation source = ir_definition(x);
+    if (has_extended_qfloat(compilation) && ir_is(op, "math.roundeven"))
+        return round_by_adding(b, x);
     bool is_computed = IS_ANY(source, "arith.addf", "arith.subf", "arith.mulf") &&
-                       is_approximate(source) && has_qfloat(compilation);
+                       is_approximate(source) && has_legacy_qfloat(&compilation->options);
     if (!is_computed && ir_is(op, "math.roundeven") && limit <= STICKY_LIMIT &&
         has_qfloat(compilation))
         return round_in_fixed_point(b, x, limit);

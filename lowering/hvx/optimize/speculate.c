@@ -216,7 +216,8 @@ static void lower_speculation(struct compilation *compilation, MlirOperation op)
     if (!ir_is(op, HVX_SPECULATE))
         return;
     struct guarded_region region = {.op = op};
-    bool has_fixups = has_qfloat(compilation) && compilation->options.math == MATH_DEFAULT;
+    bool has_fixups = has_qfloat(compilation) && !has_extended_qfloat(compilation) &&
+                      compilation->options.math == MATH_DEFAULT;
     int limit = has_fixups ? carry_out_plan(compilation, &region) : 0;
     struct builder b = ir_before(op);
     EACH_OP (inner, ir_body(op, 0))

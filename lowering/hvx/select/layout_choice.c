@@ -74,8 +74,13 @@ static bool joins_in_qf32(struct selection *selection, MlirValue sum, MlirValue 
 
 static bool gives_qf32(struct selection *selection, MlirOperation op)
 {
-    if (IS_ANY(op, "arith.addf", "arith.subf", "arith.mulf") || ir_has(op, "qf32"))
+    bool is_extended = has_extended_qfloat(selection->compilation);
+    if (IS_ANY(op, "arith.addf", "arith.subf", "arith.mulf"))
+        return !is_exact(op);
+    if (ir_has(op, "qf32") || (is_extended && f16_source(ir_result(op, 0)).ptr))
         return true;
+    if (is_extended && ir_is(op, "arith.negf"))
+        return false;
     if (IS_ANY(op, "arith.negf", HVX_HALVES, HVX_ROTATE))
         return layout_plan_of(selection, ir_operand(op, 0))->qf32;
     if (ir_is(op, HVX_UNZIP))

@@ -1,14 +1,22 @@
 /* qfloat arithmetic without fix-ups, and the guards that make it safe.
  *
- * An add renormalizes its operands and so takes qf32; a multiply does not, and takes only sf. */
+ * An add renormalizes its operands and so takes qf32; a multiply does not, and takes only sf.
+ *
+ * From v79 on, an IEEE value may be given for a qf32, and a qf32 may be moved: the qfloat-moves
+ * pass puts both right. But nothing may compute with a qf32's bits. */
 #include "lowering/hvx/select/registers.h"
 
 #define QF32_SIGNIFICAND 0xffffff00U /* inverting it negates exactly */
 
+static bool is_extended(const struct select_site *site)
+{
+    return has_extended_qfloat(site->selection->compilation);
+}
+
 MlirValue to_qf32(const struct select_site *site, MlirValue value, MlirValue x)
 {
     uint64_t bits;
-    if (constant_bits(value, &bits) && bits == 0)
+    if ((constant_bits(value, &bits) && bits == 0) || is_extended(site))
         return x;
     return VECTOR(site, "vadd.sf", x, splat_word(site, 0));
 }
@@ -16,7 +24,7 @@ MlirValue to_qf32(const struct select_site *site, MlirValue value, MlirValue x)
 MlirValue from_qf32(const struct select_site *site, MlirValue value, MlirValue x)
 {
     MlirValue sf = VECTOR(site, "vconv.sf.qf32", x);
-    if (!layout_plan_of(site->selection, value)->is_long_sum)
+    if (!layout_plan_of(site->selection, value)->is_long_sum || is_extended(site))
         return sf;
     /* A qf32 is never zero, so a sum of zeros drifts into the subnormals. */
     MlirValue doubled = VECTOR(site, "vaddw", sf, sf);
@@ -47,13 +55,19 @@ static MlirValue add(const struct select_site *site, struct addend x, struct add
     MlirValue left = x.registers.at[i];
     MlirValue right = y.registers.at[i];
     bool subtracts = ir_is(site->op, "arith.subf");
-    if (x.qf32 && y.qf32)
+    if (y.qf32 && (x.qf32 || is_extended(site)))
         return VECTOR(site, subtracts ? "vsub.qf32" : "vadd.qf32", left, right);
     if (x.qf32)
         return VECTOR(site, subtracts ? "vsub.qf32.mix" : "vadd.qf32.mix", left, right);
     if (y.qf32)
         return VECTOR(site, "vadd.qf32.mix", subtracts ? flip(site, right) : right, left);
     return VECTOR(site, subtracts ? "vsub.sf" : "vadd.sf", left, right);
+}
+
+/* An exact op gives an IEEE value. */
+static MlirValue as_planned(const struct select_site *site, MlirValue qf32)
+{
+    return site->layout.qf32 ? qf32 : VECTOR(site, "vconv.sf.qf32", qf32);
 }
 
 static bool repeats(struct registers x, struct registers y, int i)
@@ -67,7 +81,8 @@ struct registers select_float_add(const struct select_site *site)
     struct addend y = addend_of(site, 1);
     struct registers out = new_registers(site, x.registers.count);
     for (int i = 0; i < out.count; i++)
-        out.at[i] = repeats(x.registers, y.registers, i) ? out.at[i - 1] : add(site, x, y, i);
+        out.at[i] = repeats(x.registers, y.registers, i) ? out.at[i - 1]
+                                                         : as_planned(site, add(site, x, y, i));
     return out;
 }
 
@@ -77,8 +92,9 @@ struct registers select_float_multiply(const struct select_site *site)
     struct registers y = registers_of(site, ir_operand(site->op, 1), as_ieee(site->layout));
     struct registers out = new_registers(site, x.count);
     for (int i = 0; i < out.count; i++)
-        out.at[i] =
-            repeats(x, y, i) ? out.at[i - 1] : VECTOR(site, "vmpy.qf32.sf", x.at[i], y.at[i]);
+        out.at[i] = repeats(x, y, i)
+                        ? out.at[i - 1]
+                        : as_planned(site, VECTOR(site, "vmpy.qf32.sf", x.at[i], y.at[i]));
     return out;
 }
 

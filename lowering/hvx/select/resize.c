@@ -63,7 +63,8 @@ static MlirValue narrow_floats(const struct select_site *site, MlirValue even, M
     struct compilation *compilation = site->selection->compilation;
     enum type type = element_type(site->result);
     bool is_rough = ir_has(site->op, "rough");
-    if (type == TYPE_BF16 || (!qf32 && !is_rough)) {
+    bool is_extended = has_extended_qfloat(compilation);
+    if (type == TYPE_BF16 || (!qf32 && !is_rough && !is_extended)) {
         const char *form = is_rough || ir_has(site->op, "ordered") ? "_ordered" : "";
         return call_function(
             compilation, &site->b,
@@ -75,6 +76,8 @@ static MlirValue narrow_floats(const struct select_site *site, MlirValue even, M
         odd = VECTOR(site, "vmpy.qf32.sf", odd, splat_word(site, F32_ONE));
     }
     MlirValue halves = VECTOR(site, "vconv.hf.qf32", PAIR(site, "vcombine", odd, even));
+    if (is_extended)
+        return halves;
     /* Overflow has given NaN patterns. */
     halves = VECTOR(site, "vmin.hf", halves, splat_word(site, 0x7c007c00));
     return VECTOR(site, "vmax.hf", halves, splat_word(site, 0xfc00fc00));

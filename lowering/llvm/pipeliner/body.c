@@ -57,15 +57,23 @@ struct ddg_node *add_ddg_node(struct loop_body *body, struct opcode opcode, int 
     return node;
 }
 
-struct vreg *copy_vreg(struct loop_body *body, struct vreg *value)
+struct opcode copy_opcode(const struct vreg *value)
 {
+    static const struct opcode merge = {"copy", "%d=vmerge(%0.x,%0.w)", UNITS_SHIFT, SLOTS_ANY, -1,
+                                        -1};
     static const struct opcode copies[] = {
         [FILE_VECTOR] = {"copy", "%d=%0", UNITS_ANY, SLOTS_ANY, -1, -1},
         [FILE_PREDICATE] = {"copy", "%d=or(%0,%0)", UNITS_ANY_TWO, SLOTS_ANY, -1, -1},
         [FILE_SCALAR] = {"copy", "%d=%0", UNITS_NONE, SLOTS_ANY, -1, -1},
     };
-    struct ddg_node *node = ADD_NODE(body, copies[value->file], {.low = value});
+    return value->qfloat ? merge : copies[value->file];
+}
+
+struct vreg *copy_vreg(struct loop_body *body, struct vreg *value)
+{
+    struct ddg_node *node = ADD_NODE(body, copy_opcode(value), {.low = value});
     node->result.low = new_result_vreg(body, node, value->file);
+    node->result.low->qfloat = value->qfloat;
     return node->result.low;
 }
 

@@ -8,6 +8,7 @@
 #define TRIHEX_LLVM_PIPELINER_BODY_H
 
 #include "lowering/llvm/pipeliner/source_loop.h"
+#include "lowering/llvm/qfloat/qfloat_operands.h"
 #include "lowering/target/machine.h"
 
 #define MAX_OPERANDS 4
@@ -33,6 +34,7 @@ struct vreg {
     struct ddg_node *node;       /* its definition; null if invariant or carried */
     struct vreg *next_iteration; /* what a carried value becomes; else null */
     bool is_live_out;            /* of the iteration, so nothing may overwrite it */
+    enum qfloat_type qfloat;     /* set only where qfloat is extended */
     struct vreg *before, *after; /* its neighbors in its web */
     struct web *web;
     struct vreg *next; /* in the body */
@@ -127,6 +129,7 @@ struct ddg_node *add_ddg_node(struct loop_body *body, struct opcode opcode, int 
     add_ddg_node(body, opcode,                                                                     \
                  sizeof((struct asm_operand[]){__VA_ARGS__}) / sizeof(struct asm_operand),         \
                  (struct asm_operand[]){__VA_ARGS__})
+struct opcode copy_opcode(const struct vreg *value);
 struct vreg *copy_vreg(struct loop_body *body, struct vreg *value);
 struct ddg_edge *add_dependence(struct loop_body *body, struct ddg_node *from, struct ddg_node *to,
                                 int latency, int distance);
@@ -140,9 +143,10 @@ bool packet_add_bundle(struct packet *packet, const struct ddg_node *leader);
 struct vreg *last_in_web(const struct web *web);
 
 /* The steps, in order. One that returns false has set `bail_reason`; allocation does not. */
-bool read_loop_body(struct loop_body *body); /* read_loop.c */
-bool tie_registers(struct loop_body *body);  /* webs.c: also adds the dependences */
-void fold_accesses(struct loop_body *body);  /* fold_accesses.c */
+bool read_loop_body(struct loop_body *body);     /* read_loop.c */
+bool find_qfloat_values(struct loop_body *body); /* qfloat_values.c */
+bool tie_registers(struct loop_body *body);      /* webs.c: also adds the dependences */
+void fold_accesses(struct loop_body *body);      /* fold_accesses.c */
 bool modulo_schedule(struct loop_body *body, int cost_to_beat); /* modulo.c */
 bool allocate_loop_registers(struct loop_body *body);           /* allocate.c */
 void replace_loop_with_asm(struct loop_body *body);             /* write_asm.c */

@@ -84,7 +84,7 @@ struct variant_search {
 static bool try_variant(struct variant_search *search, struct body_variant variant)
 {
     struct loop_body *body = loop_body_create(search->source, variant);
-    bool is_readable = read_loop_body(body) && tie_registers(body);
+    bool is_readable = read_loop_body(body) && find_qfloat_values(body) && tie_registers(body);
     search->constant_count = body->constant_count;
     search->mask_count = body->mask_count;
     if (is_readable && (!variant.max_lifetime || body->copy_count > 0)) {

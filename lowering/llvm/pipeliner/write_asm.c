@@ -212,15 +212,21 @@ static LLVMValueRef build_statement(const struct asm_writer *w)
         result = w->output_types->len == 1
                      ? outputs[0]
                      : LLVMStructTypeInContext(context, outputs, w->output_types->len, false);
-    g_autofree LLVMTypeRef *parameters = g_new(LLVMTypeRef, w->inputs->len);
-    for (guint i = 0; i < w->inputs->len; i++)
-        parameters[i] = LLVMTypeOf(w->inputs->pdata[i]);
-    LLVMTypeRef type = LLVMFunctionType(result, parameters, w->inputs->len, false);
-    LLVMValueRef assembly =
-        LLVMGetInlineAsm(type, w->text->str, w->text->len, w->constraints->str, w->constraints->len,
-                         true, false, LLVMInlineAsmDialectATT, false);
-    return LLVMBuildCall2(w->body->source->builder, type, assembly,
-                          (LLVMValueRef *)w->inputs->pdata, w->inputs->len, "");
+    return build_assembly(w->body->source->builder, result, w->text->str, w->constraints->str,
+                          (LLVMValueRef *)w->inputs->pdata, w->inputs->len);
+}
+
+/* In the order of declare_outputs and declare_inputs. */
+static void mark_qfloats(const struct loop_body *body, LLVMValueRef statement)
+{
+    g_autoptr(GString) outputs = g_string_new(NULL), inputs = g_string_new(NULL);
+    EACH_VALUE (value, body) {
+        if (is_output(value))
+            g_string_append_c(outputs, (char)('0' + last_in_web(value->web)->qfloat));
+        if (value->input)
+            g_string_append_c(inputs, (char)('0' + value->qfloat));
+    }
+    mark_qfloat_assembly(statement, outputs->str, inputs->str);
 }
 
 static LLVMValueRef constant_pool(const struct source_loop *source, const GPtrArray *vectors)
@@ -297,6 +303,7 @@ void replace_loop_with_asm(struct loop_body *body)
     write_pipeline(&w);
     declare_clobbers(&w);
     LLVMValueRef results = build_statement(&w);
+    mark_qfloats(body, results);
     EACH_VALUE (value, body)
         if (value->output)
             LLVMReplaceAllUsesWith(value->output,

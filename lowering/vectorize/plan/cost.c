@@ -67,6 +67,9 @@ int scalar_cost(const struct node *node)
 static int ieee_cost(const struct options *options, const struct node *node, int otherwise)
 {
     bool is_strict = options->math == MATH_STRICT;
+    bool is_extended = features_of(options->arch)->has_extended_qfloat;
+    if (is_float_add_or_mul(node) && is_extended)
+        return is_strict && node->op == OP_FMUL ? COST_IEEE : otherwise;
     if (is_float_add_or_mul(node))
         return is_strict || (!features_of(options->arch)->has_conversions && node->op != OP_FMUL)
                    ? COST_COMPLETE_IEEE
@@ -74,7 +77,7 @@ static int ieee_cost(const struct options *options, const struct node *node, int
     if (node->op == OP_FDIV || g_str_equal(node->text, "math.sqrt"))
         return COST_IEEE_DIVISION;
     if (g_str_equal(node->text, "math.fma"))
-        return is_strict ? 0 : 2 * COST_IEEE;
+        return is_strict ? 0 : is_extended ? otherwise : 2 * COST_IEEE;
     return math_function_named(node->text)->kind == MATH_ROUNDS ? otherwise : 0;
 }
 

@@ -287,6 +287,17 @@ static enum type routine_type(const struct options *options, const struct node *
                                                                                    : TYPE_F32;
 }
 
+/* Extended qfloat is exact on integers and knows infinity, so only products that overflow f32 need
+ * care, and those of f16 cannot. */
+static enum dot_form form_of(const struct options *options, const struct node *dot, enum type type)
+{
+    if (options->math == MATH_FAST)
+        return DOT_FAST;
+    if (features_of(options->arch)->has_extended_qfloat)
+        return type == TYPE_F16 ? DOT_FAST : DOT_PLAIN;
+    return dot->value ? DOT_CHECKED : DOT_PLAIN;
+}
+
 struct dot_plan plan_dot(struct nest_plan *plan, const struct node *dot)
 {
     struct dot_plan product = {.columns = plan_lanes(plan, dot->axes)};
@@ -303,12 +314,10 @@ struct dot_plan plan_dot(struct nest_plan *plan, const struct node *dot)
             product.rows = axis;
     }
     const struct options *options = &plan->graph->compilation->options;
-    enum dot_form form = options->math == MATH_FAST ? DOT_FAST
-                         : dot->value               ? DOT_CHECKED
-                                                    : DOT_PLAIN;
+    enum type type = routine_type(options, dot, product.columns);
     if (plans_for_hvx(options) && dot->type == TYPE_I32)
         plan_bytes(&product);
     else
-        product.kernel = dot_kernel_for(routine_type(options, dot, product.columns), form);
+        product.kernel = dot_kernel_for(type, form_of(options, dot, type));
     return product;
 }

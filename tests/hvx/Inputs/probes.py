@@ -102,17 +102,21 @@ MODULE = """module attributes {{trihex.version = "any", trihex.stage = "vector",
 """
 
 
-def launch(name, body, data, out, *flags):
-    """Runs a function body on the byte buffers %in and %out, and returns the second."""
+def launch(name, body, data, out, *flags, core=None):
+    """Runs a function body on the byte buffers %in and %out, and returns the second. With `core`,
+    it is compiled with the flags, and run on that board."""
     folder = FOLDER / name
     folder.mkdir(parents=True)
     (folder / "kernel.mlir").write_text(MODULE.format(body))
     np.save(folder / "in.npy", np.frombuffer(data, "u1"))
     np.save(folder / "out.npy", np.frombuffer(out, "u1"))
     args = [{"name": name, "data": f"{name}.npy"} for name in ("in", "out")]
-    (folder / "case.json").write_text(
-        json.dumps({"kernel": "kernel.mlir", "grid": [1], "args": args})
-    )
+    kernel = "kernel.mlir"
+    if core:
+        command = ["trihex", "compile", folder / kernel, "-o", folder / "kernel.o", *flags]
+        subprocess.run(command, check=True)
+        kernel, flags = "kernel.o", [f"--board={core}"]
+    (folder / "case.json").write_text(json.dumps({"kernel": kernel, "grid": [1], "args": args}))
     subprocess.run(
         ["trihex", "run", folder, "--out", folder / "got", *flags],
         check=True,
@@ -172,14 +176,14 @@ def fault(probe, out):
     )
 
 
-def check(name, probes, *flags):
+def check(name, probes, *flags, core=None):
     data, body, offsets = bytearray(), "", [0]
     for probe in probes:
         probe.lanes = probe.lanes or rng.choice(LANES)
         probe.want = np.asarray(probe.want).astype(DTYPES[probe.type])
         body += probe_text(probe, data, offsets[-1])
         offsets.append(offsets[-1] + probe.want.nbytes + 128)
-    out = launch(name, body, bytes(data) or bytes(1), bytes(offsets[-1]), *flags)
+    out = launch(name, body, bytes(data) or bytes(1), bytes(offsets[-1]), *flags, core=core)
     faults = [f"{name}, {probe.lanes} lanes: {probe.text}\n  {message}"
               for probe, offset in zip(probes, offsets) if (message := fault(probe, out[offset:]))]  # fmt: skip
     assert not faults, "\n".join(faults)

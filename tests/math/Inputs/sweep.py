@@ -15,7 +15,7 @@ from compiled import run_kernel
 from guest import ROOT, Guest
 
 MODES = "strict", "default", "fast"
-ARCHITECTURES = [68, 73]  # the others run the same code
+ARCHITECTURES = [68, 73, 79, 81]  # the others run the same code, to the same results
 LEAST_NORMAL = 2.0**-126
 OVERFLOW = 2.0**128
 WATCHED = 2.0**96
@@ -208,6 +208,9 @@ def main():
         default=ARCHITECTURES,
         help="architectures to run whole kernels on",
     )
+    parser.add_argument(
+        "--forms", type=int, nargs="*", default=ARCHITECTURES, help="and each form alone"
+    )
     options = parser.parse_args()
     bounds = documented_bounds()
     forms = [form + width for form in ("", "_finite", "_fast") for width in ("", "_x2")]
@@ -216,7 +219,7 @@ def main():
     with ExitStack() as stack:
         guests = [
             stack.enter_context(Guest(options.build, arch, symbols, vector=True))
-            for arch in ARCHITECTURES
+            for arch in options.forms
         ]
         for name in options.functions:
             all_operands = operands_for(name, options.count)

@@ -59,15 +59,16 @@ class Job:
         return struct.pack("<20i", *fields) + b"".join(b.image.tobytes() for b in buffers)
 
 
-def run(jobs, arch, *options):
-    """Returns the bytes that each job left in its output buffer."""
+def run(jobs, arch, *options, objects=()):
+    """Returns the bytes that each job left in its output buffer. `objects` come before the library."""
     flags = "--target=hexagon-unknown-none-elf", f"-mv{arch}", "-O1", "-G0", "-ffreestanding"
     source, library = (
         Path(__file__).with_name("driver.c"),
         f"{BUILD}/lib/trihex/v{arch}/libtrihex.a",
     )
     subprocess.run(["clang", *flags, f"-I{ROOT}", "-c", source, "-o", f"{PROGRAM}.o"], check=True)
-    subprocess.run(["ld.lld", "-static", f"{PROGRAM}.o", library, "-o", PROGRAM], check=True)
+    link = ["ld.lld", "-static", f"{PROGRAM}.o", *objects, library, "-o", PROGRAM]
+    subprocess.run(link, check=True)
     command = "trihex", "sim", f"--board=v{arch}", *options, PROGRAM
     output = subprocess.check_output(command, input=b"".join(job.encode() for job in jobs))
     ends = np.cumsum([job.out.image.size for job in jobs])

@@ -6,75 +6,19 @@
  * is infinite or NaN, in IEEE operands either: the all-ones exponent is just
  * one more binade.
  *
- * A lane takes only 32-bit selects and shifts, with no branch, so that the
- * host compiler turns each instruction into a few host vectors.
+ * Later cores share the comparisons and the integer conversions.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
-#ifndef __clang__
-/* Jump threading would turn the selects back into branches. */
-#pragma GCC optimize("O3", "no-thread-jumps", "no-tree-pre")
-#endif
-
-#include <stdbool.h>
-#include <stdint.h>
-#include <string.h>
-
+#include "qfloat_lanes.h"
 #include "qfloat.h"
 
-#if defined(__x86_64__) && defined(__GLIBC__)
-#define PER_HOST __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define PER_HOST
-#endif
-#define LANE static inline __attribute__((always_inline))
-
-enum {
-    WORDS = 32,
-    POINT = 23, /* fraction bits of every unpacked significand */
-    GUARD = 3,  /* bits kept below those for rounding; the last is sticky */
-};
-
-typedef struct {
-    int fraction_bits, exponent_bits;
-    bool ieee;
-} Format;
-
-#define SF ((Format){ 23, 8, true })
-#define HF ((Format){ 10, 5, true })
-#define QF32 ((Format){ 23, 8, false })
-#define QF16 ((Format){ 10, 5, false })
+bool qfloat_knows_nan;
 
 /* Worth g * 2^(e - POINT), negated if sign is -1. Only IEEE sets sign. */
 typedef struct {
     int32_t g, e, sign;
 } Number;
-
-LANE int32_t min32(int32_t a, int32_t b) { return a < b ? a : b; }
-LANE int32_t max32(int32_t a, int32_t b) { return a > b ? a : b; }
-LANE int32_t shl(int32_t x, int32_t n) { return (uint32_t)x << n; }
-LANE int32_t signed_by(int32_t x, int32_t sign) { return (x ^ sign) - sign; }
-LANE int width(Format f) { return 1 + f.exponent_bits + f.fraction_bits; }
-LANE int bias(Format f) { return (1 << (f.exponent_bits - 1)) - 1; }
-LANE int top_field(Format f) { return (1 << f.exponent_bits) - 1; }
-LANE uint32_t lane_mask(Format f) { return UINT32_MAX >> (32 - width(f)); }
-
-/* Shifts right, leaving the last bit set if any set bit was lost. */
-LANE int32_t shr_sticky(int32_t x, int32_t n)
-{
-    int32_t kept = x >> n;
-    return kept | (shl(kept, n) != x);
-}
-
-/* The host's conversion serves as a vector count of leading zeros. */
-LANE int32_t host_float_bits(int32_t x)
-{
-    union {
-        float value;
-        int32_t bits;
-    } converted = { x };
-    return converted.bits;
-}
 
 /* Ignores any bits above the lane, as do all the functions that take one. */
 LANE Number unpack(Format f, uint32_t bits)
@@ -148,13 +92,7 @@ LANE Number negate(Format f, Number n)
 
 LANE uint32_t multiply(Format f, Number a, Number b)
 {
-    /* The 48-bit product, from halves whose products fit 32 bits. */
-    int32_t a1 = a.g >> 12, a0 = a.g & 0xfff, b1 = b.g >> 12, b0 = b.g & 0xfff;
-    int32_t low = a0 * b0;
-    int32_t middle = a1 * b0 + a0 * b1 + (low >> 12);
-    int32_t x = shl(a1 * b1, 4) + (middle >> 8);
-    int32_t lost = (middle & 0xff) | (low & 0xfff);
-    return pack(f, x | (lost != 0), a.e + b.e, a.sign ^ b.sign);
+    return pack(f, multiply_sticky(a.g, b.g), a.e + b.e, a.sign ^ b.sign);
 }
 
 /* To nearest even. Past the all-ones binade, the largest pattern. */
@@ -184,6 +122,14 @@ LANE uint32_t to_integer(Format f, Number n)
            lane_mask(f);
 }
 
+/* An hf as to_integer takes it, rounded to the nearest even integer. */
+LANE Number rounded(Number n)
+{
+    int32_t drop = min32(max32(POINT - n.e, 1), 26);
+    int32_t half = shl(1, drop - 1) - 1 + ((n.g >> drop) & 1);
+    return (Number){ shl((n.g + half) >> drop, drop), n.e, n.sign };
+}
+
 /* An integer that sorts as the IEEE pattern does, with -0 below +0. */
 LANE int32_t rank(Format f, uint32_t bits)
 {
@@ -191,10 +137,40 @@ LANE int32_t rank(Format f, uint32_t bits)
     return top ^ ((top >> 31) & INT32_MAX);
 }
 
+LANE uint32_t magnitude(Format f, uint32_t bits)
+{
+    return bits & (lane_mask(f) >> 1);
+}
+
+LANE uint32_t is_nan(Format f, uint32_t bits)
+{
+    return qfloat_knows_nan & (magnitude(f, bits) > infinity(f));
+}
+
 LANE uint32_t greater(Format f, uint32_t a, uint32_t b)
 {
-    uint32_t either_nonzero = (a | b) & (lane_mask(f) >> 1);
-    return (rank(f, a) > rank(f, b)) & (either_nonzero != 0);
+    return (rank(f, a) > rank(f, b)) & (magnitude(f, a | b) != 0) &
+           !(is_nan(f, a) | is_nan(f, b));
+}
+
+LANE uint32_t equal(Format f, uint32_t a, uint32_t b)
+{
+    return ((rank(f, a) == rank(f, b)) | (magnitude(f, a | b) == 0)) &
+           !is_nan(f, a);
+}
+
+/* A NaN comes out all ones, and negative unless the larger operand is +NaN. */
+LANE uint32_t maximum(Format f, uint32_t a, uint32_t b)
+{
+    uint32_t larger = (rank(f, a) > rank(f, b) ? a : b) & lane_mask(f);
+    uint32_t is_positive = is_nan(f, larger) & (larger == magnitude(f, larger));
+    return is_nan(f, a) | is_nan(f, b) ? lane_mask(f) >> is_positive : larger;
+}
+
+LANE uint32_t minimum(Format f, uint32_t a, uint32_t b)
+{
+    uint32_t sign = 1u << (width(f) - 1);
+    return maximum(f, a ^ sign, b ^ sign) ^ sign;
 }
 
 /* Defines an instruction by its result for the words a and b of its sources. */
@@ -273,10 +249,10 @@ WIDENING_MULTIPLY(vmpy_qf32_hf, HF, HF)
 WIDENING_MULTIPLY(vmpy_qf32_qf16, QF16, QF16)
 WIDENING_MULTIPLY(vmpy_qf32_mix_hf, QF16, HF)
 
-BY_LANE(vmax_sf, SF, rank(SF, a) > rank(SF, b) ? a : b)
-BY_LANE(vmin_sf, SF, rank(SF, a) < rank(SF, b) ? a : b)
-BY_LANE(vmax_hf, HF, (rank(HF, a) > rank(HF, b) ? a : b) & 0xffff)
-BY_LANE(vmin_hf, HF, (rank(HF, a) < rank(HF, b) ? a : b) & 0xffff)
+BY_LANE(vmax_sf, SF, maximum(SF, a, b))
+BY_LANE(vmin_sf, SF, minimum(SF, a, b))
+BY_LANE(vmax_hf, HF, maximum(HF, a, b))
+BY_LANE(vmin_hf, HF, minimum(HF, a, b))
 
 CONVERT(vconv_sf_qf32, SF, to_ieee(SF, unpack(QF32, a)))
 CONVERT(vconv_hf_qf16, HF, to_ieee(HF, unpack(QF16, a)))
@@ -284,6 +260,7 @@ CONVERT(vconv_sf_w, SF, host_float_bits(a))
 CONVERT(vconv_hf_h, HF, to_ieee(HF, (Number){ shl(a, 16) >> 16, POINT, 0 }))
 CONVERT(vconv_w_sf, SF, to_integer(SF, unpack(SF, a)))
 CONVERT(vconv_h_hf, HF, to_integer(HF, unpack(HF, a)))
+CONVERT(vconv_h_hf_rnd, HF, to_integer(HF, rounded(unpack(HF, a))))
 
 PER_HOST QFLOAT_UNARY(vconv_hf_qf32)
 {
@@ -312,5 +289,10 @@ PER_HOST QFLOAT_UNARY(vconv_hf_qf32)
         memcpy(d, result, sizeof(result));                                   \
     }
 
-COMPARE(greater32, greater(SF, a, b) * 0xf)
-COMPARE(greater16, greater(HF, a, b) * 0x3 | greater(HF, a >> 16, b >> 16) * 0xc)
+#define HALVES(test, f) (test(f, a, b) * 0x3 | test(f, a >> 16, b >> 16) * 0xc)
+
+COMPARE(gt_sf, greater(SF, a, b) * 0xf)
+COMPARE(gt_hf, HALVES(greater, HF))
+COMPARE(gt_bf, HALVES(greater, BF))
+COMPARE(eq_sf, equal(SF, a, b) * 0xf)
+COMPARE(eq_hf, HALVES(equal, HF))

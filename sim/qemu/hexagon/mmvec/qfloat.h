@@ -1,5 +1,6 @@
 /*
- * HVX floating point as Hexagon v68 to v75 compute it.
+ * HVX floating point as Hexagon v68 to v75 compute it, and those instructions
+ * of later cores that take no qfloat.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -13,6 +14,7 @@
 #define QFLOAT_BINARY(name) \
     void qfloat_##name(void *d, const void *u, const void *v)
 #define QFLOAT_UNARY(name) void qfloat_##name(void *d, const void *u)
+#define QFLOAT_NOT_CALLED(...) g_assert_not_reached()
 
 QFLOAT_BINARY(vadd_sf);
 QFLOAT_BINARY(vadd_qf32);
@@ -45,9 +47,16 @@ QFLOAT_UNARY(vconv_sf_w);
 QFLOAT_UNARY(vconv_hf_h);
 QFLOAT_UNARY(vconv_w_sf);
 QFLOAT_UNARY(vconv_h_hf);
+QFLOAT_UNARY(vconv_h_hf_rnd);
 
-/* These write a 16-byte predicate. The 16-bit one serves hf and bf. */
-QFLOAT_BINARY(greater32);
-QFLOAT_BINARY(greater16);
+/* These write a 16-byte predicate. */
+QFLOAT_BINARY(gt_sf);
+QFLOAT_BINARY(gt_hf);
+QFLOAT_BINARY(gt_bf);
+QFLOAT_BINARY(eq_sf);
+QFLOAT_BINARY(eq_hf);
+
+/* Set from v81 on, where comparisons, vmax and vmin know NaN. */
+extern bool qfloat_knows_nan;
 
 #endif

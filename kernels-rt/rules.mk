@@ -82,6 +82,8 @@ $(foreach architecture,$(ARCHITECTURES),$(eval $(call RT_RULES,$(architecture)))
 math-tables:
 	$(PYTHON) kernels-rt/math/fit.py >$(BUILD)/polynomials.h
 	mv $(BUILD)/polynomials.h kernels-rt/math/polynomials.h
+	$(PYTHON) kernels-rt/math/fit_series.py >$(BUILD)/series.h
+	mv $(BUILD)/series.h kernels-rt/math/series.h
 
 accuracy: all
 	@PATH="$(LLVM_BIN):$$PATH" $(PYTHON) -B tests/math/Inputs/sweep.py $(BUILD) --count 4194304

@@ -51,6 +51,7 @@ const struct pass passes[] = {
     TTIR("fold",                "MLIR's folds and CSE", .run = simplify_module),
     TTIR("expand-2",            "again, as folding may leave the core", .run = expand_ops),
     TTIR("min-max",             "compare and select as min or max", .run = canonicalize_min_max),
+    TTIR("butterflies",         "reductions of pairs as exchanges", .run = form_butterflies),
     TTIR("ttir-dce-2",          "again", .run = remove_dead_ops),
     TTIR("locations",           "leaves each op one place in the input", .run = settle_locations),
     TTIR("argument-effects",    "finds what is read and written", .run = find_argument_effects),
@@ -63,10 +64,13 @@ const struct pass passes[] = {
     LINALG("assume-asserts",    "takes value ranges from asserts", .on_graph = learn_from_asserts),
     LINALG("coalesce-loops",    "merges inner loops with their blocks", .on_graph = coalesce_loops),
     LINALG("dce-3",             "again", .on_graph = eliminate_dead_code),
+    LINALG("arg-extrema",       "simplifies argmax and argmin", .on_graph = simplify_arg_extrema),
     LINALG("mask-to-bounds",    "ends an axis where its mask ends", .on_graph = masks_to_bounds),
     LINALG("tile-grid",         "delinearizes and tiles the grid loop", .on_graph = tile_grid),
     LINALG("dce-4",             "again", .on_graph = eliminate_dead_code),
     LINALG("mask-to-bounds-2",  "again, on the tiles", .on_graph = masks_to_bounds),
+    LINALG("split-axes",        "splits a reduced axis into rows", .on_graph = split_reduced_axes),
+    LINALG("share-stencils",    "computes a window's taps once", .on_graph = share_stencils),
     LINALG("add-fallback",      "versions the grid loop on aliasing", .on_graph = add_fallback),
     LINALG("requantize",        "rounds scaled integers without floats", .on_graph = requantize_in_integers),
     LINALG("dce-5",             "again", .on_graph = eliminate_dead_code),
@@ -114,7 +118,7 @@ const struct pass passes[] = {
     {0},
 };
 /* clang-format on */
-_Static_assert(G_N_ELEMENTS(passes) <= 65, "pass_bit needs a bit for each pass");
+_Static_assert(G_N_ELEMENTS(passes) <= 129, "pass_bit needs a bit for each pass");
 
 const struct pass *pass_named(const char *name)
 {

@@ -25,14 +25,16 @@ extern const struct pass passes[]; /* in order, up to one that has no name */
 const struct pass *pass_named(const char *name);    /* or NULL */
 const struct pass *pass_emitting(enum stage stage); /* the last that --emit=STAGE runs */
 
-static inline uint64_t pass_bit(const struct pass *pass)
+typedef unsigned __int128 pass_set;
+
+static inline pass_set pass_bit(const struct pass *pass)
 {
-    return UINT64_C(1) << (pass - passes);
+    return (pass_set)1 << (pass - passes);
 }
 
 struct pass_options {
     const struct pass *only; /* --run-pass */
-    uint64_t print_after;    /* a pass_bit for each */
+    pass_set print_after;    /* a pass_bit for each */
     bool verify_each;
 };
 

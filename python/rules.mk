@@ -15,7 +15,7 @@ $(MODELS_READY): $(TORCH_VENV)/ready
 	$(TORCH_VENV)/bin/pip install -q -r python/requirements.txt -r examples/python/requirements.txt
 	@touch $@
 
-.PHONY: wheel test-wheel python-package test-python models
+.PHONY: wheel test-wheel python-package test-python models opinfo
 wheel: all
 	@rm -rf $(BUILD)/wheel
 	$(PYTHON) -m venv $(PACKAGE)/pip
@@ -35,10 +35,15 @@ python-package: all $(TORCH_VENV)/ready
 
 test-python: python-package
 	$(TORCH_VENV)/bin/mypy --cache-dir $(PACKAGE)/mypy python/trihex python/trihex_command/__init__.py \
-	    python/wheel_build examples/python
+	    python/wheel_build python/tools examples/python
 	$(WITH_PACKAGE) -m pytest -q -o cache_dir=$(PACKAGE)/pytest $(PYTEST_FLAGS)
 
 models: python-package $(MODELS_READY)
 	$(WITH_PACKAGE) examples/python/resnet18.py $(BUILD)/models/int8 --int8
 	$(WITH_PACKAGE) examples/python/resnet18.py $(BUILD)/models
 	$(WITH_PACKAGE) examples/python/minilm.py $(BUILD)/models
+
+# PyTorch's test utilities need expecttest.
+opinfo: python-package
+	$(TORCH_VENV)/bin/pip install -q --no-deps --upgrade --target $(PACKAGE)/site expecttest==0.3.0
+	$(WITH_PACKAGE) python/tools/opinfo.py $(OPS)

@@ -64,6 +64,8 @@ static void parse_line(struct counts *counts, char *line)
     } else if (g_str_equal(kind, "mark")) {
         struct totals totals = parse_totals(line);
         g_array_append_val(counts->marks, totals);
+    } else if (g_str_equal(kind, "hottest") && counts->marks->len) {
+        g_array_index(counts->marks, struct totals, counts->marks->len - 1).hottest = take(&line);
     } else if (g_str_equal(kind, "function")) {
         add_function(counts, line);
     } else if (g_str_equal(kind, "packet")) {

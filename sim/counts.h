@@ -17,6 +17,7 @@ struct totals {
     struct tally tally;
     uint64_t busiest_thread_packets;
     uint64_t cold_cycles, store_wait_cycles, l2_misses, ddr_bytes, prefetches_dropped;
+    uint32_t hottest; /* at a mark: where the code starts that ran most since the last; or 0 */
 };
 
 struct function_count {

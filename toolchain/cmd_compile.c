@@ -76,7 +76,7 @@ static enum status take_pass(struct pass_options *options, int option, const cha
 {
     const struct pass *pass = pass_named(optarg);
     if (option == OPTION_PRINT_AFTER && g_str_equal(optarg, "all"))
-        options->print_after = UINT64_MAX;
+        options->print_after = ~(pass_set)0;
     else if (!pass)
         return usage_error(command, "there is no pass '%s'; --list-passes names them", optarg);
     else if (option == OPTION_PRINT_AFTER)
@@ -173,6 +173,7 @@ static bool write_results(const struct command *command, const struct kernel *ke
     if (!write_files(outputs, header ? 2 : 1, error))
         return false;
     bool stdout_is_taken = g_str_equal(command->output, "-") || !g_strcmp0(command->header, "-");
+    fputs(kernel->warnings, stderr);
     if (command->report)
         fputs(kernel->report, stdout_is_taken ? stderr : stdout);
     return true;

@@ -82,15 +82,23 @@ static char *runnable_copy(const char *path, const struct board *board, GError *
     return copy && write_files(&output, 1, error) ? g_steal_pointer(&copy) : NULL;
 }
 
-static bool write_counts(const struct counts *counts, const char *path, GError **error)
+static bool write_counts(const struct command *command, const struct counts *counts,
+                         const char *program, GError **error)
 {
     g_autoptr(json_t) object = json_object();
     counts_to_json(counts, object);
     json_object_set_new(object, "functions", function_counts_to_json(counts));
     json_object_set_new(object, "marks", marks_to_json(counts));
+    if (command->profile) {
+        json_t *loops =
+            hot_loops_to_json(counts, program, command->runner.target.board.arch, error);
+        if (!loops)
+            return false;
+        json_object_set_new(object, "hot_loops", loops);
+    }
     g_autofree char *json = json_dumps(object, JSON_INDENT(2));
     g_autofree char *text = g_strconcat(json, "\n", NULL);
-    return write_file(path, text, strlen(text), error);
+    return write_file(command->counts, text, strlen(text), error);
 }
 
 /* The program ends as it would at a load. */
@@ -107,7 +115,7 @@ static bool present(const struct command *command, const char *path, const struc
                     GError **error)
 {
     const struct counts *counts = ending->counts;
-    if (counts && command->counts && !write_counts(counts, command->counts, error))
+    if (counts && command->counts && !write_counts(command, counts, path, error))
         return false;
     if (counts && (command->profile || (counts->is_cold && !command->counts)))
         print_counts(stderr, counts);

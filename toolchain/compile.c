@@ -44,6 +44,7 @@ void kernel_free(struct kernel *kernel)
     g_free(kernel->interface.arguments);
     g_bytes_unref(kernel->output);
     g_free(kernel->report);
+    g_free(kernel->warnings);
     g_string_chunk_free(kernel->strings);
     g_free(kernel);
 }
@@ -249,6 +250,7 @@ static void run_job(void *context)
     if (!job->lacks_registers)
         tell_user(job);
     job->kernel->report = g_strdup(compilation->report->str);
+    job->kernel->warnings = g_strdup(compilation->warnings->str);
     compilation_destroy(compilation);
 }
 

@@ -29,7 +29,7 @@ struct kernel {
     int64_t text_bytes;  /* code and constants */
     int64_t stack_bytes; /* an upper bound, but for the print callback's own use */
     GBytes *output;      /* the object, or the text of an earlier stage */
-    char *report;
+    char *report, *warnings;
     GStringChunk *strings;
 };
 

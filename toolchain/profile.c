@@ -185,3 +185,55 @@ bool print_profile(FILE *out, const struct counts *counts, const char *program, 
     }
     return true;
 }
+
+static const struct stretch *stretch_at(const GArray *stretches, uint32_t address)
+{
+    for (unsigned i = 0; i < stretches->len; i++) {
+        const struct stretch *stretch = &g_array_index(stretches, struct stretch, i);
+        if (stretch->first->address <= address &&
+            address <= stretch->first[stretch->length - 1].address)
+            return stretch;
+    }
+    return NULL;
+}
+
+static json_t *assembly_to_json(const struct stretch *stretch, const char *program, int arch,
+                                GError **error)
+{
+    g_autofree char *listing = disassemble(program, arch, stretch, error);
+    if (!listing)
+        return NULL;
+    g_auto(GStrv) lines = g_strsplit(listing, "\n", 0);
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (char **line = lines; *line; line++) {
+        char *rest = NULL;
+        g_ascii_strtoull(*line, &rest, 16);
+        if (**line != ' ' || *rest != ':')
+            continue;
+        rest = g_strstrip(g_strdelimit(rest + 1, "\t", ' '));
+        bool opens = *rest == '{';
+        g_string_append_printf(text, "%c %s\n", opens ? '{' : ' ', g_strchug(rest + opens));
+    }
+    g_autofree char *valid = g_utf8_make_valid(text->str, -1);
+    return json_string(valid);
+}
+
+json_t *hot_loops_to_json(const struct counts *counts, const char *program, int arch,
+                          GError **error)
+{
+    g_autoptr(GArray) stretches = find_stretches(counts);
+    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL); /* stretch -> its assembly */
+    json_t *loops = json_array();
+    for (unsigned i = 0; i < counts->marks->len; i++) {
+        const struct stretch *stretch =
+            stretch_at(stretches, g_array_index(counts->marks, struct totals, i).hottest);
+        json_t *text = stretch ? json_incref(g_hash_table_lookup(known, stretch)) : json_string("");
+        if (!text && !(text = assembly_to_json(stretch, program, arch, error))) {
+            json_decref(loops);
+            return NULL;
+        }
+        g_hash_table_insert(known, (void *)stretch, text);
+        json_array_append_new(loops, text);
+    }
+    return loops;
+}

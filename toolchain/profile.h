@@ -12,4 +12,8 @@
 bool print_profile(FILE *out, const struct counts *counts, const char *program, int arch,
                    GError **error);
 
+/* For each mark, the assembly of the hottest loop since the one before, as a JSON array. */
+json_t *hot_loops_to_json(const struct counts *counts, const char *program, int arch,
+                          GError **error);
+
 #endif

@@ -49,4 +49,12 @@ HELPER vector to_float(vector x, int bits)
 #endif
 }
 
+/* |x| * ratio / 2^30, for a ratio from 1/2 up and a normal result. Unlike qfloat, it rounds once.
+ */
+HELPER vector multiply_by_fixed(vector x, vector ratio)
+{
+    vector product = multiply_q31(Q6_Vw_vasl_VwR(significand_of(x), 7), ratio);
+    return add(to_float(product, 0), subtract(keep_bits(x, INFINITE), splat((127 + 29) * BINADE)));
+}
+
 #endif

@@ -1,5 +1,6 @@
 /* exp, exp2, expm1 and the logistic sigmoid. */
 #include "kernels-rt/math/exp.h"
+#include "kernels-rt/math/soft.h"
 
 #define HALF_LOG2_E 1549082005      /* in Q31 */
 #define LAST_FINITE_EXP 88.7228317F /* the next f32 overflows */
@@ -66,13 +67,26 @@ HELPER struct two exp2_of(struct two x, enum form form)
                                : settle_overflow(x, power_of_two(t, form), form);
 }
 
+/* Taking 1 away may double the error of `natural_power`, so this has more bits. */
+HELPER vector accurate_expm1(vector x)
+{
+    struct exponential e = exponential_at(x);
+    struct soft a = soft_magnitude(x);
+    vector ratio = sum_series(&expm1_series, negate_if(is_negative(x), soft_to_fixed(a, 31)), 31);
+    struct soft near = soft_multiply(a, soft_from_fixed(ratio, expm1_series.output_bits));
+    struct soft far = soft_subtract(soft_choose(is_negative(x), falling(e), rising(e)), SOFT_ONE);
+    return keep_nan(x, with_sign_of(x, soft_round(soft_choose(is_equal(e.power, 0), near, far))));
+}
+
 HELPER struct two expm1_of(struct two x, enum form form)
 {
+    if (form != FAST)
+        return (struct two){{accurate_expm1(x.at[0]), accurate_expm1(x.at[1])}};
     struct two w;
     BOTH (i)
         w.at[i] = add(to_fixed(x.at[i], 24, 1), splat(1 << 24));
     struct two ratio = evaluate(&expm1_polynomial, w);
-    struct two result = natural_power(x, form == FAST ? FINITE : form);
+    struct two result = natural_power(x, FINITE);
     BOTH (i) {
         vector power = result.at[i];
         /* From -1 to -1/2, an f32's bits count in steps of 2^-24. */
@@ -82,7 +96,7 @@ HELPER struct two expm1_of(struct two x, enum form form)
             choose(is_below(magnitude_of(x.at[i]), ONE), multiply_floats(x.at[i], ratio.at[i]),
                    choose(is_negative(x.at[i]), negative, positive));
     }
-    return settle_overflow(x, result, form);
+    return result;
 }
 
 HELPER struct two sigmoid_of(struct two x, enum form form)

@@ -141,16 +141,11 @@ POLYNOMIALS = [
         pins={BINADE // 2: ONE + ONE // 2},
     ),
     Polynomial(
-        "log",
-        "The bits of log(1 + d) / d, by the bits of 1 + d less those of 3/4.",
-        lambda w: bits_of(ratio(np.log1p, log_offset(w))),
-        degree=3,
-    ),
-    Polynomial(
         "log2",
-        "The same in base 2.",
-        lambda w: bits_of(ratio(log2_1p, log_offset(w))),
-        degree=3,
+        "log2(1 + d) / d in Q26, by 8 times the bits of 1 + d less those of 3/4.",
+        lambda w: ratio(log2_1p, log_offset(w / 8)) * 2**26,
+        degree=4,
+        input_bits=26,
     ),
     Polynomial(
         "log2_rough",
@@ -208,6 +203,14 @@ POLYNOMIALS = [
         input_bits=24,
         pins={0: ONE},
     ),
+    Polynomial(
+        "sinc_fine",
+        "The same in Q26.",
+        lambda w: ratio(np.sin, (w + 0.5) * math.pi / 2**27) * 2**26,
+        degree=4,
+        input_bits=26,
+        pins={0: 1 << 26},
+    ),
 ]
 
 
@@ -238,7 +241,9 @@ def first_guess(polynomial: Polynomial, start: int, pins: dict[int, int]) -> lis
     wanted = np.concatenate([polynomial.function(nodes), list(pins.values())])
     weight = np.concatenate([np.ones_like(nodes), np.full(len(pins), 1e3)])
     r = (w - start + 0.5) / polynomial.width * 2 - 1 - 2.0**-16  # the model truncates r
-    columns = [(w - start) / (1 << 15)] + [r**power * polynomial.low_unit for power in polynomial.powers]
+    columns = [(w - start) / (1 << 15)] + [
+        r**power * polynomial.low_unit for power in polynomial.powers
+    ]
     wanted -= wanted[0]
     chosen: dict[int, int] = {}
     for index in [0, *range(len(columns) - 1, 0, -1)]:
@@ -277,7 +282,9 @@ def fit_segment(polynomial: Polynomial, start: int) -> Segment:
     return min(map(candidate, nearby), key=lambda segment: round(segment.error, 2))
 
 
-def split_constant(polynomial: Polynomial, segment: Segment, high_unit: int) -> tuple[int, int] | None:
+def split_constant(
+    polynomial: Polynomial, segment: Segment, high_unit: int
+) -> tuple[int, int] | None:
     """high and c0, such that c0 plus the terms stays within a halfword."""
     nearest = round(segment.constant / high_unit)
     for high in range(nearest - 8, nearest + 9):
@@ -313,7 +320,9 @@ def register_of(rows: list[bytes]) -> str:
 
 
 def polynomial_text(polynomial: Polynomial) -> Iterator[str]:
-    segments = [fit_segment(polynomial, w) for w in range(0, 1 << polynomial.input_bits, polynomial.width)]
+    segments = [
+        fit_segment(polynomial, w) for w in range(0, 1 << polynomial.input_bits, polynomial.width)
+    ]
     high_unit, rows = rows_of(polynomial, segments)
     tables = [
         np.concatenate([row & 255, row >> 8 & 255]).astype(np.uint8).tobytes() for row in rows
@@ -347,9 +356,9 @@ def turns_per_radian() -> Iterator[str]:
         return sum((-1) ** k * ((1 << 256) // (2 * k + 1) // n ** (2 * k + 1)) for k in range(64))
 
     pi = 16 * arctan_of_inverse(5) - 4 * arctan_of_inverse(239)  # Machin's formula, times 2^256
-    yield "/* The bytes of 2^162 / (2 pi), lowest first. */"
+    yield "/* The bytes of 2^194 / (2 pi), lowest first. */"
     yield "static const union table turns_per_radian = {"
-    yield register_of([((1 << (162 + 256)) // (2 * pi)).to_bytes(32, "little")])
+    yield register_of([((1 << (194 + 256)) // (2 * pi)).to_bytes(32, "little")])
     yield "};\n"
 
 
@@ -357,7 +366,9 @@ def main() -> None:
     print("/* Written by fit.py. */")
     print("#ifndef TRIHEX_MATH_POLYNOMIALS_H\n#define TRIHEX_MATH_POLYNOMIALS_H\n")
     print('#include "kernels-rt/math/piecewise.h"\n\n// clang-format off')
-    for line in itertools.chain(*map(polynomial_text, POLYNOMIALS), log2_series(), turns_per_radian()):
+    for line in itertools.chain(
+        *map(polynomial_text, POLYNOMIALS), log2_series(), turns_per_radian()
+    ):
         print(line)
     print("// clang-format on\n\n#endif")
 

@@ -20,4 +20,21 @@ HELPER struct reduced reduce(vector x)
     return (struct reduced){Q6_Vw_vasr_VwR(moved, 23), add(steps, at_least(steps, 0)), place};
 }
 
+/* significand / 2^scale, where the significand is zero or has at least 28 bits. */
+struct scaled {
+    vector significand, scale;
+};
+
+/* exponent + offset * ratio, for an offset in Q31 and a ratio in Q30. */
+HELPER struct scaled scaled_log2(vector exponent, vector offset, vector ratio)
+{
+    mask is_near_one = is_equal(exponent, 0);
+    vector zoom = Q6_V_vand_QV(is_near_one, Q6_Vw_vnormamt_Vw(offset));
+    vector part = multiply_q31(Q6_Vw_vasl_VwVw(offset, zoom), ratio); /* scale 30 + zoom */
+    vector scale = subtract(Q6_Vw_vnormamt_Vw(exponent), splat(1));
+    vector sum =
+        add(Q6_Vw_vasl_VwVw(exponent, scale), Q6_Vw_vasr_VwVw(part, subtract(splat(30), scale)));
+    return (struct scaled){sum, add(scale, zoom)};
+}
+
 #endif

@@ -37,6 +37,7 @@ DECLARE_FORMS(unary, exp2);
 DECLARE_FORMS(unary, expm1);
 DECLARE_FORMS(unary, log);
 DECLARE_FORMS(unary, log2);
+DECLARE_FORMS(unary, log10);
 DECLARE_FORMS(unary, log1p);
 DECLARE_FORMS(unary, tanh);
 DECLARE_FORMS(unary, sigmoid);
@@ -44,6 +45,12 @@ DECLARE_FORMS(unary, erf);
 DECLARE_FORMS(unary, sin);
 DECLARE_FORMS(unary, cos);
 DECLARE_FORMS(binary, pow);
+
+/* For any input, in the soft floats of soft.h. Every math mode but strict uses these. */
+unary trihex_tan_soft, trihex_asin_soft, trihex_acos_soft, trihex_atan_soft, trihex_sinh_soft,
+    trihex_cosh_soft, trihex_asinh_soft, trihex_acosh_soft, trihex_atanh_soft, trihex_cbrt_soft,
+    trihex_erfc_soft, trihex_erfcx_soft, trihex_erfinv_soft, trihex_lgamma_soft;
+binary trihex_atan2_soft, trihex_hypot_soft, trihex_fmod_soft;
 
 /* The IEEE result for any input, subnormals included. */
 unary trihex_sqrt_exact;

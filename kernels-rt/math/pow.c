@@ -4,11 +4,6 @@
 #include "kernels-rt/math/log.h"
 #include "kernels-rt/math/unpack.h"
 
-/* significand / 2^scale, where the significand is zero or has at least 28 bits. */
-struct scaled {
-    vector significand, scale;
-};
-
 HELPER struct scaled precise_log2(vector x)
 {
     struct unpacked parts = unpack(x);
@@ -21,13 +16,7 @@ HELPER struct scaled precise_log2(vector x)
     for (int power = TERMS - 2; power >= 0; power--)
         ratio = add(multiply_q31(ratio, offset), splat(log2_series[power]));
 
-    mask is_near_one = is_equal(exponent, 0);
-    vector zoom = Q6_V_vand_QV(is_near_one, Q6_Vw_vnormamt_Vw(offset));
-    vector part = multiply_q31(Q6_Vw_vasl_VwVw(offset, zoom), ratio); /* scale 30 + zoom */
-    vector scale = subtract(Q6_Vw_vnormamt_Vw(exponent), splat(1));
-    vector sum =
-        add(Q6_Vw_vasl_VwVw(exponent, scale), Q6_Vw_vasr_VwVw(part, subtract(splat(30), scale)));
-    return (struct scaled){sum, add(scale, zoom)};
+    return scaled_log2(exponent, offset, ratio);
 }
 
 /* y * logarithm in Q23, saturated at 128 and -128 or beyond. */

@@ -132,8 +132,10 @@ static struct node *fold_xor(struct graph *graph, struct node *a, struct node *b
 {
     if (a == b)
         return graph_constant(graph, a->type, 0);
-    if (a->op == OP_XOR && operand(a, 1) == b)
-        return operand(a, 0);
+    if (has_operand(a, OP_XOR, b))
+        return operand(a, operand(a, 0) == b);
+    if (has_operand(b, OP_XOR, a))
+        return operand(b, operand(b, 0) == a);
     if (a->op == OP_COMPARE && node_equals(b, 1))
         return graph_compare(graph, predicate_negated((enum int_predicate)a->value), operand(a, 0),
                              operand(a, 1));

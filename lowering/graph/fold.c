@@ -71,6 +71,26 @@ static struct node *extract_at(struct graph *graph, struct node *source, struct 
                       &(struct node){.op = OP_EXTRACT, .type = source->type, .operands = operands});
 }
 
+/* Two tiles side by side along a new axis. Reading each saves writing both. */
+static bool is_join(const struct node *node)
+{
+    return node->op == OP_SELECT && node->is_tile_data && !operand(node, 0)->is_tile_data &&
+           operand(node, 1)->axes.count < node->axes.count &&
+           operand(node, 2)->axes.count < node->axes.count;
+}
+
+enum { MOST_NODES_TO_COPY = 200 };
+
+static bool is_small(struct node *value, GHashTable *seen)
+{
+    if (!value->axes.count || !g_hash_table_add(seen, value))
+        return true;
+    bool fits = g_hash_table_size(seen) <= MOST_NODES_TO_COPY;
+    for (int i = 0; fits && i < value->operands.count; i++)
+        fits = is_small(operand(value, i), seen);
+    return fits;
+}
+
 static struct node *fold_extract(struct graph *graph, const struct node *pattern)
 {
     struct node *source = operand(pattern, 0), **indices = pattern->operands.at + 1;
@@ -87,7 +107,13 @@ static struct node *fold_extract(struct graph *graph, const struct node *pattern
             composed.operands.at[i] = extract_at(graph, operand(source, i), axes, indices);
         return graph_pure(graph, &composed);
     }
-    if (source->is_tile_data)
+    if (is_join(source))
+        return graph_select(graph, extract_at(graph, operand(source, 0), axes, indices),
+                            extract_at(graph, operand(source, 1), axes, indices),
+                            extract_at(graph, operand(source, 2), axes, indices));
+    /* Each stage of a sorting network reads the one before twice, so copies would double. */
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    if (source->is_tile_data || !is_small(source, seen))
         return NULL;
     g_autoptr(GHashTable) replacements = g_hash_table_new(NULL, NULL);
     for (int i = 0; i < axes.count; i++)

@@ -150,6 +150,7 @@ struct node {
     struct node *low_word; /* an i64's truncation to i32, once the folder has needed it */
     MlirLocation location;
     struct node *copied; /* of a read from scratch: a load that it equals, for stride analysis */
+    struct node *held;   /* of a read from scratch: the index math that it equals, for its range */
     /* A statement's own block; for a pure node, the innermost block that it depends on. */
     struct block *block;
 

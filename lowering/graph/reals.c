@@ -60,6 +60,8 @@ static struct real_range interval_of(const struct node *node, int *visits)
     double number;
     if ((node->type != TYPE_F32 && node->type != TYPE_F64) || ++*visits > MOST_VISITS)
         return anything;
+    if (node->held)
+        return interval_of(node->held, visits);
     if (node->op == OP_CONSTANT)
         return float_value(node, &number) && isfinite(number) ? (struct real_range){number, number}
                                                               : anything;

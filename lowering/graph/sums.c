@@ -141,10 +141,22 @@ static struct node *fold_identity(struct graph *graph, const struct node *patter
     return node_equals(b, 0) ? a : NULL;
 }
 
+/* Data times a mask of positions is a select, and HVX's multiplies are slow. */
+static struct node *fold_masking(struct graph *graph, struct node *data, struct node *mask)
+{
+    if (!data->is_tile_data || mask->is_tile_data || !mask->axes.count || mask->range.min < 0 ||
+        mask->range.max > 1)
+        return NULL;
+    struct node *zero = graph_constant(graph, data->type, 0);
+    return graph_select(graph, graph_compare(graph, I_NE, mask, zero), data, zero);
+}
+
 struct node *fold_sum(struct graph *graph, const struct node *pattern)
 {
     struct node *a = operand(pattern, 0), *b = operand(pattern, 1);
     struct node *same = fold_identity(graph, pattern);
+    if (!same && pattern->op == OP_MUL && a->type != TYPE_I1)
+        same = fold_masking(graph, a, b);
     if (same || a->type == TYPE_I1 || a->is_tile_data || b->is_tile_data)
         return same;
     if (pattern->op == OP_SHL) {

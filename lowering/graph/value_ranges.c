@@ -109,6 +109,11 @@ static struct range binary_range(const struct node *node)
     }
 }
 
+static struct range magnitude(struct range a)
+{
+    return (struct range){MAX(MAX(a.min, -a.max), 0), MAX(-a.min, a.max)};
+}
+
 static struct range exact_range(const struct node *node)
 {
     if (node_is(node, IS_INTEGER_BINARY))
@@ -133,6 +138,9 @@ static struct range exact_range(const struct node *node)
         return range_as_unsigned(operand(node, 0));
     case OP_F_TO_S:
         return truncated_range(operand(node, 0));
+    case OP_MATH:
+        return g_str_equal(node->text, "math.absi") ? magnitude(range_of(operand(node, 0)))
+                                                    : signed_range(65);
     case OP_TRUNCATE:
     case OP_EXTRACT:
         return range_of(operand(node, 0));

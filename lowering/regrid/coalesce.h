@@ -84,7 +84,8 @@ int64_t tile_positions(const struct graph *graph, struct tile_estimate estimate,
 struct tiling tiling_1d(const struct coalesced_loop *loop, int64_t positions);
 /* Has a dimension for each constant divisor of the position that is worth one. With
  * `keeps_blocks`, only for those that split no block between two tiles. */
-struct tiling tiling_nd(const struct coalesced_loop *loop, int64_t positions, bool keeps_blocks);
+struct tiling tiling_nd(struct graph *graph, const struct coalesced_loop *loop, int64_t positions,
+                        bool keeps_blocks);
 bool tiling_keeps_blocks(const struct coalesced_loop *loop, const struct tiling *tiling);
 const char *tiling_describe(struct graph *graph, const struct tiling *tiling);
 

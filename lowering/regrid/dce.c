@@ -1,4 +1,5 @@
-/* Dead code elimination, by mark and sweep from the effects; and CSE of loads. */
+/* Dead code elimination, by mark and sweep from the effects; and CSE of loads, also of two whose
+ * masks complement each other. */
 #include "lowering/regrid/regrid.h"
 
 /* How many loads back to look for an equal one. */
@@ -61,6 +62,53 @@ static struct node *equal_load(const struct dce_state *s, const struct node *old
     return NULL;
 }
 
+/* The conjuncts of `a` that `b` has too, if the rest are one condition and its negation. */
+static struct node *either_mask(struct graph *graph, struct node *a, struct node *b)
+{
+    g_autoptr(GPtrArray) ours = g_ptr_array_new(), theirs = g_ptr_array_new();
+    mask_conjuncts(a, ours);
+    mask_conjuncts(b, theirs);
+    struct node *shared = graph_constant(graph, TYPE_I1, 1), *odd = NULL;
+    EACH_NODE (conjunct, ours) {
+        if (g_ptr_array_remove(theirs, conjunct))
+            shared = graph_binary(graph, OP_AND, shared, conjunct);
+        else if (odd)
+            return NULL;
+        else
+            odd = conjunct;
+    }
+    return odd && theirs->len == 1 && binary_const(graph, OP_XOR, odd, 1) == theirs->pdata[0]
+               ? shared
+               : NULL;
+}
+
+/* Inductor's `stack` reads one address in each of its arms. That is one load, with neither's mask.
+ */
+static void merge_with_complement(struct rewriter *r, struct node *old, struct block *into)
+{
+    const struct dce_state *s = r->context;
+    struct graph *graph = r->graph;
+    struct node *other = old->next;
+    for (int i = 0; i < LOAD_WINDOW && other && other->op == OP_LOAD; i++, other = other->next) {
+        bool is_alike = operand(other, 0) == operand(old, 0) && other->type == old->type &&
+                        operand(other, 2) == operand(old, 2) &&
+                        g_hash_table_contains(s->live, other);
+        struct node *mask =
+            is_alike ? either_mask(graph, operand(old, 1), operand(other, 1)) : NULL;
+        if (!mask || g_hash_table_contains(r->nodes, other))
+            continue;
+        struct node both = *old;
+        both.operands = NODES(operand(old, 0), mask, operand(old, 2));
+        copy_statement(r, &both, into);
+        struct node *load = rewrite_value(r, &both), *absent = rewrite_value(r, operand(old, 2));
+        g_hash_table_remove(r->nodes, &both);
+        replace_node(r, old, graph_select(graph, rewrite_value(r, operand(old, 1)), load, absent));
+        replace_node(r, other,
+                     graph_select(graph, rewrite_value(r, operand(other, 1)), load, absent));
+        return;
+    }
+}
+
 static bool sweep_statement(struct rewriter *r, struct node *old, struct block *into)
 {
     struct dce_state *s = r->context;
@@ -72,6 +120,10 @@ static bool sweep_statement(struct rewriter *r, struct node *old, struct block *
         g_ptr_array_set_size(s->loads, 0);
     if (old->op != OP_LOAD)
         return false;
+    if (!g_hash_table_contains(r->nodes, old))
+        merge_with_complement(r, old, into);
+    if (g_hash_table_contains(r->nodes, old))
+        return true;
     struct node *load = equal_load(s, old, rewrite_values(r, old->operands), into);
     if (load)
         replace_node(r, old, load);

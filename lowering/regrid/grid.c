@@ -116,12 +116,12 @@ static struct tiling choose_tiling(struct graph *graph, const struct coalesced_l
     int64_t positions = tile_positions(graph, estimate, 1);
     if (estimate.feeds_dot)
         return tiling_1d(loop, positions);
-    struct tiling tiling = tiling_nd(loop, positions, false);
+    struct tiling tiling = tiling_nd(graph, loop, positions, false);
     if (tiling_keeps_blocks(loop, &tiling))
         return tiling;
     struct node *may_alias = loop_may_alias(graph, loop);
     if (node_equals(may_alias, 1))
-        return tiling_nd(loop, positions, true);
+        return tiling_nd(graph, loop, positions, true);
     graph->grid.may_alias = graph_binary(graph, OP_OR, graph->grid.may_alias, may_alias);
     graph->grid.tests_all_accesses = true;
     return tiling;

@@ -56,6 +56,13 @@ static bool are_f32(struct nodes values)
     return true;
 }
 
+static bool almost(struct graph *graph, const struct node *where, const char *idiom,
+                   const char *fault)
+{
+    report(graph->compilation, where->location, "idiom: almost %s, but %s", idiom, fault);
+    return false;
+}
+
 /* Welford */
 
 enum { MEAN, M2, COUNT, MOMENTS };
@@ -104,7 +111,7 @@ bool match_moments(struct accumulators *found, struct node *reduction)
         old[i] = iter_arg_of(results.at[i]);
     struct node *x = minuend_of(updates[MEAN], old[MEAN]);
     if (!x)
-        return false;
+        return almost(graph, reduction, "Welford's variance", "its mean takes no x - mean");
     struct node *delta = graph_binary(graph, OP_FSUB, x, old[MEAN]), *next[MOMENTS];
     next[COUNT] = graph_binary(graph, OP_FADD, old[COUNT], f32(graph, 1));
     next[MEAN] =
@@ -112,6 +119,10 @@ bool match_moments(struct accumulators *found, struct node *reduction)
     next[M2] = graph_binary(
         graph, OP_FADD, old[M2],
         graph_binary(graph, OP_FMUL, delta, graph_binary(graph, OP_FSUB, x, next[MEAN])));
+    static const char *const faults[MOMENTS] = {
+        "its mean is not mean + (x - mean) / count, from 0",
+        "its sum of squares is not m2 + (x - mean) * (x - new mean), from 0",
+        "its count is not count + 1, from 0"};
     /* The kernel may treat the first trip as a special case. */
     struct node *first[MOMENTS] = {x, f32(graph, 0), f32(graph, 1)};
     struct node *is_first = graph_compare(graph, I_EQ, found->loop->bodies[0]->parameters.at[0],
@@ -120,7 +131,7 @@ bool match_moments(struct accumulators *found, struct node *reduction)
         if (!node_is_zero(iter_init_of(results.at[i])) ||
             !(same(next[i], updates[i]) ||
               same(graph_select(graph, is_first, first[i], next[i]), updates[i])))
-            return false;
+            return almost(graph, reduction, "Welford's variance", faults[i]);
     return add_accumulator(
         found, (struct accumulator){BY_MOMENTS, NODES(mask, x), {0}, reduction->results, combiner},
         results, NODES(reduction));
@@ -218,13 +229,29 @@ static bool match_softmax_sum(struct accumulators *found, struct node *maximum, 
     return add_accumulator(found, softmax, results, NODES(maximum, sum));
 }
 
-bool match_softmax(struct accumulators *found, struct node *reduction)
+/* Whether another carried value is updated by an exp of something that the maximum enters. */
+static bool rescales_by(const struct accumulators *found, const struct node *maximum)
 {
-    for (int i = 0; i < found->loop->results.count; i++)
-        if (is_reduction_by(found, reduction, OP_FMAXIMUM) &&
-            match_softmax_sum(found, reduction, found->loop->results.at[i]))
+    g_autoptr(GPtrArray) nodes = expression_nodes(found->loop->bodies[0]->yields);
+    EACH_NODE (node, nodes)
+        if (node->op == OP_MATH && g_str_has_prefix(node->text, "math.exp") &&
+            expression_uses(node, iter_arg_of(maximum)))
             return true;
     return false;
+}
+
+bool match_softmax(struct accumulators *found, struct node *reduction)
+{
+    if (!is_reduction_by(found, reduction, OP_FMAXIMUM))
+        return false;
+    for (int i = 0; i < found->loop->results.count; i++)
+        if (match_softmax_sum(found, reduction, found->loop->results.at[i]))
+            return true;
+    const struct node *maximum = operand(reduction, 0);
+    return maximum->op == OP_RESULT && operand(maximum, 0) == found->loop &&
+           rescales_by(found, maximum) &&
+           almost(found->graph, reduction, "an online softmax",
+                  "no sum is sum * exp(max - new max) + exp(x - new max), as Inductor writes it");
 }
 
 struct nodes accumulate_softmax(struct graph *graph, const struct accumulator *accumulator,

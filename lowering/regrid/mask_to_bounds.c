@@ -4,6 +4,7 @@
 #include "lowering/regrid/regrid.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 /* Each trial copies the block that the mask belongs to. */
 enum { MOST_TRIALS = 24 };
@@ -16,10 +17,24 @@ struct axis_bounding {
 
 /* The trial */
 
+/* Whether an argmax or argmin prefers any earlier element to `padding`. */
+static bool never_wins(struct graph *graph, const struct node *reduction,
+                       const struct node *padding)
+{
+    int sign = arg_extremum_sign(graph, reduction);
+    struct value_range all = unknown_range(padding->type);
+    double value;
+    if (type_is_float(padding->type))
+        return float_value(padding, &value) && sign * value == -INFINITY;
+    return sign && node_equals(padding, sign > 0 ? all.min : all.max);
+}
+
 static bool reduction_ignores(struct rewriter *r, struct node *reduction, struct nodes padding)
 {
     struct axis_bounding *c = r->context;
     const struct block *combiner = reduction->bodies[0];
+    if (c->extent->range.min > 0 && never_wins(r->graph, reduction, padding.at[0]))
+        return true;
     if (!is_idempotent_on(r->graph, combiner, padding) ||
         (c->extent->range.min == 0 && padding.count > 1))
         return false;

@@ -103,7 +103,7 @@ static bool choose_tiling(struct loop_coalescing *m, const struct accumulators *
         tile_positions(graph, estimate, is_product ? 1 : rows_wanted(m, loop, estimate));
     if (has_dot(found))
         positions = MIN(positions, DEEPEST_DOT);
-    *tiling = is_product ? tiling_1d(loop, positions) : tiling_nd(loop, positions, false);
+    *tiling = is_product ? tiling_1d(loop, positions) : tiling_nd(graph, loop, positions, false);
     if (!block_has_op(loop->body, OP_STORE))
         return true;
     bool is_one_tile = loop->upper->range.max <= positions;

@@ -12,8 +12,11 @@ void substitute_inductions(struct graph *graph);
 void coalesce_grid(struct graph *graph);
 void learn_from_asserts(struct graph *graph);
 void coalesce_loops(struct graph *graph);
+void simplify_arg_extrema(struct graph *graph);
 void masks_to_bounds(struct graph *graph);
 void tile_grid(struct graph *graph);
+void split_reduced_axes(struct graph *graph);
+void share_stencils(struct graph *graph);
 void add_fallback(struct graph *graph);
 void requantize_in_integers(struct graph *graph);
 void check_integer_sums(struct graph *graph);
@@ -21,6 +24,10 @@ void stage_tables(struct graph *graph);
 
 /* The set of nodes that differ between the programs that are about to share a tile. */
 GHashTable *program_dependents(const struct graph *graph);
+
+/* arg_extrema.c: 1 for a reduction that gives the first maximum and its index, -1 for the first
+ * minimum, and 0 for any other statement. */
+int arg_extremum_sign(struct graph *graph, const struct node *reduction);
 
 /* alias_checks.c: an i1 of the arguments that holds if two positions of the loop may touch the
  * same bytes, one of them to write. It is the constant 1 if no test can be built. */

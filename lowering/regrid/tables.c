@@ -8,8 +8,13 @@
  *                                      table[t] = load(p + t) where lowest <= t <= highest
  *                                      y[i] = extract(table, x[i])
  *
- * That part is shorter than a page and both its ends can be read, so all of it can. */
+ * That part is shorter than a page and both its ends can be read, so all of it can.
+ *
+ * A row that is resampled, reflected or repeated is a table too, of any length: its index is
+ * computed from the position, and has a small span (span.h). The copy starts at the lowest index.
+ */
 #include "lowering/analysis/ptr_analysis.h"
+#include "lowering/analysis/span.h"
 #include "lowering/regrid/regrid.h"
 #include "lowering/target/lookups.h"
 
@@ -19,6 +24,10 @@ enum {
     SHORTEST_ROW = 16,    /* that is worth a vector */
     FEWEST_LOOKUPS = 64,  /* for each table, to repay its load */
     FEWEST_IN_TILE = 256, /* to repay the reductions */
+    LONG_SEGMENT = 128,   /* from which a loop is better split where its address jumps */
+    WIDEST_SPAN = 256,    /* in bytes, of one register's lanes */
+    MOST_FOLDED = 256,    /* positions at which an index is worked out while compiling */
+    PAGE_BYTES = 4096,
 };
 
 /* A load of base + size * index. */
@@ -29,6 +38,7 @@ struct table_load {
     struct axes along; /* the axes that the index has, and the base lacks */
     /* The conjuncts of the mask that vary along those axes, and the others. */
     struct node *lane_mask, *row_mask;
+    const GPtrArray *nodes; /* of the kernel */
 };
 
 static bool axes_overlap(struct axes a, struct axes b)
@@ -39,7 +49,8 @@ static bool axes_overlap(struct axes a, struct axes b)
     return false;
 }
 
-static bool split_address(struct graph *graph, struct table_load *t)
+/* The index takes the terms that have the axis `lanes`; or if that is NULL, those of tile data. */
+static bool split_address(struct graph *graph, struct table_load *t, const struct axis *lanes)
 {
     int size = type_bytes(t->load->type);
     struct affine form = affine_form(graph, operand(t->load, 0));
@@ -47,7 +58,7 @@ static bool split_address(struct graph *graph, struct table_load *t)
     t->index = graph_constant(graph, TYPE_I32, 0);
     for (int i = 0; i < form.count; i++) {
         struct affine_term term = form.terms[i];
-        bool is_index = term.atom->is_tile_data;
+        bool is_index = lanes ? axes_have(term.atom->axes, lanes) : term.atom->is_tile_data;
         if (is_index && term.factor % size)
             return false;
         term.factor /= is_index ? size : 1;
@@ -61,7 +72,7 @@ static bool split_address(struct graph *graph, struct table_load *t)
     t->along = t->index->axes;
     for (int i = 0; i < t->base->axes.count; i++)
         t->along = axes_without(graph, t->along, t->base->axes.at[i]);
-    return t->entries > 1 && t->entries * size <= WIDEST_LOOKUP;
+    return t->entries > 1 && t->entries <= INT32_MAX;
 }
 
 static void split_mask(struct graph *graph, struct table_load *t)
@@ -78,10 +89,11 @@ static void split_mask(struct graph *graph, struct table_load *t)
 /* Whether the vectors are likely to run along another axis, where each lane has its own table. */
 static bool has_better_lanes(struct graph *graph, const struct table_load *t)
 {
-    EACH_STATEMENT (access, t->load->block)
+    EACH_NODE (access, t->nodes)
         for (int i = 0; i < access->axes.count && is_access(access); i++) {
             struct axis *axis = access->axes.at[i];
-            if (!axes_have(t->base->axes, axis) || axis->usual < SHORTEST_ROW)
+            if (!axes_have(t->base->axes, axis) || axis->usual < SHORTEST_ROW ||
+                !axes_include(access->axes, t->along))
                 continue;
             const struct node *stride = stride_throughout(graph, operand(access, 0), axis);
             if (stride && node_equals(stride, type_bytes(accessed_type(access))))
@@ -90,10 +102,52 @@ static bool has_better_lanes(struct graph *graph, const struct table_load *t)
     return false;
 }
 
-static bool pays(struct graph *graph, const struct table_load *t)
+static bool is_table(struct graph *graph, struct table_load *t)
 {
-    return axes_usual(t->along) >= FEWEST_LOOKUPS && axes_usual(t->load->axes) >= FEWEST_IN_TILE &&
-           !has_better_lanes(graph, t);
+    if (!split_address(graph, t, NULL) || axes_usual(t->along) < FEWEST_LOOKUPS ||
+        has_better_lanes(graph, t))
+        return false;
+    int64_t bytes = t->entries * type_bytes(t->load->type);
+    if (bytes > WIDEST_LOOKUP && bytes <= PAGE_BYTES)
+        report(graph->compilation, t->load->location,
+               "idiom: almost a table lookup, but its index may reach %" PRId64 " bytes, not %d",
+               bytes, WIDEST_LOOKUP);
+    return bytes <= WIDEST_LOOKUP;
+}
+
+static bool has_stride(struct graph *graph, struct node *address, struct axis *axis)
+{
+    struct ptr_analysis *strides =
+        ptr_analysis_create(graph, axis, (struct breakpoint_policy){.min_period = LONG_SEGMENT});
+    bool has = stride_of(strides, address);
+    ptr_analysis_destroy(strides);
+    return has;
+}
+
+/* How many entries a tile's lookups can span. */
+static int64_t entries_spanned(const struct table_load *t)
+{
+    double entries = 1;
+    for (int i = 0; i < t->along.count; i++)
+        entries += span_of(t->index, t->along.at[i], INT32_MAX).most;
+    return (int64_t)MIN(entries, (double)t->entries);
+}
+
+/* Whether the load reads a row slowly enough for each vector along `lanes` to be a lookup. */
+static bool is_row(struct graph *graph, struct table_load *t, struct axis *lanes)
+{
+    int size = type_bytes(t->load->type);
+    if (lanes->usual < SHORTEST_ROW || has_stride(graph, operand(t->load, 0), lanes) ||
+        repetition_of(graph, t->load, lanes).times || !split_address(graph, t, lanes) ||
+        t->index->is_tile_data)
+        return false;
+    split_mask(graph, t);
+    int64_t entries = entries_spanned(t);
+    /* A mask could hide a hole in the row, though none of less than a page. */
+    return span_of(t->index, lanes, MAX(VECTOR_BYTES / size, WORD_LANES)).most * size <
+               WIDEST_SPAN &&
+           (node_equals(t->lane_mask, 1) || entries * size <= PAGE_BYTES) &&
+           entries <= 4 * axes_capacity(t->along) && !has_better_lanes(graph, t);
 }
 
 /* The lowest and the highest of the live indices, as i32; with none, the lowest is the higher. The
@@ -153,6 +207,74 @@ static struct node *stage_table(struct graph *graph, struct block *into, struct 
     return append_lookup(graph, into, &t, axis, is_used);
 }
 
+static struct node *index_at(struct graph *graph, const struct table_load *t, struct node *position)
+{
+    g_autoptr(GHashTable) replacements = g_hash_table_new(NULL, NULL);
+    g_hash_table_insert(replacements, graph_iota(graph, t->along.at[0]), position);
+    return graph_substitute(graph, t->index, replacements);
+}
+
+/* The bounds of an index that folds to a constant at every position; or none. */
+static struct nodes constant_bounds(struct graph *graph, const struct table_load *t)
+{
+    const struct node *extent = t->along.at[0]->extent;
+    if (extent->op != OP_CONSTANT || extent->value > MOST_FOLDED)
+        return (struct nodes){0};
+    struct nodes bounds = graph_nodes(graph, 2, NULL);
+    for (int i = 0; i < extent->value; i++) {
+        struct node *index = index_at(graph, t, graph_constant(graph, TYPE_I32, i));
+        if (index->op != OP_CONSTANT)
+            return (struct nodes){0};
+        for (int j = 0; j < 2; j++)
+            bounds.at[j] =
+                i ? graph_binary(graph, j ? OP_MAX_S : OP_MIN_S, bounds.at[j], index) : index;
+    }
+    return bounds;
+}
+
+/* Reductions find the bounds only where nothing simpler does. */
+static struct nodes row_bounds(struct graph *graph, struct block *into, const struct table_load *t)
+{
+    struct axis *axis = t->along.at[0];
+    if (t->along.count > 1 || !node_equals(t->lane_mask, 1) || axis->extent->range.min < 1)
+        return append_bounds(graph, into, t, t->index);
+    if (span_of(t->index, axis, INT32_MAX).may_fall) {
+        struct nodes bounds = constant_bounds(graph, t);
+        return bounds.count ? bounds : append_bounds(graph, into, t, t->index);
+    }
+    struct node *ends[] = {index_at(graph, t, graph_constant(graph, TYPE_I32, 0)),
+                           index_at(graph, t, binary_const(graph, OP_SUB, axis->extent, 1))};
+    return graph_nodes(graph, 2, ends);
+}
+
+static struct node *stage_row(struct graph *graph, struct block *into, struct table_load t)
+{
+    struct nodes bounds = row_bounds(graph, into, &t);
+    t.entries = entries_spanned(&t);
+    if (bounds.at[0]->op == OP_CONSTANT && bounds.at[1]->op == OP_CONSTANT)
+        t.entries = bounds.at[1]->value - bounds.at[0]->value + 1;
+    struct node *start = binary_const(graph, OP_MUL, bounds.at[0], type_bytes(t.load->type));
+    t.base = graph_binary(graph, OP_ADD, t.base, start);
+    t.index = graph_binary(graph, OP_SUB, t.index, bounds.at[0]);
+    /* Only a dead lane can lie before the copy. */
+    if (!node_equals(t.lane_mask, 1))
+        t.index = binary_const(graph, OP_MAX_S, t.index, 0);
+    t.index = assume_range(graph, t.index, (struct value_range){0, t.entries - 1, 0, false});
+    struct axis *axis = graph_axis(graph, t.entries, NULL);
+    struct node *last = graph_binary(graph, OP_SUB, bounds.at[1], bounds.at[0]);
+    return append_lookup(graph, into, &t, axis,
+                         graph_compare(graph, I_SLE, graph_iota(graph, axis), last));
+}
+
+/* The axis along which the load is best looked up in a copy of its row; or NULL. */
+static struct axis *row_axis(struct graph *graph, struct table_load *t)
+{
+    for (int i = t->load->axes.count - 1; i >= 0; i--)
+        if (is_row(graph, t, t->load->axes.at[i]))
+            return t->load->axes.at[i];
+    return NULL;
+}
+
 /* Whether the block runs once an element, or hardly ever. */
 static bool is_scalar_or_rare(const struct block *block)
 {
@@ -167,20 +289,28 @@ static bool is_scalar_or_rare(const struct block *block)
 
 static bool stage_load(struct rewriter *r, struct node *old, struct block *into)
 {
-    if (old->op != OP_LOAD || !old->axes.count || is_scalar_or_rare(old->block))
+    if (old->op != OP_LOAD || axes_usual(old->axes) < FEWEST_IN_TILE ||
+        is_scalar_or_rare(old->block))
         return false;
     struct graph *graph = r->graph;
+    struct table_load t = {.load = old, .nodes = r->context};
+    graph->location = old->location;
+    bool is_small = is_table(graph, &t);
+    struct axis *lanes = is_small ? NULL : row_axis(graph, &t);
+    if (!is_small && !lanes)
+        return false;
+    t.base = rewrite_value(r, t.base);
+    t.index = rewrite_value(r, t.index);
+    t.along = rewrite_axes(r, t.along);
     struct node load = *old;
     load.operands = rewrite_values(r, old->operands);
-    struct table_load t = {.load = &load};
-    graph->location = old->location;
-    if (!split_address(graph, &t) || !pays(graph, &t))
-        return false;
+    t.load = &load;
     split_mask(graph, &t);
-    struct node *found = stage_table(graph, into, t);
+    graph->location = old->location;
+    struct node *found = (is_small ? stage_table : stage_row)(graph, into, t);
     replace_node(r, old, graph_select(graph, operand(&load, 1), found, operand(&load, 2)));
-    report(graph->compilation, old->location,
-           "load: looked up in a table of up to %" PRId64 " entries", t.entries);
+    report(graph->compilation, old->location, "load: looked up in a copy of its %s",
+           is_small ? "table" : "row");
     return true;
 }
 
@@ -189,6 +319,8 @@ void stage_tables(struct graph *graph)
     if (!plans_for_hvx(&graph->compilation->options))
         return;
     g_auto(Rewriter) rewriter = rewriter_open(graph, graph->body);
+    g_autoptr(GPtrArray) nodes = block_nodes(graph->body);
     rewriter.statement = stage_load;
+    rewriter.context = nodes;
     rewrite_in_place(&rewriter, graph->body);
 }

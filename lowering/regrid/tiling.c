@@ -161,23 +161,76 @@ static int compare_boundaries(const void *left, const void *right)
                               : b->is_in_address - a->is_in_address;
 }
 
-/* Adds those of the subscripts in `nodes`. True if one of them has a quotient. */
+/* Adds those of the subscripts in `nodes`, but for `kept`. True if one of them has a quotient. */
 static bool add_boundaries(const struct coalesced_loop *loop, const GPtrArray *nodes,
-                           bool is_in_address, GArray *boundaries)
+                           GHashTable *kept, bool is_in_address, GArray *boundaries)
 {
     bool has_quotient = false;
     EACH_NODE (node, nodes) {
         struct subscript index = subscript_of(node, loop_position(loop));
         struct dim_boundary boundary = {index.unit * MAX(index.size, 1), is_in_address};
-        if (boundary.unit > 1 && boundary.unit < loop->upper->range.max)
+        if (boundary.unit > 1 && boundary.unit < loop->upper->range.max &&
+            !g_hash_table_contains(kept, node))
             g_array_append_val(boundaries, boundary);
         has_quotient |= index.unit > 1;
     }
     return has_quotient;
 }
 
+/* The one term of an access's address that moves with the position; or one with no atom. */
+static struct affine_term moving_term(struct graph *graph, const struct coalesced_loop *loop,
+                                      const struct node *access)
+{
+    struct affine form = affine_form(graph, operand(access, 0));
+    struct affine_term found = {0};
+    for (int i = 0; i < form.count; i++) {
+        if (!expression_uses(form.terms[i].atom, loop_position(loop)))
+            continue;
+        if (found.atom)
+            return (struct affine_term){0};
+        found = form.terms[i];
+    }
+    return found;
+}
+
+/* Adds to `kept` the quotients that had better stay in addresses, as in scale[position / 32]. Their
+ * rows would not fill a register, and a load can repeat its elements instead (span.h). That is
+ * unless a costly function would then run for each element, and not each row. */
+static void keep_repetitions(struct graph *graph, const struct coalesced_loop *loop,
+                             const GPtrArray *nodes, GHashTable *kept)
+{
+    int64_t lanes = WORD_LANES;
+    EACH_NODE (node, nodes) {
+        if (is_access(node) && moving_term(graph, loop, node).atom)
+            lanes = MAX(lanes, VECTOR_BYTES / type_bytes(accessed_type(node)));
+        if (node->op == OP_FDIV ||
+            (node->op == OP_MATH && math_function_named(node->text)->kind >= MATH_IN_QFLOAT)) {
+            lanes = WORD_LANES / 2;
+            break;
+        }
+    }
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    EACH_NODE (node, nodes) {
+        struct affine_term term =
+            is_access(node) ? moving_term(graph, loop, node) : (struct affine_term){0};
+        bool repeats = term.atom && node->op == OP_LOAD && node_equals(operand(node, 1), 1) &&
+                       term.atom->op == OP_SHR_U && operand(term.atom, 0) == loop_position(loop) &&
+                       term.factor > 0 && term.factor <= 2 * (int64_t)type_bytes(node->type) &&
+                       quotient_divisor(term.atom) < lanes;
+        if (repeats)
+            g_hash_table_add(kept, term.atom);
+        else if (is_access(node))
+            g_ptr_array_add(others, operand(node, 0));
+    }
+    g_autoptr(GPtrArray) needed =
+        expression_nodes((struct nodes){(int)others->len, (struct node **)others->pdata});
+    EACH_NODE (node, needed)
+        g_hash_table_remove(kept, node);
+}
+
 /* In ascending order. */
-static GArray *find_boundaries(const struct coalesced_loop *loop, bool *has_quotient)
+static GArray *find_boundaries(struct graph *graph, const struct coalesced_loop *loop,
+                               bool *has_quotient)
 {
     GArray *boundaries = g_array_new(false, false, sizeof(struct dim_boundary));
     g_autoptr(GPtrArray) nodes = block_nodes(loop->body), addresses = g_ptr_array_new();
@@ -186,8 +239,11 @@ static GArray *find_boundaries(const struct coalesced_loop *loop, bool *has_quot
             g_ptr_array_add(addresses, operand(node, 0));
     g_autoptr(GPtrArray) parts =
         expression_nodes((struct nodes){(int)addresses->len, (struct node **)addresses->pdata});
-    add_boundaries(loop, parts, true, boundaries);
-    *has_quotient = add_boundaries(loop, nodes, false, boundaries);
+    g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
+    if (plans_for_hvx(&graph->compilation->options))
+        keep_repetitions(graph, loop, nodes, kept);
+    add_boundaries(loop, parts, kept, true, boundaries);
+    *has_quotient = add_boundaries(loop, nodes, kept, false, boundaries);
     g_array_sort(boundaries, compare_boundaries);
     return boundaries;
 }
@@ -200,10 +256,11 @@ static int64_t repeated_period(const struct coalesced_loop *loop, int64_t period
     return row <= LONGEST_REPEAT && 4 * row <= loop->upper->range.max ? row : period;
 }
 
-struct tiling tiling_nd(const struct coalesced_loop *loop, int64_t positions, bool keeps_blocks)
+struct tiling tiling_nd(struct graph *graph, const struct coalesced_loop *loop, int64_t positions,
+                        bool keeps_blocks)
 {
     bool has_quotient = false;
-    g_autoptr(GArray) boundaries = find_boundaries(loop, &has_quotient);
+    g_autoptr(GArray) boundaries = find_boundaries(graph, loop, &has_quotient);
     struct tiling tiling = tiling_1d(loop, positions);
     for (guint i = 0; i < boundaries->len; i++) {
         struct dim_boundary boundary = g_array_index(boundaries, struct dim_boundary, i);

@@ -129,14 +129,20 @@ static void append_message(const struct compilation *compilation, GString *out, 
     g_string_append_printf(out, "%s%s\n", kind, text);
 }
 
-static void add_error(struct compilation *compilation, MlirLocation where, const char *text)
+static void append_with_source(const struct compilation *compilation, GString *out,
+                               MlirLocation where, const char *kind, const char *text)
 {
-    append_message(compilation, compilation->errors, where, "error: ", text);
+    append_message(compilation, out, where, kind, text);
     struct place python = place_in_python(where);
     if (python.line > 0) {
-        append_place(compilation->errors, python);
-        g_string_append(compilation->errors, "note: generated from this line\n");
+        append_place(out, python);
+        g_string_append(out, "note: generated from this line\n");
     }
+}
+
+static void add_error(struct compilation *compilation, MlirLocation where, const char *text)
+{
+    append_with_source(compilation, compilation->errors, where, "error: ", text);
 }
 
 bool fail(struct compilation *compilation, MlirLocation where, const char *format, ...)
@@ -158,6 +164,15 @@ bool fail_internal(struct compilation *compilation, MlirLocation where, const ch
     add_error(compilation, where, text);
     compilation->internal_error = true;
     return false;
+}
+
+void warn_at(struct compilation *compilation, MlirLocation where, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    append_with_source(compilation, compilation->warnings, where, "warning: ", text);
 }
 
 void report(struct compilation *compilation, MlirLocation where, const char *format, ...)
@@ -223,6 +238,7 @@ struct compilation *compilation_create(const struct options *options)
     struct compilation *compilation = g_new0(struct compilation, 1);
     compilation->options = *options;
     compilation->errors = g_string_new(NULL);
+    compilation->warnings = g_string_new(NULL);
     compilation->report = g_string_new(NULL);
     compilation->dump = g_string_new(NULL);
     compilation->arena = arena_create();
@@ -259,6 +275,7 @@ void compilation_destroy(struct compilation *compilation)
     g_clear_pointer(&compilation->llvm.machine, LLVMDisposeTargetMachine);
     g_string_free(compilation->dump, true);
     g_string_free(compilation->errors, true);
+    g_string_free(compilation->warnings, true);
     g_string_free(compilation->report, true);
     arena_destroy(compilation->arena);
     g_free(compilation);

@@ -97,6 +97,7 @@ struct compilation {
     int tile_halvings;   /* how often regrid is to halve the tiles that it would choose */
     GString *dump;       /* what --print-after prints */
     GString *errors;     /* "file:line:col: error: ..." lines */
+    GString *warnings;   /* likewise */
     GString *report;     /* what --report prints */
     bool internal_error; /* the error is a fault of trihex, not of its input */
     bool is_past_limit;  /* the error is that a valid kernel is too large */
@@ -136,6 +137,9 @@ struct place {
 };
 struct place place_in_input(MlirLocation location);
 struct place place_in_python(MlirLocation location);
+
+void warn_at(struct compilation *compilation, MlirLocation where, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
 
 /* Adds a located line to the report. */
 void report(struct compilation *compilation, MlirLocation where, const char *format, ...)

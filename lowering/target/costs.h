@@ -8,6 +8,7 @@ enum {
     COST_ACCESS = 2,      /* a whole vector */
     COST_PART_ACCESS = 7, /* a vector with dead lanes */
     COST_BOUNDS = 4,      /* keeping a load within the stretch where its mask is on */
+    COST_REPEAT = 4,      /* a load whose elements each fill several lanes */
     COST_GATHER = 90,     /* a vector, a lane at a time */
     COST_LANE_CALL = 36,  /* starting a scalar copy of strided lanes */
     COST_RUN = 50,        /* finding where a run ends, and starting its loop */

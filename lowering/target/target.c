@@ -29,7 +29,6 @@ const struct math_function *math_function_named(const char *op)
     static const struct math_function functions[] = {
 #define OP(...) {__VA_ARGS__},
 #define UNARY(name, ...) {"math." #name, __VA_ARGS__},
-#define LIBM(name)
 #include "lowering/target/math_functions.def"
     };
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)

@@ -32,6 +32,7 @@ enum math_kind {
     MATH_ON_BITS,   /* moves or tests bits */
     MATH_ROUNDS,    /* to an integer, exactly */
     MATH_IN_QFLOAT, /* on HVX, as accurately as --math says */
+    MATH_IN_SOFT,   /* on HVX, in integers; one form serves every mode but strict */
     MATH_BY_LIBM,   /* on the scalar unit, a lane at a time */
 };
 

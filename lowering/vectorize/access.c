@@ -1,4 +1,5 @@
 /* Loads and stores, in the form that the stride of their address and mask allows. */
+#include "lowering/analysis/span.h"
 #include "lowering/vectorize/emitter.h"
 
 static enum access_kind access_kind(struct ptr_analysis *strides, struct node *address,
@@ -23,7 +24,11 @@ enum access_kind load_kind(struct ptr_analysis *strides, const struct node *load
         stride_interval(strides, mask, &interval))
         return ACCESS_BOUNDED;
     enum access_kind kind = access_kind(strides, address, mask, load->type);
-    return kind == ACCESS_SCATTERED && lookup_of(strides, load).window ? ACCESS_LOOKUP : kind;
+    if (kind != ACCESS_SCATTERED)
+        return kind;
+    if (repetition_of(stride_graph(strides), load, stride_axis(strides)).times)
+        return ACCESS_REPEATED;
+    return lookup_of(strides, load).window ? ACCESS_LOOKUP : kind;
 }
 
 enum access_kind write_kind(struct ptr_analysis *strides, const struct nest_write *write)
@@ -318,10 +323,13 @@ struct scoped vector_load(struct emitter *e, struct node *load)
     enum access_kind kind = load_kind(e->lanes.strides, load);
     if (kind == ACCESS_BOUNDED)
         return bounded_load(e, load);
-    if (kind == ACCESS_LOOKUP)
-        return emit_lookup(e, load);
-    if (kind != ACCESS_MASKED && kind != ACCESS_SCATTERED)
+    if (kind == ACCESS_UNIFORM || kind == ACCESS_CONTIGUOUS || kind == ACCESS_STRIDED)
         return regular_load(e, load, kind);
+    struct scoped found = kind == ACCESS_LOOKUP     ? emit_lookup(e, load)
+                          : kind == ACCESS_REPEATED ? emit_repeated_load(e, load)
+                                                    : (struct scoped){0};
+    if (found.scope)
+        return found;
     struct scoped operands[] = {kind == ACCESS_MASKED ? step_pointer(e, address)
                                                       : place_vector(e, address),
                                 live_mask(e, mask), place_vector(e, operand(load, 2))};

@@ -237,6 +237,8 @@ static void lower_statements(struct emitter *e, struct nodes statements)
         lower_serial(e, statement, statement->op == OP_MAP ? SERIAL_MAP : SERIAL_PRINT);
         break;
     case OP_DOT:
+        note_vector_work(e, statement,
+                         axes_usual(statement->axes) * (double)statement->axis->usual / WORD_LANES);
         lower_dot(e, statement);
         break;
     case OP_FOR:

@@ -80,7 +80,12 @@ struct emitter {
     struct {
         const struct node *store;
         struct node *is_done;
-    } dot_store;              /* the last store that a dot kernel may have done itself */
+    } dot_store; /* the last store that a dot kernel may have done itself */
+    struct {
+        double vector, scalar, worst; /* estimated cycles; the last are the culprit's */
+        const struct node *culprit;
+        const char *why;
+    } work;
     int64_t min_scratch;      /* bytes that masked-off loads read instead */
     int64_t scratch_overhang; /* how far lookups may read past a tile */
 };
@@ -176,9 +181,10 @@ enum access_kind {
     ACCESS_UNIFORM,
     ACCESS_CONTIGUOUS,
     ACCESS_STRIDED,
-    ACCESS_MASKED,  /* contiguous, under a mask that varies within a segment */
-    ACCESS_BOUNDED, /* a load of a small stride, whose mask is on over one interval */
-    ACCESS_LOOKUP,  /* a load from a small window of scratch */
+    ACCESS_MASKED,   /* contiguous, under a mask that varies within a segment */
+    ACCESS_BOUNDED,  /* a load of a small stride, whose mask is on over one interval */
+    ACCESS_REPEATED, /* a load that reads each element for several lanes */
+    ACCESS_LOOKUP,   /* a load from a small window of scratch */
     ACCESS_SCATTERED,
 };
 enum access_kind load_kind(struct ptr_analysis *strides, const struct node *load);
@@ -211,13 +217,21 @@ static inline bool is_scratch_read(const struct node *load)
     return load->value != 0;
 }
 
-/* Each lane reads at `base` plus its offset, which is unsigned and within `window` bytes. */
+/* A load of `base` plus an offset that varies from lane to lane, and is not negative. */
 struct lookup {
-    struct node *base, *offsets;
-    int window; /* 0 if the load is no lookup */
+    struct node *base, *offset;
+    struct node *narrow_offset; /* truncated to as few bits as the window needs */
+    int window;                 /* in bytes; 0 if the load is no lookup */
+    bool slides;                /* each register has its own window, ... */
+    int reach_back;             /* which starts so far before its first lane's offset */
+    int64_t butterfly;          /* if not 0, the element at position i is number i ^ butterfly */
 };
 
 struct lookup lookup_of(struct ptr_analysis *strides, const struct node *load);
+/* It has no scope if this step must gather after all. */
 struct scoped emit_lookup(struct emitter *e, struct node *load);
+
+/* repeat.c. It has no scope if this step must gather after all. */
+struct scoped emit_repeated_load(struct emitter *e, struct node *load);
 
 #endif

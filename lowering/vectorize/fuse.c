@@ -84,6 +84,8 @@ struct node *tile_read(struct emitter *e, const struct tile *tile, struct node *
     load->range = value->range;
     if (!indices && axes_equal(tile->axes, value->axes) && is_indexed_load(value))
         load->copied = value;
+    if (!indices && axes_equal(tile->axes, value->axes) && !value->is_tile_data)
+        load->held = value;
     g_hash_table_insert(e->tile_rows, load,
                         GSIZE_TO_POINTER(indices ? 0 : (gsize)tile->row_length));
     return value->type == TYPE_I1 ? graph_compare(graph, I_NE, load, i32_node(e, 0)) : load;

@@ -1,5 +1,6 @@
 /* A gather is scalar work. It runs between two nests, on a tile of addresses, so that neither nest
  * has a call in its loop and both can be pipelined. */
+#include "lowering/target/costs.h"
 #include "lowering/vectorize/statements.h"
 
 static void write_addresses(struct emitter *e, struct node *load, const struct tile *tile)
@@ -31,6 +32,8 @@ struct node *split_gather(struct emitter *e, struct nest_builder *nb, struct nod
     e->scratch_overhang = MAX(e->scratch_overhang, VECTOR_BYTES);
     write_addresses(e, load, tile);
     gather_rows(e, tile, type_bytes(load->type));
+    note_scalar_work(e, load, axes_usual(load->axes) * COST_GATHER / WORD_LANES,
+                     "its address has no stride");
     report(e->compilation, load->location, "load: gather, since its address has no stride");
 
     struct node *words = tile_read(e, tile, new_leaf(e, TYPE_I32, load->axes), NULL);

@@ -66,6 +66,8 @@ static struct segmentation weigh_segments(struct emitter *e, const struct nest *
     double each_segment = breakpoints->len ? COST_RUN + summary.streams * COST_PART_ACCESS : 0;
     if (inner)
         each_segment /= (double)inner->capacity;
+    /* A segment may start anywhere, and its repeated loads then gather. */
+    summary.vector_cost += breakpoints->len ? summary.fixed_patterns * COST_GATHER : 0;
     trial.cost = steps * summary.vector_cost + segments * each_segment;
     ptr_analysis_destroy(strides);
     return trial;
@@ -127,7 +129,7 @@ static int64_t usual_segment(int64_t length, const GPtrArray *breakpoints)
 
 /* Short rows and segments make poor inner loops, so the longest other axis goes inside them. */
 static struct axis *choose_rows(struct emitter *e, const struct nest *nest,
-                                const GPtrArray *breakpoints)
+                                const GPtrArray *breakpoints, int vf)
 {
     struct axis *best = NULL;
     for (int i = 0; i < nest->axes.count; i++) {
@@ -150,7 +152,9 @@ static struct axis *choose_rows(struct emitter *e, const struct nest *nest,
     int64_t length = usual_segment(nest->lanes->usual, breakpoints);
     /* A mask's breakpoints leave short segments too. */
     length /= breakpoints->len > 0 ? 4 : 1;
-    return best && length > MAX(SHORT_ROW, per_row * best->usual - 1) ? NULL : best;
+    bool is_long = best && length > MAX(SHORT_ROW, per_row * best->usual - 1);
+    /* Two steps are too few to pipeline. */
+    return is_long && (length > 2 * (int64_t)vf || best->usual <= 2) ? NULL : best;
 }
 
 static int choose_vf(struct emitter *e, const struct nest *nest)
@@ -232,7 +236,7 @@ static bool should_overlap_tail(const struct nest *nest, const struct loop_sched
 {
     bool scans_lanes = nest->accumulation.is_scan && nest->accumulation.along == nest->lanes;
     if (nest->axes.count < 2 || nest->is_ordered || nest->is_in_place || scans_lanes ||
-        sched->is_segmented || summary->gathers)
+        sched->is_segmented || summary->gathers || summary->fixed_patterns)
         return false;
     for (guint i = 0; i < sched->streams->len; i++) {
         const struct nest_write *stream = &g_array_index(sched->streams, struct nest_write, i);
@@ -254,7 +258,7 @@ struct loop_schedule schedule_create(struct emitter *e, const struct nest *nest)
                             ? g_ptr_array_new()
                             : best_breakpoints(e, nest, sched.inner);
     if (!accumulation->along && !nest->is_ordered)
-        sched.inner = choose_rows(e, nest, sched.breakpoints);
+        sched.inner = choose_rows(e, nest, sched.breakpoints, sched.vf);
     sched.strides = ptr_analysis_create(e->graph, nest->lanes,
                                         (struct breakpoint_policy){.only = sched.breakpoints});
     sched.is_segmented = sched.breakpoints->len > 0;

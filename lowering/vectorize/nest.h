@@ -74,11 +74,14 @@ typedef struct nest_cost {
     GPtrArray *loads; /* all of them, uniform too */
     int vector_cost, scalar_cost, compute_cost;
     int streams, gathers;      /* how many accesses are contiguous, and how many go lane by lane */
+    int fixed_patterns;        /* permutations that need a step to start at a multiple of VF */
     int guarded;               /* float ops whose Inf/NaN fix-up speculation would save */
     bool has_float_addressing; /* an address or a mask depends on float arithmetic */
     bool has_ieee_arithmetic;
     int byte_products;
     int min_bytes, max_bytes;
+    int by_lanes_cost;          /* the part of `vector_cost` that goes a lane at a time */
+    const struct node *slowest; /* the op or access with the most of that, or NULL */
 } NestCost;
 void nest_cost_clear(struct nest_cost *summary);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(NestCost, nest_cost_clear)
@@ -159,6 +162,14 @@ enum { MAX_NESTS = 800 };
 /* Past MAX_NESTS it emits nothing and only counts, since the kernel will be refused. */
 void nest_emit(struct emitter *e, const struct nest *nest);
 void nest_report(struct emitter *e, const struct nest *nest, const struct loop_schedule *sched);
+
+/* scalar_share.c. Work is in cycles, for one run of the statement. */
+
+void note_vector_work(struct emitter *e, const struct node *source, double cycles);
+void note_scalar_work(struct emitter *e, const struct node *culprit, double cycles,
+                      const char *why);
+void note_nest_work(struct emitter *e, const struct nest *nest, const struct nest_cost *summary);
+void warn_of_scalar_work(const struct emitter *e);
 
 /* combine.c */
 

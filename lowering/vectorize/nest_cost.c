@@ -13,6 +13,7 @@ struct cost_visitor {
     struct ptr_analysis *strides;
     GHashTable *roles;
     struct nest_cost found;
+    int slowest_cost;
 };
 
 static void note_size(struct nest_cost *found, enum type type, bool is_in_memory)
@@ -22,6 +23,15 @@ static void note_size(struct nest_cost *found, enum type type, bool is_in_memory
     found->max_bytes = MAX(found->max_bytes, type_bytes(type));
 }
 
+static void note_by_lanes(struct cost_visitor *s, const struct node *node, int cost)
+{
+    s->found.by_lanes_cost += cost;
+    if (node && cost > s->slowest_cost) {
+        s->found.slowest = node;
+        s->slowest_cost = cost;
+    }
+}
+
 static void visit(struct cost_visitor *s, struct node *node, enum use_role role);
 
 static void visit_access(struct cost_visitor *s, enum access_kind kind,
@@ -29,7 +39,10 @@ static void visit_access(struct cost_visitor *s, enum access_kind kind,
 {
     enum type type = access->value->type;
     struct node *stride = kind == ACCESS_SCATTERED ? NULL : stride_of(s->strides, access->address);
-    s->found.vector_cost += access_cost(stride, type, stride_axis(s->strides)->usual, is_store);
+    int cost = access_cost(stride, type, stride_axis(s->strides)->usual, is_store);
+    s->found.vector_cost += cost;
+    if (cost >= COST_GATHER)
+        note_by_lanes(s, is_store ? access->store : access->value, cost);
     s->found.vector_cost += kind == ACCESS_MASKED    ? COST_GATHER / 3
                             : kind == ACCESS_BOUNDED ? COST_BOUNDS
                                                      : 0;
@@ -44,6 +57,14 @@ static void visit_access(struct cost_visitor *s, enum access_kind kind,
 static void visit_load(struct cost_visitor *s, struct node *load)
 {
     enum access_kind kind = load_kind(s->strides, load);
+    if (kind == ACCESS_REPEATED) {
+        s->found.vector_cost += COST_REPEAT;
+        s->found.scalar_cost += 2;
+        s->found.fixed_patterns++;
+        note_size(&s->found, load->type, true);
+        visit(s, operand(load, 0), AS_SCALAR);
+        return;
+    }
     if (kind != ACCESS_LOOKUP) {
         visit_access(s, kind,
                      &(struct nest_write){operand(load, 0), operand(load, 1), .value = load},
@@ -51,11 +72,13 @@ static void visit_load(struct cost_visitor *s, struct node *load)
         return;
     }
     struct lookup lookup = lookup_of(s->strides, load);
-    s->found.vector_cost += lookup_cost(lookup.window, load->type);
+    s->found.vector_cost += lookup_cost(lookup.butterfly ? 1 : lookup.window, load->type);
     s->found.scalar_cost += 2;
     note_size(&s->found, load->type, true);
     visit(s, lookup.base, AS_SCALAR);
-    visit(s, lookup.offsets, AS_PLACE);
+    s->found.fixed_patterns += lookup.butterfly != 0;
+    if (!lookup.butterfly)
+        visit(s, lookup.narrow_offset, AS_PLACE);
 }
 
 static bool is_guarded(const struct node *node)
@@ -83,6 +106,8 @@ static void weigh_op(struct cost_visitor *s, const struct node *node)
     int cost = vector_cost(options, node);
     s->found.vector_cost += cost;
     s->found.compute_cost += cost;
+    if (cost > WORD_LANES * scalar_cost(node))
+        note_by_lanes(s, node, cost);
     s->found.scalar_cost += scalar_cost(node);
     s->found.guarded += is_guarded(node);
     s->found.byte_products += node->op == OP_MUL && node->type == TYPE_I32 &&
@@ -133,7 +158,7 @@ struct nest_cost nest_cost_of(struct emitter *e, const struct nest *nest,
 {
     g_autoptr(GHashTable) roles = g_hash_table_new(NULL, NULL);
     struct cost_visitor s = {
-        e, strides, roles, {g_ptr_array_new(), .min_bytes = 4, .max_bytes = 1}};
+        e, strides, roles, {g_ptr_array_new(), .min_bytes = 4, .max_bytes = 1}, 0};
     for (guint i = 0; i < nest->writes->len; i++) {
         const struct nest_write *write = &g_array_index(nest->writes, struct nest_write, i);
         visit_access(&s, write_kind(strides, write), write, true);

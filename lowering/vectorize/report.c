@@ -25,6 +25,8 @@ static const char *describe_access(struct emitter *e, struct ptr_analysis *strid
         if (stride->op != OP_CONSTANT)
             return "strided, by an amount known only at run time";
         return compilation_format(e->compilation, "strided, by %" PRId64 " bytes", stride->value);
+    case ACCESS_REPEATED:
+        return "contiguous elements, each spread over several lanes";
     case ACCESS_LOOKUP:
         return "a permutation of registers";
     case ACCESS_SCATTERED:
@@ -54,6 +56,7 @@ void nest_report(struct emitter *e, const struct nest *nest, const struct loop_s
     report(e->compilation, location, "%s: %s", nest->purpose, describe_loop(e, nest, sched));
     g_auto(NestCost) summary =
         nest_cost_of(e, nest, sched ? sched->strides : plan_strides(e->plan, nest->lanes));
+    note_nest_work(e, nest, &summary);
     for (guint i = 0; i < summary.loads->len; i++) {
         struct node *load = summary.loads->pdata[i];
         if (!is_scratch_read(load))

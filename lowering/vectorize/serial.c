@@ -1,5 +1,6 @@
 /* Statements that run an element at a time, in ascending order: atomics, prints, and those whose
  * body has control flow. */
+#include "lowering/target/costs.h"
 #include "lowering/vectorize/statements.h"
 
 /* The `format` of the runtime's trihex_print. */
@@ -139,6 +140,9 @@ static void store_serial_results(struct emitter *e, const struct serial_op *seri
 
 void lower_serial(struct emitter *e, struct node *statement, enum serial_kind kind)
 {
+    if (kind != SERIAL_PRINT)
+        note_scalar_work(e, statement, axes_usual(statement->axes) * COST_CALL / 4,
+                         "it runs an element at a time");
     bool is_wanted_atomic =
         statement->op == OP_ATOMIC && plan_info(e->plan, statement)->first.point;
     struct serial_op serial = {

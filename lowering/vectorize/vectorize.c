@@ -81,6 +81,7 @@ void vectorize(struct graph *graph)
 {
     struct compilation *compilation = graph->compilation;
     struct emitter e = emit_module(graph, &compilation->interface.scratch_bytes);
+    warn_of_scalar_work(&e);
     compilation_replace_module(compilation, e.module);
     compilation->is_past_limit = !is_within_limits(compilation, e.nest_count);
 }

@@ -288,7 +288,7 @@ def test_a_limit_on_file_size_is_an_error(tmp_path):
 @pytest.mark.parametrize(
     "model, options, words",
     [
-        (lambda x: torch.linalg.det(x) + torch.fft.rfft(x).real, {}, "linalg_det.*_fft_r2c"),
+        (lambda x: torch.linalg.det(x) + torch.linalg.inv(x), {}, "linalg_det.*linalg_inv"),
         (lambda x: x.nonzero(), {}, "aten.nonzero"),
         (lambda x: x * x.sum().item(), {}, "_local_scalar_dense"),
         (lambda x: x + torch.rand(4), {}, "rand"),

@@ -64,6 +64,7 @@ def compile_kernel(
             source = source_of(kernel, signature)
             ttir = triton.compile(source, TARGET, {"debug": bool(kernel.debug)}).asm["ttir"]
         compiled = compile_ttir(ttir, target, name)
+        compiled.warn(name)
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         (folder / f"{name}.ttir").write_text(ttir, encoding="utf-8")

@@ -13,7 +13,7 @@ from pathlib import Path
 from trihex import command
 from trihex.command import Target
 
-FILES = ("kernel.o", "kernel.h")
+FILES = ("kernel.o", "kernel.h", "remarks.txt", "warnings.txt")
 CHECKSUM = "checksum"
 TREE_FILES = ("lib/trihex/**/*", "libexec/trihex/llvm/bin/*", "share/trihex/boards/*")
 

@@ -86,6 +86,19 @@ def check_layers(
     return [layer for _, layer in sorted(layers, key=lambda pair: pair[0])]
 
 
+def errors_by_value(
+    original: Reference, values: Sequence[torch.Tensor], stored: Mapping[str, torch.Tensor]
+) -> dict[str, float]:
+    """The largest difference of each stored tensor from eager PyTorch's, on the same inputs."""
+    results = {node.name: x for node, x in zip(original.outputs(), values, strict=True)}
+    known = original.fitting({**stored, **results})
+    return {
+        node.name: float(errors_of(known[node.name], value.nominal).max(initial=0))
+        for node, value in original.run(None, known)
+        if node.name in known
+    }
+
+
 def decibels(expected: torch.Tensor, errors: torch.Tensor) -> float:
     signal, noise = torch.from_numpy(magnitudes(expected)).norm(), errors.norm()
     return float(20 * (signal / noise).log10()) if noise else math.inf

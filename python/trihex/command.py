@@ -83,6 +83,7 @@ def run(
     arguments: Sequence[StrPath],
     folder: Path | None = None,
     on_line: Callable[[str], object] | None = None,
+    on_warnings: Callable[[str], object] | None = None,
 ) -> str:
     """Returns the command's output. What it says on standard error is raised, or passed on."""
     lines = []
@@ -112,7 +113,7 @@ def run(
     if status != 0:
         said = LIMIT_REACHED.sub(r"\1; packet_limit changes it, and 0 lifts it", said)
         raise Error(said.strip() or f"`trihex {arguments[0]}` ended with status {status}")
-    sys.stderr.write(said)
+    (on_warnings or sys.stderr.write)(said)
     return "".join(lines)
 
 

@@ -6,6 +6,7 @@
 from collections.abc import Sequence
 
 from trihex.launch import Counts
+from trihex.measurements import Measurement
 
 
 def cold_speedup(counts: Counts, alone: Counts) -> float:
@@ -26,17 +27,30 @@ def cells(counts: Counts, alone: Counts | None) -> dict[str, str]:
     return row
 
 
-def table(launches: Sequence[Counts], alone: Sequence[Counts]) -> list[str]:
+def judged(launch: Measurement) -> dict[str, str]:
+    return {
+        "floor": "-" if launch.floor is None else f"{launch.floor:,}",
+        "error": "-" if launch.error is None else f"{launch.error:.2g}",
+    }
+
+
+def title_of(launch: Measurement) -> str:
+    name = f"{launch.name:.64}"
+    return f"{name} in {launch.module}" if launch.module else name
+
+
+def table(launches: Sequence[Measurement], alone: Sequence[Counts]) -> list[str]:
     rows = [
-        {"step": str(step), **cells(launch, alone[step] if alone else None)}
+        {"step": str(step), **cells(launch, alone[step] if alone else None), **judged(launch)}
         for step, launch in enumerate(launches)
     ]
     rows.append(
         {"step": "all", **cells(Counts.sum(launches), Counts.sum(alone) if alone else None)}
+        | {"floor": "", "error": ""}
     )
     rows.insert(0, {title: title for title in rows[0]})
     widths = {title: max(len(row[title]) for row in rows) for title in rows[0]}
-    names = ["kernel", *(f"{launch.name:.64}" for launch in launches), ""]
+    names = ["kernel", *map(title_of, launches), ""]
     return [
         "  ".join([*(row[title].rjust(width) for title, width in widths.items()), name]).rstrip()
         for row, name in zip(rows, names, strict=True)

@@ -4,19 +4,21 @@ import os
 import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 
-from trihex import command, firmware, trial
-from trihex.checking import compare
+from trihex import command, firmware, page, trial
+from trihex.checking import compare, errors_by_value
 from trihex.command import Error, StrPath, Target
 from trihex.failures import explained
 from trihex.freezing import Inputs, freeze
 from trihex.inductor import running
 from trihex.kernel import Kernel, check_identifier, compile_ttir, with_private_atomics
-from trihex.launch import Counts, Launch
+from trihex.launch import Launch
 from trihex.loading import Source, load
+from trihex.measurements import Measurement, with_errors
 from trihex.program import Planner, Program
 from trihex.progress import stage
 from trihex.report import Layer, Output, Report
@@ -41,12 +43,14 @@ def compile_all(launches: list[Launch], target: Target, name: str, progress: boo
         for source, kernel in zip(sources, compiled, strict=True):
             kernels[source] = kernel
             advance()
+    for launch in launches:
+        kernels[launch.ttir].warn(launch.name)
     return [kernels[launch.ttir] for launch in launches]
 
 
 def try_library(
     program: Program, name: str, target: Target, folder: Path, progress: bool
-) -> tuple[tuple[list[torch.Tensor], trial.Tensors], list[Counts], list[Counts]]:
+) -> tuple[tuple[list[torch.Tensor], trial.Tensors], list[Measurement], list[Measurement]]:
     """The results and each launch's counts; then, if it has threads, the counts on only one."""
     with stage("simulating the launches", progress, len(program.steps)) as advance:
         trial.link(program, name, target, folder)
@@ -93,7 +97,8 @@ def export(
     packet_limit: int | None = None,
     progress: bool = True,
 ) -> Report:
-    """Writes libNAME.a, NAME.h and NAME.weights, for inputs of the examples' shapes and types.
+    """Writes libNAME.a, NAME.h and NAME.weights, for inputs of the examples' shapes and types,
+    and the report as NAME.html.
 
     `model` is a module, a function, an ExportedProgram or the path of a .pt2 file. `example_inputs`
     is a tensor, a sequence of arguments or a mapping of keyword arguments; the last two kinds of
@@ -123,8 +128,8 @@ def export(
 
         outputs: list[Output] = []
         layers: list[Layer] = []
-        counts: list[Counts] = []
-        alone: list[Counts] = []
+        counts: list[Measurement] = []
+        alone: list[Measurement] = []
         with tempfile.TemporaryDirectory(prefix="trihex-") as temporary:
             work = Path(temporary)
             with stage("linking", progress):
@@ -133,7 +138,9 @@ def export(
                 results, counts, alone = try_library(program, name, target, work, progress)
                 with torch.no_grad(), running(driver):
                     outputs, layers = compare(*results, frozen, tolerance)
-            files = deliver(files, Path(folder))
-        memory = (program.arena_bytes, program.peak_live_bytes, len(program.weights))
-        stack = firmware.stack_bytes(program)
-        return Report(files, outputs, counts, *memory, stack, alone, layers, frozen.in_float)
+                    counts = with_errors(counts, errors_by_value(frozen.original, *results))
+            memory = (program.arena_bytes, program.peak_live_bytes, len(program.weights))
+            stack = firmware.stack_bytes(program)
+            report = Report([], outputs, counts, *memory, stack, alone, layers, frozen.in_float)
+            files.append(page.write(report, name, target, work))
+            return replace(report, files=deliver(files, Path(folder)))

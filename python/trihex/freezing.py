@@ -9,8 +9,9 @@ from torch.export.graph_signature import InputKind, OutputKind
 from torch.fx import Graph, GraphModule, Node
 from torch.utils import _pytree as pytree
 
-from trihex import inductor, ties
+from trihex import inductor, origins, ties
 from trihex.command import Error
+from trihex.complexes import split_complex
 from trihex.failures import explained
 from trihex.folding import fold_scales
 from trihex.integers import compute_in_integers, left_in_float
@@ -40,8 +41,13 @@ class Frozen:
     inputs: dict[str, torch.Tensor]
     expected: dict[str, torch.Tensor]  # the outputs of eager PyTorch
     from_nudged: dict[str, torch.Tensor]  # and for inputs that are an ulp away
-    reference: Reference | None  # of a quantized model, whose layers are checked one by one
-    in_float: dict[str, list[str]]  # its ops that compute floats, by module
+    original: Reference  # the graph as it was captured
+    in_float: dict[str, list[str]]  # a quantized model's ops that compute floats, by module
+
+    @property
+    def reference(self) -> Reference | None:
+        """Of a quantized model, whose layers are checked one by one."""
+        return self.original if is_quantized(self.original.variables) else None
 
     def arguments(self) -> list[torch.Tensor]:
         return [*self.inputs.values(), *self.weights]
@@ -130,6 +136,7 @@ class Rebuilder:
             elif node not in self.known and node not in inputs:
                 self.copies[node] = self.graph.node_copy(node, self.lookup)
                 self.copies[node].meta = ties.meta_with_tie(node)
+                origins.label(self.copies[node], node)
         return GraphModule(module, self.graph)
 
     def dense(self, node: Node) -> Node:
@@ -194,9 +201,8 @@ def eager_on_nudged(model: Model, args: Any, kwargs: Any) -> dict[str, torch.Ten
 
 def reference_for(
     module: GraphModule, known: dict[Node, Any], inputs: dict[Node, torch.Tensor]
-) -> Reference | None:
-    variables = dependents(module.graph, inputs)
-    return Reference(module, known | inputs, variables) if is_quantized(variables) else None
+) -> Reference:
+    return Reference(module, known | inputs, dependents(module.graph, inputs))
 
 
 def freeze(model: Model, example_inputs: Inputs, math: str = "default") -> Frozen:
@@ -214,11 +220,12 @@ def freeze(model: Model, example_inputs: Inputs, math: str = "default") -> Froze
         is_input = spec.kind == InputKind.USER_INPUT and isinstance(value, torch.Tensor)
         (inputs if is_input else known)[node] = value
     reference = reference_for(program.graph_module, known, inputs)
+    split_complex(program.graph, known)
     fold(program.graph, known)
     if math != "strict":
         compute_in_integers(program.graph, known)
         fold_scales(program.graph, known)
-    in_float = left_in_float(program.graph, known) if reference else {}
+    in_float = left_in_float(program.graph, known) if is_quantized(reference.variables) else {}
     pack_weights(program.graph, known)
     rebuilder = Rebuilder(known)
     graph = rebuilder.build(program.graph_module, inputs)
@@ -227,5 +234,5 @@ def freeze(model: Model, example_inputs: Inputs, math: str = "default") -> Froze
     if not expected:
         raise Error("the model returns no tensor")
     named = {node.name: torch.atleast_1d(tensor) for node, tensor in inputs.items()}
-    from_nudged = {} if reference else eager_on_nudged(model, args, kwargs)
+    from_nudged = {} if is_quantized(reference.variables) else eager_on_nudged(model, args, kwargs)
     return Frozen(graph, rebuilder.weights, named, expected, from_nudged, reference, in_float)

@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 import struct
+import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -13,6 +14,10 @@ from trihex.command import Error, Target
 
 LINE_BYTES = 128
 NOTE_OWNER = struct.pack("<I", ord("K")) + b"trihex\0\0"
+
+
+class ScalarWarning(UserWarning):
+    """A kernel spends most of its time on the scalar unit, not on HVX."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,19 @@ class Kernel:
     scratch_bytes: int
     stack_bytes: int
     serial: bool
+
+    @property
+    def remarks(self) -> str:
+        """What `--report` says."""
+        return self.object.with_name("remarks.txt").read_text("utf-8")
+
+    @property
+    def warnings(self) -> str:
+        return self.object.with_name("warnings.txt").read_text("utf-8").strip()
+
+    def warn(self, name: str) -> None:
+        if text := self.warnings:
+            warnings.warn(f"{name}: {text}", ScalarWarning, stacklevel=1)
 
 
 def read_kernel(folder: Path) -> Kernel:
@@ -60,7 +78,11 @@ def compile_ttir(ttir: str, target: Target, symbol: str = "kernel") -> Kernel:
         # The source stays after a failure, since the error points into it.
         cache.put(folder / "kernel.ttir", ttir.encode())
         outputs = ["-o", f"{folder}/kernel.o", f"--header={folder}/kernel.h", f"--name={symbol}"]
-        command.run(["compile", folder / "kernel.ttir", *outputs, *target.flags()])
+        remarks = command.run(
+            ["compile", folder / "kernel.ttir", "--report", *outputs, *target.flags()],
+            on_warnings=lambda text: cache.put(folder / "warnings.txt", text.encode()),
+        )
+        cache.put(folder / "remarks.txt", remarks.encode())
         cache.seal(folder)
     return read_kernel(folder)
 

@@ -101,11 +101,38 @@ class Pointer:
 
 
 @dataclass(frozen=True)
+class Operand:
+    """A whole buffer. An axis of dynamic length is an expression, as text."""
+
+    shape: tuple[int | str, ...]
+    dtype: torch.dtype
+
+    def __str__(self) -> str:
+        name = str(self.dtype).removeprefix("torch.")
+        return f"{name}[{','.join(map(str, self.shape))}]"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a launch does for a model. `limits` has the packets that each unit needs."""
+
+    module: str = ""
+    ops: tuple[str, ...] = ()
+    inputs: tuple[Operand, ...] = ()
+    outputs: tuple[Operand, ...] = ()
+    limits: tuple[tuple[str, int], ...] = ()
+
+
+UNKNOWN = Origin()
+
+
+@dataclass(frozen=True)
 class Launch:
     name: str
     ttir: str
     grid: tuple[int, int, int]
     arguments: list[Pointer | int | float]
+    origin: Origin = UNKNOWN
 
     def on_lines(self) -> "Launch":
         """The launch as firmware makes it, where every buffer starts on a line."""
@@ -137,6 +164,7 @@ class Case:
             self.kernel: Kernel = compile_ttir(launch.ttir, target)
         except OSError as error:
             raise Error(f"{launch.name}: {error}") from error
+        self.kernel.warn(launch.name)
         self.entries: list[dict[str, Any]] = []
         self.buffers: dict[Memory, Buffer] = {}
         for parameter, argument in zip(self.kernel.parameters, launch.arguments, strict=True):

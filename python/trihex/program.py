@@ -11,8 +11,8 @@ from trihex.arena import Lifetime, whole_lines
 from trihex.command import Error
 from trihex.freezing import Frozen
 from trihex.kernel import LINE_BYTES, Kernel
-from trihex.launch import Launch, Memory, Pointer
-from trihex.tracing import Stored, Trace
+from trihex.launch import UNKNOWN, Launch, Memory, Origin, Pointer
+from trihex.tracing import Stored, Trace, values_by_step
 
 ADDRESS_SPACE_BYTES = 2**31
 DIGEST_BYTES = 16
@@ -46,6 +46,9 @@ class Step:
     grid: tuple[int, int, int]
     arguments: list[Place | int | float]
     scratch: Place
+    origin: Origin = UNKNOWN
+    values: tuple[str, ...] = ()  # of the captured graph, which it stores
+    live_bytes: int = 0  # of the arena
 
 
 @dataclass
@@ -79,6 +82,8 @@ class Planner:
 
     def __init__(self, frozen: Frozen, trace: Trace, kernels: list[Kernel], threads: int) -> None:
         self.trace, self.kernels = trace, kernels
+        self.values = values_by_step(frozen, trace)
+        self.buffers: list[Lifetime] = []
         self.program = Program(
             ports("input", frozen.inputs), ports("output", frozen.expected), threads
         )
@@ -125,7 +130,7 @@ class Planner:
         for step, kernel in enumerate(self.kernels):
             threads = 1 if kernel.serial else self.program.threads
             buffers.append(Lifetime(whole_lines(kernel.scratch_bytes) * threads, step, step))
-        plan = arena.plan(buffers)
+        plan, self.buffers = arena.plan(buffers), buffers
         self.program.arena_bytes = plan.size
         self.program.peak_live_bytes = arena.peak_live_bytes(buffers)
         places = [Place("arena", offset) for offset in plan.offsets]
@@ -145,7 +150,9 @@ class Planner:
             arguments = [
                 self.place_of(a) if isinstance(a, Pointer) else a for a in launch.arguments
             ]
-            program.steps.append(Step(launch.name, kernel, launch.grid, arguments, scratch))
+            time = len(program.steps)
+            notes = launch.origin, self.values[time], arena.live_bytes(self.buffers, time)
+            program.steps.append(Step(launch.name, kernel, launch.grid, arguments, scratch, *notes))
         program.copies = [(port, self.place_of(pointer)) for port, pointer in elsewhere]
         program.stored = [(x, self.places[Memory(x.tensor)]) for x in self.trace.stored]
         if program.weights:

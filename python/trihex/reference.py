@@ -112,7 +112,7 @@ class Reference:
         self.arguments = {copies[node]: value for node, value in arguments.items()}
         self.variables = {copies[node] for node in variables & copies.keys()}
 
-    def compute(self, node: Node, values: dict[Node, Value], push: Push) -> Value:
+    def compute(self, node: Node, values: dict[Node, Value], push: Push | None) -> Value:
         def operands(pick: Callable[[Value], Any]) -> tuple[list[Any], Any]:
             args, kwargs = map_arg((node.args, node.kwargs), lambda x: pick(values[x]))
             return list(args), kwargs
@@ -121,10 +121,10 @@ class Reference:
             return getattr(self.interpreter, node.op)(node.target, tuple(args), kwargs)
 
         args, kwargs = operands(lambda value: value.nominal)
-        rounds = node in self.variables and is_rounding(node)
+        rounds = push and node in self.variables and is_rounding(node)
         if not rounds and not any(values[x].pushed for x in node.all_input_nodes):
             return Value(call(args, kwargs))
-        step = push(node, args) if rounds else None
+        step = push(node, args) if push and rounds else None
         sides = [
             operands(lambda v, side=side: v.pushed[side] if v.pushed else v.nominal)  # type: ignore[misc]
             for side in range(2)
@@ -136,7 +136,9 @@ class Reference:
                 moved[0] = moved[0] + sign * step * is_free
         return Value(call(args, kwargs), tuple(call(*side) for side in sides))
 
-    def run(self, push: Push, stored: Mapping[str, torch.Tensor]) -> Iterator[tuple[Node, Value]]:
+    def run(
+        self, push: Push | None, stored: Mapping[str, torch.Tensor]
+    ) -> Iterator[tuple[Node, Value]]:
         """Yields each value. One that is in `stored` is then replaced by that for what follows."""
         values = {node: Value(value) for node, value in self.arguments.items()}
         for node in self.interpreter.graph.nodes:

@@ -8,6 +8,7 @@ import torch
 
 from trihex import estimates
 from trihex.launch import Array, Counts
+from trihex.measurements import Measurement
 from trihex.tolerance import allowed_errors, default_tolerance
 
 
@@ -111,12 +112,12 @@ class Report:
 
     files: list[Path]
     outputs: list[Output]
-    launches: list[Counts]
+    launches: list[Measurement]
     arena_bytes: int
     peak_live_bytes: int
     weights_bytes: int
     stack_bytes: int
-    one_thread: list[Counts] = field(default_factory=list)
+    one_thread: list[Measurement] = field(default_factory=list)
     layers: list[Layer] = field(default_factory=list)  # of a quantized model
     in_float: dict[str, list[str]] = field(default_factory=dict)  # its float ops, by module
 

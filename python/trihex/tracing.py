@@ -10,7 +10,7 @@ import torch
 from torch._inductor.runtime.triton_heuristics import CachingAutotuner
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
-from trihex import addresses, arithmetic, inductor, ties
+from trihex import addresses, arithmetic, inductor, origins, ties
 from trihex.command import Error
 from trihex.freezing import Frozen
 from trihex.kernel import add_attributes
@@ -87,7 +87,7 @@ def trace(frozen: Frozen, trial: Callable[[Launch], int], math: str) -> Trace:
 
     def note(launch: Launch) -> int:
         addresses.refuse(launch)
-        launches.append(launch.on_lines())
+        launches.append(replace(launch.on_lines(), origin=origins.current()))
         return 0
 
     def wrap(code: Callable[..., Any], host_ops: list[str]) -> Callable[..., Any]:
@@ -101,10 +101,28 @@ def trace(frozen: Frozen, trial: Callable[[Launch], int], math: str) -> Trace:
         return call
 
     tune = off_the_record(CachingAutotuner.benchmark_all_configs)
-    with patch.object(CachingAutotuner, "benchmark_all_configs", tune), ties.observing(observe):
+    with (
+        patch.object(CachingAutotuner, "benchmark_all_configs", tune),
+        ties.observing(observe),
+        origins.following(),
+    ):
         outputs = run_frozen(frozen, Driver(note, trial), wrap, math)
     ports = {Memory(tensor) for tensor in [*frozen.inputs.values(), *outputs]}
     return Trace([with_no_alias(launch, ports) for launch in launches], outputs, stored)
+
+
+def values_by_step(frozen: Frozen, trace: Trace) -> list[tuple[str, ...]]:
+    """The names of the captured graph's values that each launch stores."""
+    steps = {value.name: value.step for value in trace.stored}
+    last_uses = {
+        argument.memory: step
+        for step, launch in enumerate(trace.launches)
+        for argument in launch.arguments
+        if isinstance(argument, Pointer)
+    }
+    for node, output in zip(frozen.original.outputs(), trace.outputs, strict=False):
+        steps.setdefault(node.name, last_uses.get(Memory(output), -1))
+    return [tuple(x for x in steps if steps[x] == step) for step in range(len(trace.launches))]
 
 
 def with_no_alias(launch: Launch, ports: Collection[Memory]) -> Launch:

@@ -10,6 +10,7 @@ from trihex import command
 from trihex.command import Target
 from trihex.firmware import render
 from trihex.launch import Counts, Memory
+from trihex.measurements import Measurement, measure
 from trihex.program import Program
 
 Tensors = dict[str, torch.Tensor]
@@ -44,16 +45,20 @@ def run(
     folder: Path,
     after_step: Callable[[], object],
     on_one_thread: bool = False,
-) -> list[Counts]:
+) -> list[Measurement]:
     """Runs what `link` made. L2 starts empty, and each step finds in it what the last one left."""
     flags = [f"--board={target.board}", *target.limit_flags(), "--cold", "--counts=counts.json"]
     command.run(
-        ["sim", *flags, "./run-once.elf", *(["alone"] if on_one_thread else [])],
+        ["sim", *flags, "--profile", "./run-once.elf", *(["alone"] if on_one_thread else [])],
         folder,
         on_line=lambda line: line == "step\n" and after_step(),
+        on_warnings=lambda profile: None,
     )
-    marks = json.loads((folder / "counts.json").read_text())["marks"]
+    counts = json.loads((folder / "counts.json").read_text())
+    marks, loops = counts["marks"], counts["hot_loops"][1::2]
     return [
-        Counts.of(step.name, {key: end[key] - start[key] for key in end})
-        for step, start, end in zip(program.steps, marks[:-1:2], marks[1::2], strict=True)
+        measure(step, Counts.of(step.name, {key: end[key] - start[key] for key in end}), loop)
+        for step, start, end, loop in zip(
+            program.steps, marks[:-1:2], marks[1::2], loops, strict=True
+        )
     ]

@@ -9,6 +9,7 @@
  *     threads COUNT                the most at once
  *     total TOTALS
  *     mark TOTALS                  at each call of an empty `trihex_mark`
+ *     hottest ADDRESS              after a mark: the block with the most packets since the last
  *     function COUNTS WAIT_CYCLES NAME
  *     packet COUNTS WAIT_CYCLES ADDRESS BYTES
  *     gather                       if a vgather or vscatter ran
@@ -197,6 +198,7 @@ static void on_mark(unsigned index, void *data)
         threads_settle(&state.threads);
     g_string_append(state.marks, "mark");
     threads_print_totals(&state.threads, state.marks);
+    print_hottest_block(state.marks, state.blocks);
 }
 
 static void on_empty_l2(unsigned index, void *data)

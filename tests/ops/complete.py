@@ -15,7 +15,7 @@ source = (ROOT / "lowering/ttir/canonicalize/externs.c").read_text().split("func
 source = source.split("\n};")[0]
 functions = set(re.findall(r'(?:\{"|CALL\(|RUNTIME\()(\w+)', source))
 table = (ROOT / "lowering/target/math_functions.def").read_text().split("*/")[-1]
-functions |= set(re.findall(r"(?:UNARY|LIBM)\((\w+)", table))
+functions |= set(re.findall(r"UNARY\((\w+)", table))
 for name in re.findall(r'ROUNDINGS\("(\w+)', source):
     functions |= {f"{name}_r{mode}" for mode in "nzdu"}
 for name in re.findall(r'BOTH_WIDTHS\("(\w+)', source):

@@ -17,6 +17,11 @@ MlirValue expand_math(struct compilation *compilation, const struct builder *b, 
         return KEEP;
     if (is_rounding(op))
         return call_math(compilation, b, op, math_function_named(op_name(op))->routine, "");
+    const struct math_function *soft =
+        math_function_named(ir_is(op, RT_EXTERN) ? attribute_text(op, "symbol") : op_name(op));
+    if (soft->kind == MATH_IN_SOFT && compilation->options.math != MATH_STRICT)
+        return each_call(b, compilation_format(compilation, "trihex_%s_soft", soft->routine),
+                         result_type(op, 0), operands_of(compilation, op));
     const struct math_function *function = math_function_of(op);
     if (!function && IS_ANY(op, "arith.divf", "math.sqrt"))
         return call_math(compilation, b, op, ir_is(op, "math.sqrt") ? "sqrt" : "divide", "_exact");

@@ -131,7 +131,7 @@ struct registers multiply_accumulate(const struct select_site *site, MlirOperati
 op_selector select_sum_products;
 /* shuffles.c */
 op_selector select_iota, select_first_lanes, select_unzip, select_halves, select_concatenate,
-    select_rotate, select_spread, select_any;
+    select_rotate, select_butterfly, select_repeat, select_spread, select_any;
 /* The mask of the lanes of register `index` whose elements are below `count`. */
 MlirValue lanes_below(const struct select_site *site, MlirValue count, struct layout layout,
                       int index);

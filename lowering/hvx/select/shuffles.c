@@ -138,6 +138,37 @@ struct registers select_rotate(const struct select_site *site)
     return out;
 }
 
+struct registers select_butterfly(const struct select_site *site)
+{
+    struct registers x = registers_of(site, ir_operand(site->op, 0), site->layout);
+    int by = (int)(ir_int(site->op, "by", 0) * site->layout.width) &
+             (bytes_of(site->result, site->layout) - 1);
+    MlirValue control = splat_of(site, scalar_word(site, by % VECTOR_BYTES), 1);
+    struct registers out = new_registers(site, x.count);
+    for (int i = 0; i < x.count; i++) {
+        out.at[i] = x.at[i ^ (by / VECTOR_BYTES)];
+        if (by % VECTOR_BYTES)
+            out.at[i] = VECTOR(site, "vdelta", out.at[i], control);
+    }
+    return out;
+}
+
+struct registers select_repeat(const struct select_site *site)
+{
+    struct registers x = registers_of(site, ir_operand(site->op, 0), site->layout);
+    int width = site->layout.width, lanes = VECTOR_BYTES / width;
+    int times = (int)MAX(ir_int(site->op, "times", 1), 1), each = x.count / planes_of(site->result);
+    struct registers out = new_registers(site, x.count);
+    for (int i = 0; i < x.count; i++) {
+        int index = i % each;
+        uint8_t source[VECTOR_BYTES];
+        for (int j = 0; j < VECTOR_BYTES; j++)
+            source[j] = (((index * lanes) + (j / width)) / times % lanes * width) + (j % width);
+        out.at[i] = permute_by(site, x.at[i - index + (index / times)], source);
+    }
+    return out;
+}
+
 struct registers select_spread(const struct select_site *site)
 {
     struct registers x = natural_registers(site, ir_operand(site->op, 0));

@@ -1,6 +1,7 @@
 /* Stores, which write only live bytes and touch no line that holds none. */
 #include "lowering/hvx/select/accesses.h"
 
+#define MAX_SPREAD_STEP 8
 #define MAX_SPREAD_REGISTERS 16
 
 static const struct registers no_result = {0};
@@ -20,22 +21,31 @@ static MlirValue line_up_to(const struct select_site *site, MlirValue address, i
     return line_at(site, ir_binary(&site->b, "arith.addi", address, distance));
 }
 
-/* Stores the bytes of `x` that `masks` select: the first, the one at `last`, and some in each line
- * between. */
+/* Stores the bytes of `x` that are set in `masks`, at any alignment: the first, the one at `last`,
+ * and some in each line between. */
+static void store_shifted(const struct select_site *site, struct registers x,
+                          struct registers masks, MlirValue pointer, MlirValue last,
+                          bool is_one_line)
+{
+    MlirValue address = address_of(site, pointer);
+    x = align_to_lines(site, x, address, false);
+    masks = align_to_lines(site, masks, address, true);
+    for (int i = 0; i < (is_one_line ? 1 : x.count); i++)
+        store_under(site, bytes_to_mask(site, masks.at[i]), line_up_to(site, address, i, last),
+                    x.at[i]);
+}
+
+/* Likewise, where `masks` are predicates. */
 static void store_some(const struct select_site *site, struct registers x, struct registers masks,
                        MlirValue pointer, MlirValue last, int alignment)
 {
-    MlirValue address = address_of(site, pointer);
     if (alignment < VECTOR_BYTES) {
         for (int i = 0; i < masks.count; i++)
             masks.at[i] = mask_to_bytes(site, masks.at[i]);
-        x = align_to_lines(site, x, address, false);
-        masks = align_to_lines(site, masks, address, true);
-        if (alignment > 1)
-            x.count = 1;
-        for (int i = 0; i < x.count; i++)
-            masks.at[i] = bytes_to_mask(site, masks.at[i]);
+        store_shifted(site, x, masks, pointer, last, alignment > 1);
+        return;
     }
+    MlirValue address = address_of(site, pointer);
     for (int i = 0; i < x.count; i++)
         store_under(site, masks.at[i], line_up_to(site, address, i, last), x.at[i]);
 }
@@ -79,26 +89,50 @@ static struct registers spread_out(const struct select_site *site, struct regist
     return x;
 }
 
+/* Element i goes to lane i * step modulo the register's lanes, which for an odd step are all
+ * different. So the same register serves for each of the `step` that it fills in memory. */
+static struct registers spread_odd(const struct select_site *site, struct registers x, int size,
+                                   int step)
+{
+    uint8_t source[VECTOR_BYTES];
+    for (int i = 0; i < VECTOR_BYTES; i++)
+        source[((i / size * step * size) + (i % size)) % VECTOR_BYTES] = (uint8_t)i;
+    struct registers out = new_registers(site, step * x.count);
+    for (int i = 0; i < out.count; i++)
+        out.at[i] = i % step ? out.at[i - 1] : permute_by(site, x.at[i / step], source);
+    return out;
+}
+
+/* Sets the bytes of register `index` in memory that live lanes go to. */
+static MlirValue spread_mask(const struct select_site *site, const struct access *access, int index)
+{
+    int stride = access->size * access->step;
+    uint8_t pattern[VECTOR_BYTES];
+    for (int i = 0; i < VECTOR_BYTES; i++)
+        pattern[i] = ((index * VECTOR_BYTES) + i) % stride < access->size ? 0xff : 0;
+    MlirValue elements = constant_register(site, pattern);
+    if (access->known_count * stride >= (index + 1) * VECTOR_BYTES)
+        return elements;
+    struct access all = *access;
+    all.lanes *= access->step;
+    all.known_count *= access->step;
+    all.count = ir_binary_with(&site->b, "arith.muli", access->count, access->step);
+    return VECTOR(site, "vandvqv", live_bytes(site, &all, index), elements);
+}
+
 static void store_spread(const struct select_site *site, const struct access *access,
                          struct registers x)
 {
-    struct access wide = *access;
-    wide.size *= access->step;
-    uint8_t pattern[VECTOR_BYTES];
-    for (int i = 0; i < VECTOR_BYTES; i++)
-        pattern[i] = i % wide.size < access->size ? 0xff : 0;
-    MlirValue elements = bytes_to_mask(site, constant_register(site, pattern));
-    x = spread_out(site, x, access->size, access->step);
+    int even = access->step & -access->step;
+    x = spread_out(site, x, access->size, even);
+    if (even < access->step)
+        x = spread_odd(site, x, access->size * even, access->step / even);
     int lanes = access->known_count ? access->known_count : access->lanes;
-    x.count = divide_up(lanes * wide.size, VECTOR_BYTES);
+    x.count = divide_up(lanes * access->size * access->step, VECTOR_BYTES);
     struct registers masks = new_registers(site, x.count);
     for (int i = 0; i < x.count; i++)
-        masks.at[i] = access->known_count * wide.size >= (i + 1) * VECTOR_BYTES
-                          ? elements
-                          : PREDICATE(site, "pred.and", elements, live_bytes(site, &wide, i));
-    bool is_aligned = access->is_aligned && access->lanes * access->size >= VECTOR_BYTES;
-    store_some(site, x, masks, access->pointer, last_live_byte(site, access),
-               is_aligned ? VECTOR_BYTES : 1);
+        masks.at[i] = spread_mask(site, access, i);
+    store_shifted(site, x, masks, access->pointer, last_live_byte(site, access), false);
 }
 
 static void store_reversed(const struct select_site *site, struct access access, struct registers x)
@@ -128,7 +162,7 @@ struct registers select_store(const struct select_site *site)
     MlirValue value = ir_operand(site->op, 0);
     struct access access = access_of(site, value, 1);
     struct registers x = to_memory_order(site, natural_registers(site, value), access.size);
-    bool spreads = (access.step == 2 || access.step == 4 || access.step == 8) &&
+    bool spreads = access.step > 1 && access.step <= MAX_SPREAD_STEP &&
                    access.step * x.count <= MAX_SPREAD_REGISTERS;
     if (access.step == 1)
         store_contiguous(site, &access, x);

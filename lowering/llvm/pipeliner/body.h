@@ -147,9 +147,9 @@ bool read_loop_body(struct loop_body *body);     /* read_loop.c */
 bool find_qfloat_values(struct loop_body *body); /* qfloat_values.c */
 bool tie_registers(struct loop_body *body);      /* webs.c: also adds the dependences */
 void fold_accesses(struct loop_body *body);      /* fold_accesses.c */
-bool modulo_schedule(struct loop_body *body, int cost_to_beat); /* modulo.c */
-bool allocate_loop_registers(struct loop_body *body);           /* allocate.c */
-void replace_loop_with_asm(struct loop_body *body);             /* write_asm.c */
+bool modulo_schedule(struct loop_body *body, int cost_to_beat, bool is_brief); /* modulo.c */
+bool allocate_loop_registers(struct loop_body *body);                          /* allocate.c */
+void replace_loop_with_asm(struct loop_body *body);                            /* write_asm.c */
 
 int res_mii(const struct loop_body *body);
 int pipeline_stages(const struct loop_body *body);

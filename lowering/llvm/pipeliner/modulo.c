@@ -370,12 +370,12 @@ static void try_ii(struct modulo_scheduler *s, struct best_schedule *best, int a
     }
 }
 
-static bool search_ii(struct modulo_scheduler *s, int cost_to_beat)
+static bool search_ii(struct modulo_scheduler *s, int cost_to_beat, bool is_brief)
 {
     struct loop_body *body = s->body;
     struct best_schedule best = {.cost = cost_to_beat};
     int min_ii = res_mii(body);
-    int attempts = CLAMP(2000 / s->count, 8, 48);
+    int attempts = is_brief ? 4 : CLAMP(2000 / s->count, 8, 48);
     int max_ii = MIN(MAX_II, MAX(min_ii * 3 / 2, s->critical_path) + 4);
     for (int ii = min_ii; ii <= max_ii && s->work < WORK_LIMIT; ii += 1 + (ii / 32)) {
         body->ii = ii;
@@ -394,7 +394,7 @@ static bool search_ii(struct modulo_scheduler *s, int cost_to_beat)
     return allocate_loop_registers(body);
 }
 
-bool modulo_schedule(struct loop_body *body, int cost_to_beat)
+bool modulo_schedule(struct loop_body *body, int cost_to_beat, bool is_brief)
 {
     g_autofree struct modulo_scheduler *s = g_new0(struct modulo_scheduler, 1);
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -403,5 +403,5 @@ bool modulo_schedule(struct loop_body *body, int cost_to_beat)
     gather_edges(body);
     if (!order_bundles(s) || s->count == 0)
         return bail_out(body, "its carried values trade places");
-    return search_ii(s, cost_to_beat);
+    return search_ii(s, cost_to_beat, is_brief);
 }

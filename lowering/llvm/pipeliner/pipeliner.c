@@ -78,6 +78,7 @@ struct variant_search {
     struct loop_body *best;
     const char *bail_reason;
     int res_mii, constant_count, mask_count;
+    bool is_brief;
 };
 
 /* Returns whether other variants are worth a try. */
@@ -90,7 +91,8 @@ static bool try_variant(struct variant_search *search, struct body_variant varia
     if (is_readable && (!variant.max_lifetime || body->copy_count > 0)) {
         fold_accesses(body);
         search->res_mii = search->res_mii ? search->res_mii : res_mii(body);
-        if (modulo_schedule(body, search->best ? schedule_cost(search->best) : INT_MAX)) {
+        if (modulo_schedule(body, search->best ? schedule_cost(search->best) : INT_MAX,
+                            search->is_brief)) {
             struct loop_body *loser = search->best;
             search->best = body;
             body = loser;
@@ -156,9 +158,11 @@ static int count_invariant_vectors(const struct source_loop *source)
     return (int)g_hash_table_size(found);
 }
 
-static void schedule_loop(struct source_loop *source)
+/* A search that fails takes longest, and a kernel's loops are often alike. So after a few
+ * `failures`, the rest are brief. */
+static void schedule_loop(struct source_loop *source, int *failures)
 {
-    struct variant_search search = {.source = source};
+    struct variant_search search = {.source = source, .is_brief = *failures >= 3};
     int64_t trips;
     if (source->is_cold || !has_vectors(source->block) ||
         (is_llvm_int(source->trips, &trips) && trips == 1))
@@ -170,6 +174,7 @@ static void schedule_loop(struct source_loop *source)
     if (!best) {
         report(source->compilation, NOWHERE, "a vector loop is left to LLVM's scheduler, since %s",
                search.bail_reason);
+        *failures += search.res_mii > 0;
         return;
     }
     report(source->compilation, NOWHERE,
@@ -188,10 +193,11 @@ bool pipeline_loops(struct compilation *compilation)
                "all loops are left to LLVM's scheduler, since it ran out of registers");
         return true;
     }
+    int failures = 0;
     EACH_BLOCK (block, module) {
         struct source_loop source;
         if (source_loop_open(&source, compilation, block))
-            schedule_loop(&source);
+            schedule_loop(&source, &failures);
         source_loop_close(&source);
     }
     return true;

@@ -67,6 +67,7 @@ static const struct scalar_pattern {
     {LLVMCall, "llvm.smax.i32", 32, 32, SLOTS_MULTIPLY, "%d=max(%0,%1)"},
     {LLVMCall, "llvm.umin.i32", 32, 32, SLOTS_MULTIPLY, "%d=minu(%0,%1)"},
     {LLVMCall, "llvm.umax.i32", 32, 32, SLOTS_MULTIPLY, "%d=maxu(%0,%1)"},
+    {LLVMCall, "llvm.abs.i32", 32, 32, SLOTS_MULTIPLY, "%d=abs(%0)"},
     {LLVMFAdd, NULL, 32, 32, SLOTS_MULTIPLY, "%d=sfadd(%0,%1)"},
     {LLVMFSub, NULL, 32, 32, SLOTS_MULTIPLY, "%d=sfsub(%0,%1)"},
     {LLVMFMul, NULL, 32, 32, SLOTS_MULTIPLY, "%d=sfmpy(%0,%1)"},

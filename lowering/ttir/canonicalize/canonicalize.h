@@ -38,6 +38,7 @@ bool lower_externs(struct compilation *compilation);
 bool expand_ops(struct compilation *compilation);
 bool remove_dead_ops(struct compilation *compilation);
 bool canonicalize_min_max(struct compilation *compilation);
+bool form_butterflies(struct compilation *compilation);
 bool settle_locations(struct compilation *compilation);
 bool find_argument_effects(struct compilation *compilation);
 

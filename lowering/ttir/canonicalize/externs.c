@@ -254,7 +254,6 @@ static MlirValue add_distance(const struct extern_call *call)
 
 static const struct extern_function functions[] = {
 #define UNARY(name, ...) {#name, "f>f", as_op, "math." #name},
-#define LIBM(name) UNARY(name, )
 #define OP(...)
 #include "lowering/target/math_functions.def"
     {"atan2", "ff>f", as_op, "math.atan2"},

@@ -15,14 +15,24 @@ enum {
 };
 _Static_assert(ROW_COUNT == (int)OP_COUNT, "op_costs.def needs a row for each op");
 
+static const struct math_function *function_of(const struct node *node)
+{
+    return math_function_named(node->op == OP_FREM ? op_table[OP_FREM].name : node->text);
+}
+
+static bool is_function(const struct node *node)
+{
+    return node->op == OP_MATH || node->op == OP_EXTERN || node->op == OP_FREM;
+}
+
 static struct op_cost op_cost(const struct node *node)
 {
     static const struct op_cost costs[] = {
 #define OP(op, ...) [OP_##op] = {__VA_ARGS__},
 #include "lowering/target/op_costs.def"
     };
-    if (node->op == OP_MATH) {
-        const struct math_function *function = math_function_named(node->text);
+    if (is_function(node)) {
+        const struct math_function *function = function_of(node);
         return (struct op_cost){function->scalar_cost, function->vector_cost};
     }
     if (node_is(node, IS_DIVISION) && operand(node, 1)->op == OP_CONSTANT)
@@ -45,6 +55,8 @@ int access_cost(const struct node *stride, enum type type, int64_t length, bool 
         return 3 * COST_ACCESS;
     if (is_constant && !is_store && ABS(stride->value) <= MAX_SHUFFLED_STRIDE * size)
         return COST_ACCESS + 5 * (int)divide_up(lanes * ABS(stride->value), VECTOR_BYTES);
+    if (is_constant && is_store && stride->value > 0 && stride->value <= 8 * size)
+        return COST_ACCESS + 7 * (int)divide_up(lanes * stride->value, VECTOR_BYTES);
     return stride ? COST_LANE_CALL + 2 * (int)lanes : COST_GATHER;
 }
 
@@ -91,6 +103,9 @@ int vector_cost(const struct options *options, const struct node *node)
                             !(operand(node, 1)->op == OP_CONSTANT && operand(node, 1)->value >= 2);
     if (is_arithmetic && (node->is_ieee || options->math == MATH_STRICT))
         cost.vector = ieee_cost(options, node, cost.vector);
+    if (is_function(node) && function_of(node)->kind == MATH_IN_SOFT &&
+        (options->math == MATH_STRICT || !has_vector_floats(options)))
+        cost.vector = 0;
     if (!cost.vector || is_long_division || (is_arithmetic && !has_vector_floats(options)) ||
         (touches(node, TYPE_F64) && node->op != OP_SELECT))
         return WORD_LANES * (scalar_cost(node) + 5);

@@ -1,5 +1,6 @@
 /* Chooses the lane axis for each set of axes, from everything in the kernel that runs over that
  * set, so that the nests which write a tile and those which read it agree on its layout. */
+#include "lowering/analysis/span.h"
 #include "lowering/vectorize/plan/cost.h"
 #include "lowering/vectorize/plan/plan.h"
 
@@ -52,6 +53,8 @@ static double direct_cost(struct nest_plan *plan, const struct node *access, str
     enum type type = accessed_type(access);
     double rows = axes_usual(access->axes) / (double)lanes->usual;
     double vectors = (double)divide_up(lanes->usual, WORD_LANES);
+    if (repetition_of(plan->graph, access, lanes).times)
+        return rows * vectors * COST_REPEAT;
     double masking = segments_in_row(plan, operand(access, 1), lanes) * COST_RUN;
     if (access->op == OP_LOAD && is_shuffled(stride, type))
         masking = MIN(masking, vectors * COST_BOUNDS);
@@ -118,7 +121,7 @@ bool plan_splits_gather(struct nest_plan *plan, const struct node *load, struct 
     return load->op == OP_LOAD && plans_for_hvx(&plan->graph->compilation->options) && lanes &&
            lanes->usual >= SHORTEST_GATHER && type_bytes(load->type) <= 4 &&
            !stride_of(plan_strides(plan, lanes), operand(load, 0)) &&
-           is_repeatable(operand(load, 1));
+           !repetition_of(plan->graph, load, lanes).times && is_repeatable(operand(load, 1));
 }
 
 static struct lane_choice *choice_for(struct nest_plan *plan, struct axes axes)
@@ -200,6 +203,8 @@ static double extracting_cost(struct nest_plan *plan, const struct node *extract
         struct node *stride = stride_of(plan_strides(plan, lanes), index);
         if (source.at[i] != inner)
             cost = COST_GATHER;
+        else if (butterfly_bits(index, lanes))
+            cost = MAX(cost, 2 * COST_ACCESS);
         else
             cost = MAX(cost, stride && is_shuffled(stride, TYPE_I8)
                                  ? (double)stride->value * COST_ACCESS

@@ -3,6 +3,7 @@
 #include "lowering/vectorize/plan/plan.h"
 
 #include "lowering/analysis/alias.h"
+#include "lowering/analysis/span.h"
 #include "lowering/vectorize/plan/cost.h"
 
 /* From these costs on, reading a value back from scratch beats recomputing it. */
@@ -297,7 +298,8 @@ static bool is_costly_access(struct nest_plan *plan, struct node *load)
 {
     struct axis *lanes = plan_lanes(plan, load->axes);
     struct node *stride = stride_of(plan_strides(plan, lanes), operand(load, 0));
-    return access_cost(stride, load->type, lanes->capacity, false) > 3 * COST_PART_ACCESS;
+    return !repetition_of(plan->graph, load, lanes).times &&
+           access_cost(stride, load->type, lanes->capacity, false) > 3 * COST_PART_ACCESS;
 }
 
 /* Whether a load wraps around, as in weights[i % 24], where that could leave lanes empty. */

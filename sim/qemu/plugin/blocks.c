@@ -91,3 +91,23 @@ void print_blocks(FILE *file, const GPtrArray *blocks)
     if (gathers)
         fputs("gather\n", file);
 }
+
+void print_hottest_block(GString *text, const GPtrArray *blocks)
+{
+    const struct block *hottest = NULL;
+    uint64_t most = 0;
+    for (unsigned i = 0; i < blocks->len; i++) {
+        struct block *block = blocks->pdata[i];
+        uint64_t runs = 0;
+        for (int t = 0; t < BLOCK_COUNTERS; t++)
+            runs += block->by_thread[t].runs;
+        uint64_t packets = (runs - block->marked_runs) * block->length;
+        block->marked_runs = runs;
+        if (packets > most) {
+            hottest = block;
+            most = packets;
+        }
+    }
+    if (hottest)
+        g_string_append_printf(text, "hottest %" PRIu32 "\n", hottest->packets[0].address);
+}

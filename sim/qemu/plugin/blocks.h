@@ -17,11 +17,15 @@ struct block {
     struct {
         uint64_t runs, entry_stalls;
     } by_thread[BLOCK_COUNTERS];
+    uint64_t marked_runs; /* at the last mark */
     size_t length;
     struct packet packets[];
 };
 
 struct block *read_block(const struct qemu_plugin_tb *tb);
+
+/* Appends the `hottest` line: of the block with the most packets since the last call. */
+void print_hottest_block(GString *text, const GPtrArray *blocks);
 
 /* Prints the `function`, `packet` and `gather` lines for an array of blocks. */
 void print_blocks(FILE *file, const GPtrArray *blocks);

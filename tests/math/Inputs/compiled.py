@@ -28,10 +28,22 @@ tt.func public @apply(%xs: !tt.ptr<f32>, %ys: !tt.ptr<f32>, %results: !tt.ptr<f3
 POINTERS = """%{0}_all = tt.splat %{0} : !tt.ptr<f32> -> tensor<BLOCKx!tt.ptr<f32>>
   %{0}_at = tt.addptr %{0}_all, %index : tensor<BLOCKx!tt.ptr<f32>>, tensor<BLOCKxi32>
   """
+
+
+def extern(name, *operands):
+    types = ", ".join("tensor<BLOCKxf32>" for _ in operands)
+    symbol = f'libname = "", libpath = "", pure = true, symbol = "__nv_{name}f"'
+    return f"%result = tt.extern_elementwise {', '.join(operands)} {{{symbol}}} : ({types}) ->"
+
+
 BODIES = {
     "reciprocal": ["%result = arith.divf %one, %x"],
     "divide": ["%result = arith.divf %x, %y"],
     "pow": ["%result = math.powf %x, %y"],
+    "atan2": ["%result = math.atan2 %x, %y"],
+    "fmod": ["%result = arith.remf %x, %y"],
+    "hypot": [extern("hypot", "%x", "%y")],
+    **{name: [extern(name, "%x")] for name in ("erfcx", "erfinv", "lgamma")},
     "sigmoid": [
         "%negated = arith.subf %zero, %x",
         "%power = math.exp %negated",
@@ -43,7 +55,8 @@ BODIES = {
 
 def run_kernel(build, arch, mode, name, operands):
     lines = BODIES.get(name, [f"%result = math.{name} %x"])
-    text = KERNEL.replace("BODY", "\n  ".join(f"{line} : tensor<BLOCKxf32>" for line in lines))
+    lines = [f"{line}{'' if line.endswith('->') else ' :'} tensor<BLOCKxf32>" for line in lines]
+    text = KERNEL.replace("BODY", "\n  ".join(lines))
     text = text.replace("POINTERS", "".join(map(POINTERS.format, ("xs", "ys", "results"))))
     count = len(operands[0])
     size = count + -count % BLOCK

@@ -21,6 +21,32 @@ OVERFLOW = 2.0**128
 WATCHED = 2.0**96
 QUICK = 1 << 16
 
+erf, erfc = (np.vectorize(function, otypes=[float]) for function in (math.erf, math.erfc))
+
+
+def erfcx(x):
+    t = 0.5 / x**2
+    far = (1 - t + 3 * t**2 - 15 * t**3 + 105 * t**4) / (x * math.sqrt(math.pi))
+    return np.where(x > 25, far, erfc(x) * np.exp(x**2))
+
+
+def erfinv(x):
+    """By Newton's method on the logarithm of erfc, from above; or near 0 on erf."""
+    result = np.where(np.abs(x) == 1, np.inf, np.nan)
+    a = np.abs(x[np.abs(x) < 1])
+    y = np.where(a < 0.5, a, np.sqrt(-np.log1p(-a)))
+    for _ in range(5):
+        rest = erfc(y)
+        miss = np.where(a < 0.5, a - erf(y), np.log(rest / (1 - a)) * rest)
+        y += miss * np.exp(y**2) * math.sqrt(math.pi) / 2
+    result[np.abs(x) < 1] = y
+    return np.copysign(result, x)
+
+
+def lgamma(x):
+    return math.inf if x <= 0 and (math.isinf(x) or x.is_integer()) else math.lgamma(x)
+
+
 REFERENCES = {
     "reciprocal": lambda x: 1 / x,
     "divide": np.divide,
@@ -31,16 +57,37 @@ REFERENCES = {
     "expm1": np.expm1,
     "log": np.log,
     "log2": np.log2,
+    "log10": np.log10,
     "log1p": np.log1p,
     "pow": np.power,
     "tanh": np.tanh,
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
-    "erf": np.vectorize(math.erf, otypes=[float]),
+    "erf": erf,
     "sin": np.sin,
     "cos": np.cos,
 }
-BINARY = {"divide", "pow"}
-FAST_IS_ABSOLUTE = {"log", "log2", "tanh", "erf"}
+SOFT = {
+    "tan": np.tan,
+    "asin": np.arcsin,
+    "acos": np.arccos,
+    "atan": np.arctan,
+    "atan2": np.arctan2,
+    "sinh": np.sinh,
+    "cosh": np.cosh,
+    "asinh": np.arcsinh,
+    "acosh": np.arccosh,
+    "atanh": np.arctanh,
+    "cbrt": np.cbrt,
+    "hypot": np.hypot,
+    "fmod": np.fmod,
+    "erfc": erfc,
+    "erfcx": erfcx,
+    "erfinv": erfinv,
+    "lgamma": np.vectorize(lgamma, otypes=[float]),
+}
+REFERENCES |= SOFT
+BINARY = {"divide", "pow", "atan2", "hypot", "fmod"}
+FAST_IS_ABSOLUTE = {"log", "log2", "log10", "tanh", "erf"}
 TAKES_MINUS_INFINITY = {"exp", "exp2", "expm1", "sigmoid", "tanh", "erf"}
 
 
@@ -101,6 +148,8 @@ def errors_against(name, form, operands, got):
     size = np.fmin(np.maximum(np.abs(wanted), LEAST_NORMAL), OVERFLOW * 0.99)
     if name in ("sin", "cos"):
         size = np.where(np.abs(operands[0]) > 1, np.maximum(size, 2.0**-6), size)
+    if name == "lgamma":
+        size = np.where(operands[0] < 0, np.maximum(size, 4), size)
     if form == "_fast" and name in FAST_IS_ABSOLUTE:
         size = np.maximum(size, 1)
     ulp = np.exp2(np.floor(np.log2(size)) - 23)
@@ -157,6 +206,8 @@ def documented_bounds():
     page = (ROOT / "docs/numbers.md").read_text()
     rows = re.findall(r"^\| `(\w+)` \| ([\d.]+) \| ([\d.]+) \| ([\d.]+) \|", page, re.MULTILINE)
     bounds = {name: dict(zip(MODES, map(float, row), strict=True)) for name, *row in rows}
+    for name, bound in re.findall(r"^\| `(\w+)` \| ([\d.]+) \|$", page, re.MULTILINE):
+        bounds[name] = {"default": float(bound), "fast": 0}
     assert all(row["default"] <= 8 and row["fast"] <= 2 for row in bounds.values())
     return bounds
 
@@ -175,6 +226,8 @@ def operands_for(name, count):
 def measure_kernels(options, arch, name, operands):
     """Yields the mode, a label, the operands, the results and their errors."""
     for mode, form in ("strict", ""), ("default", ""), ("fast", "_fast"):
+        if name in SOFT and mode != "default":
+            continue
         # C leaves signalling NaNs undefined, and multiplying quiets them.
         some = (
             [x[:: options.strict_step] * np.float32(1) for x in operands]
@@ -187,6 +240,10 @@ def measure_kernels(options, arch, name, operands):
 
 def measure_forms(guest, name, operands):
     """A kernel in default mode switches between two forms, so each is also measured alone."""
+    if name in SOFT:
+        got = guest.call(f"trihex_{name}_soft", *operands)
+        yield "default", name, operands, got, errors_of(name, "", operands, got, True)
+        return
     for mode, form in ("default", ""), ("default", "_finite"), ("fast", "_fast"):
         symbol = f"trihex_{name}{form}"
         got = guest.call(f"{symbol}_x2", *operands)
@@ -214,7 +271,9 @@ def main():
     options = parser.parse_args()
     bounds = documented_bounds()
     forms = [form + width for form in ("", "_finite", "_fast") for width in ("", "_x2")]
-    symbols = [f"trihex_{name}{form}" for name in REFERENCES.keys() - {"divide"} for form in forms]
+    names = set(options.functions) - {"divide"}
+    symbols = [f"trihex_{name}{form}" for name in names - SOFT.keys() for form in forms]
+    symbols += [f"trihex_{name}_soft" for name in names & SOFT.keys()]
     passed = True
     with ExitStack() as stack:
         guests = [
@@ -224,10 +283,12 @@ def main():
         for name in options.functions:
             all_operands = operands_for(name, options.count)
             runs = [
-                measure_forms(guest, name, all_operands) for guest in guests if name != "divide"
+                measure_forms(guest, name, all_operands)
+                for guest in guests[name in SOFT :]  # a soft function is the same on each
+                if name != "divide"
             ]
             runs += [measure_kernels(options, arch, name, all_operands) for arch in options.kernels]
-            worst = dict.fromkeys(MODES, 0)
+            worst = dict.fromkeys(["default"] if name in SOFT else MODES, 0)
             for mode, label, operands, got, errors in chain(*runs):
                 at = np.argmax(errors)
                 worst[mode] = max(worst[mode], errors[at])

@@ -69,10 +69,12 @@ class Kernel:
         return Value(self, text, np.full(self.count, number, DTYPES[type]))
 
     def pointers(self, type, index, **files):
-        name, pointer = f"p{len(self.args)}", f"!tt.ptr<{type}>"
         files = {key: npy(data.tolist(), data.dtype.str) for key, data in files.items()}
-        self.args.append({"name": name, **files})
-        self.parameters.append(f"%{name}: {pointer}")
+        same = [arg["name"] for arg in self.args if arg == {"name": arg["name"], **files}]
+        name, pointer = [*same, f"p{len(self.args)}"][0], f"!tt.ptr<{type}>"
+        if not same:
+            self.args.append({"name": name, **files})
+            self.parameters.append(f"%{name}: {pointer}")
         tensor = f"tensor<{index.tensor[7:].split('x')[0]}x{pointer}>"
         base = self.emit(f"tt.splat %{name} : {pointer} -> {tensor}")
         return self.emit(f"tt.addptr {base}, {index.name} : {tensor}, {index.tensor}"), tensor

@@ -42,6 +42,8 @@ models: python-package $(MODELS_READY)
 	$(WITH_PACKAGE) examples/python/resnet18.py $(BUILD)/models/int8 --int8
 	$(WITH_PACKAGE) examples/python/resnet18.py $(BUILD)/models
 	$(WITH_PACKAGE) examples/python/minilm.py $(BUILD)/models
+	$(WITH_PACKAGE) examples/python/denoiser.py $(BUILD)/models
+	$(WITH_PACKAGE) examples/python/smollm2.py $(BUILD)/models
 
 # PyTorch's test utilities need expecttest.
 opinfo: python-package

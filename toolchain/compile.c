@@ -165,7 +165,7 @@ static bool build_object(struct job *job)
         return false;
     /* Most HVX kernels call no library, and are spared the linker's start-up. */
     bool calls_library = inspect_object(job);
-    account_for_frames(job, calls_library ? LIBRARY_STACK_BYTES : 0);
+    account_for_frames(job, calls_library ? stack_of_library(llvm->module) : 0);
     replace_output(kernel, note_fill(kernel->output, kernel));
     if (calls_library) {
         if (!replace_output(kernel,

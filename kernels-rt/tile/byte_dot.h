@@ -20,4 +20,8 @@ struct rows {
 void trihex_sum_rows_i8(void *out, const struct rows *rows, int32_t factor);
 void trihex_sum_rows_u8(void *out, const struct rows *rows, int32_t factor);
 
+/* A dot of one row, which is one run. `offset` is what its sums start from. */
+void trihex_byte_row(void *out, const void *addend, const void *a, const char *b, int32_t n,
+                     int32_t run, int32_t panel_bytes, int32_t offset, bool is_signed);
+
 #endif

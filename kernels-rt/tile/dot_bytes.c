@@ -68,6 +68,11 @@ HELPER void multiply(char *out, const char *addend, const char **starts, const c
             starts[tap * rows.tap_step + row] = starts[tap * rows.tap_step + m - 1];
     vector *offsets = work + TRIHEX_BYTE_DOT_SPARE_ROWS * WIDEST;
     (is_signed ? trihex_sum_rows_i8 : trihex_sum_rows_u8)(offsets, &rows, -b_offset);
+    if (m == 1 && taps == 1) {
+        trihex_byte_row(out, addend, starts[0], b, n, run, panel_bytes, *(int32_t *)offsets,
+                        is_signed);
+        return;
+    }
     int32_t widest = panel_bytes > PANELS_BYTES / 2        ? 1
                      : panel_bytes > PANELS_BYTES / WIDEST ? 2
                                                            : WIDEST;

@@ -188,20 +188,17 @@ HELPER void multiply_checked(struct dot dot, trihex_dot *multiply, char *work, i
     }
 }
 
-void trihex_dot_f32_checked(void *out, const void *addend, const void *a, const void *b, int32_t m,
-                            int32_t n, int32_t k, int32_t out_stride, int32_t a_stride,
-                            int32_t b_stride, void *work)
-{
-    multiply_checked((struct dot){out, addend, a, b, m, n, k, out_stride, a_stride, b_stride},
-                     trihex_dot_f32, work, 4);
-}
-
-void trihex_dot_f16_checked(void *out, const void *addend, const void *a, const void *b, int32_t m,
-                            int32_t n, int32_t k, int32_t out_stride, int32_t a_stride,
-                            int32_t b_stride, void *work)
-{
-    multiply_checked((struct dot){out, addend, a, b, m, n, k, out_stride, a_stride, b_stride},
-                     trihex_dot_f16, work, 2);
-}
+#define CHECKED(name, size)                                                                        \
+    void name##_checked(void *out, const void *addend, const void *a, const void *b, int32_t m,    \
+                        int32_t n, int32_t k, int32_t out_stride, int32_t a_stride,                \
+                        int32_t b_stride, void *work)                                              \
+    {                                                                                              \
+        multiply_checked((struct dot){out, addend, a, b, m, n, k, out_stride, a_stride, b_stride}, \
+                         name, work, size);                                                        \
+    }
+CHECKED(trihex_dot_f32, 4)
+CHECKED(trihex_dot_f16, 2)
+CHECKED(trihex_dot_f32_rows, 4)
+CHECKED(trihex_dot_f16_rows, 2)
 
 #endif

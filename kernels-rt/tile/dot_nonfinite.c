@@ -5,9 +5,6 @@
 
 #if __HVX_ARCH__ >= 68
 
-/* The high 16 bits of the largest magnitudes that are safe: 2^31 products of operands below 2^47,
- * and an addend below 2^126, cannot overflow. Every finite f16 is safe. */
-enum { SAFE_F32 = 0x56ff, SAFE_F16 = 0x7bff, SAFE_ADDEND = 0x7e7f };
 enum risk { RISKY_OPERAND = 1, RISKY_ADDEND = 2 };
 
 /* The largest magnitude in each lane, as the high 16 bits of an element. It is that of the largest
@@ -49,6 +46,12 @@ HELPER int find_risks(const struct dot *dot, int size)
     return (word | word >> 16) & (RISKY_OPERAND | RISKY_ADDEND);
 }
 
+bool trihex_are_safe_factors(const void *first, int32_t rows, int32_t columns, int32_t stride)
+{
+    return !or_of_words(
+        flag_above(largest(first, rows, columns, stride, 4), SAFE_F32, RISKY_OPERAND));
+}
+
 HELPER float element(const char *row, int32_t index, int size)
 {
     return size == 4 ? ((const float *)row)[index] : (float)((const _Float16 *)row)[index];
@@ -66,14 +69,6 @@ HELPER void multiply_scalars(const struct dot *dot, int size)
             out[column] = sum;
         }
     }
-}
-
-/* A finite sum of products, added to any value. */
-HELPER vector add_to_any(vector addend, vector products)
-{
-    vector sum = Q6_Vsf_equals_Vqf32(Q6_Vqf32_vadd_VsfVsf(addend, products));
-    sum = Q6_Vsf_vmax_VsfVsf(Q6_Vsf_vmin_VsfVsf(sum, splat(INFINITE)), splat(SIGN | INFINITE));
-    return choose(is_below(keep_bits(addend, MAGNITUDE), INFINITE), sum, addend);
 }
 
 /* An addend that holds -inf is a mask, which is ordinary input and stays on HVX. */

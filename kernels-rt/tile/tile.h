@@ -35,6 +35,19 @@ trihex_dot trihex_dot_f32_checked, trihex_dot_f16_checked;
 #define TRIHEX_DOT_FAST_WORK_BYTES(k) (64 * TRIHEX_ROUND_UP(k, 2))
 trihex_dot trihex_dot_f32_fast, trihex_dot_f16_fast;
 
+/* Like the first, for up to four rows, with each line of b read once. a's rows start on
+ * lines. Those named for two types take a in f32. Those named `transposed` take b as [n][k]. */
+#define TRIHEX_FEW_ROWS 4
+trihex_dot trihex_dot_f32_rows, trihex_dot_f16_rows;
+trihex_dot trihex_dot_f32_rows_by_f16, trihex_dot_f32_rows_by_bf16;
+trihex_dot trihex_dot_f32_transposed_f32, trihex_dot_f32_transposed_f16;
+trihex_dot trihex_dot_f32_transposed_bf16;
+#define TRIHEX_FEW_ROWS_WORK_BYTES(n, k)                                                           \
+    (TRIHEX_FEW_ROWS * 4 * (TRIHEX_ROUND_UP(n, 32) + TRIHEX_ROUND_UP(k, 64) + 8 * 32))
+
+/* The first two of those, as exact as the checked dots, whose work area they take. */
+trihex_dot trihex_dot_f32_rows_checked, trihex_dot_f16_rows_checked;
+
 /* out[m][n] = addend + a[m][k] * (b[k][n] - b_offset), from bytes to i32, wrapping. `out` and
  * `addend` are as for floats. b is unsigned, and a is as the name says.
  *
@@ -58,6 +71,30 @@ trihex_byte_dot trihex_dot_i8, trihex_dot_u8;
 void trihex_pack_bytes(void *packed, const void *b, int32_t k, int32_t n, int32_t stride,
                        int32_t flip);
 #define TRIHEX_PANEL_BYTES(k) (32 * TRIHEX_ROUND_UP(k, 8))
+
+/* out[m][n] = addend + a[m][k] * w[k][n] in f32, on v68 and later, where
+ *
+ *     w[k][n] = (codes[k][n] - 2^(bits - 1) >> shift) * scales[k / group][n] + biases[k / group][n]
+ *
+ * `bits` is 4 or 8, the shift loses no bit, and `group` is a multiple of 32. `out` and `addend` are
+ * as for floats. The rows of a, of the scales and of the biases start on lines. `biases` is NULL
+ * for zeros.
+ *
+ * A line of codes has a word for each of 32 columns, and a word holds consecutive k from its low
+ * bits up. The next k are `line_stride` on, and the next columns `panel_stride`. Lines are read up
+ * to a multiple of 32 in k, whatever they hold. */
+enum trihex_dot_checks { TRIHEX_CHECK_NOTHING, TRIHEX_CHECK_SCALES, TRIHEX_CHECK_INTEGERS };
+void trihex_dot_f32_quantized(void *out, const void *addend, const void *a, const void *codes,
+                              const void *scales, const void *biases, int32_t m, int32_t n,
+                              int32_t k, int32_t out_stride, int32_t a_stride, int32_t line_stride,
+                              int32_t panel_stride, int32_t scale_stride, int32_t bias_stride,
+                              int32_t group, int32_t bits, int32_t shift, int32_t checks,
+                              void *work);
+#define TRIHEX_QUANTIZED_STEP 32 /* of k */
+#define TRIHEX_DEQUANTIZED_ROWS 64
+#define TRIHEX_QUANTIZED_DOT_WORK_BYTES(k)                                                         \
+    (16 * TRIHEX_ROUND_UP(k, 128) + 128 * TRIHEX_DEQUANTIZED_ROWS +                                \
+     TRIHEX_DOT_CHECKED_WORK_BYTES(32, TRIHEX_DEQUANTIZED_ROWS))
 
 /* out[c][r] = in[r][c], for elements of 1, 2 or 4 bytes at their natural alignment. The two must
  * not overlap, and only live bytes are written. */

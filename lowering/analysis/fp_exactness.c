@@ -128,16 +128,18 @@ static struct value_exactness *info_of(const struct fp_analysis *a, const struct
 
 /* Precision */
 
-static bool has_hint(const struct fp_analysis *a, const struct node *access, enum hint hint)
-{
-    return info_of(a, operand(access, 0))->hints == hint;
-}
-
 static bool are_real_weights(const struct fp_analysis *a, const struct node *value)
 {
-    while (value->op == OP_FEXTEND || value->op == OP_FTRUNCATE || value->op == OP_EXTRACT)
-        value = operand(value, 0);
-    return value->op == OP_LOAD && has_hint(a, value, HINT_REAL_WEIGHTS);
+    while (value->op == OP_FEXTEND || value->op == OP_FTRUNCATE || value->op == OP_EXTRACT ||
+           value->op == OP_FADD || value->op == OP_FMUL) {
+        /* Quantized weights are as real as their scales. */
+        const struct node *second = operand(value, value->op == OP_FMUL);
+        bool is_scale = value->op == OP_FMUL &&
+                        (second->op == OP_FEXTEND ? operand(second, 0) : second)->op == OP_LOAD;
+        value = is_scale ? second : operand(value, 0);
+    }
+    return value->op == OP_LOAD && (info_of(a, operand(value, 0))->hints &
+                                    ~(unsigned)HINT_APPROXIMATE) == HINT_REAL_WEIGHTS;
 }
 
 static bool has_real_weights(const struct fp_analysis *a, const struct node *product)

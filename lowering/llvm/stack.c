@@ -9,6 +9,18 @@
  * one with room for a vector may be moved down to a multiple of 128. */
 enum { LINKAGE_BYTES = 8 };
 
+/* The dots of a few rows spill vectors, and the quantized one's slow path calls the float dots. */
+enum { LIBRARY_STACK_BYTES = 1536, DEEP_DOT_STACK_BYTES = 2560 };
+
+int64_t stack_of_library(LLVMModuleRef module)
+{
+    EACH_FUNCTION (function, module)
+        if (g_regex_match_simple("^trihex_dot_f.._(quantized|rows|transposed)",
+                                 LLVMGetValueName2(function, &(size_t){0}), 0, 0))
+            return DEEP_DOT_STACK_BYTES;
+    return LIBRARY_STACK_BYTES;
+}
+
 GHashTable *stack_record_frames(LLVMModuleRef module)
 {
     static const char key[] = "warn-stack-size";

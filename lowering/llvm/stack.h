@@ -6,8 +6,8 @@
 #include <llvm-c/Types.h>
 #include <stdint.h>
 
-/* The most that a routine of libm or a builtin uses, with all that it calls. */
-enum { LIBRARY_STACK_BYTES = 1536 };
+/* The most that a routine of the runtime, of libm or a builtin uses, with all that it calls. */
+int64_t stack_of_library(LLVMModuleRef module);
 
 /* Makes code generation send a diagnostic for each function's frame. Returns their table. */
 GHashTable *stack_record_frames(LLVMModuleRef module);

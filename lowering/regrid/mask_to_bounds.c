@@ -13,6 +13,7 @@ struct axis_bounding {
     struct axis *axis;
     struct node *extent;
     GHashTable *padding; /* reduction -> struct nodes, the constants that it has past the end */
+    struct node *source; /* the last statement of the block that the extent needs, or NULL */
 };
 
 /* The trial */
@@ -109,16 +110,83 @@ static void restore_padding(struct rewriter *r, const struct node *old, struct n
     struct nodes results = rewrite_values(r, old->results);
     struct nodes completed =
         apply_body(graph, old->bodies[0], nodes_joined(graph, results, padding));
+    /* On the scalar unit, maxnumf is a call. */
+    double bound;
+    if (combined->op == OP_FMAXNUM && is_plain_combination(combined) && padding.count == 1 &&
+        float_value(padding.at[0], &bound) && bound == -INFINITY) {
+        struct node is_number = {.op = OP_FCOMPARE,
+                                 .type = TYPE_I1,
+                                 .operands = NODES(results.at[0], padding.at[0]),
+                                 .value = F_OGT};
+        completed.at[0] =
+            graph_select(graph, graph_pure(graph, &is_number), results.at[0], padding.at[0]);
+    }
     struct node *is_short = graph_compare(graph, I_SLT, c->extent, c->axis->extent);
     for (int i = 0; i < results.count; i++)
         replace_node(r, old->results.at[i],
                      graph_select(graph, is_short, completed.at[i], results.at[i]));
 }
 
+static int64_t capacity_of(const struct axis_bounding *c)
+{
+    return CLAMP(c->extent->range.max, 1, c->axis->capacity);
+}
+
+static void shorten_axis(struct rewriter *r)
+{
+    struct axis_bounding *c = r->context;
+    struct graph *graph = r->graph;
+    c->extent = rewrite_value(r, c->extent);
+    if (node_equals(c->extent, 1)) {
+        replace_axis(r, c->axis, (struct axes){0}, graph_constant(graph, TYPE_I32, 0));
+    } else {
+        struct axis *shorter = graph_axis(graph, capacity_of(c), c->extent);
+        replace_axis(r, c->axis, axes_of(graph, shorter), graph_iota(graph, shorter));
+    }
+}
+
+static bool block_uses_axis(const struct block *block, const struct axis *axis)
+{
+    g_autoptr(GPtrArray) nodes = block_nodes(block);
+    EACH_NODE (node, nodes)
+        if (axes_have(node->axes, axis))
+            return true;
+    return false;
+}
+
+static bool statement_uses_axis(const struct node *statement, const struct axis *axis)
+{
+    bool uses = axes_have(statement->axes, axis) || statement->axis == axis;
+    for (int i = 0; i < 2 && statement->bodies[i]; i++)
+        uses |= block_uses_axis(statement->bodies[i], axis);
+    return uses;
+}
+
+/* Sets `source`. False if the axis is in use before its extent is known. */
+static bool find_source(struct axis_bounding *c, const struct block *scope)
+{
+    g_autoptr(GPtrArray) needed = expression_nodes(NODES(c->extent));
+    EACH_NODE (node, needed) {
+        struct node *statement = node->op == OP_RESULT ? operand(node, 0) : node;
+        if (node_is(statement, IS_STATEMENT) && statement->block == scope &&
+            (!c->source || statement->id > c->source->id))
+            c->source = statement;
+    }
+    EACH_STATEMENT (statement, scope)
+        if (c->source && statement->id <= c->source->id && statement_uses_axis(statement, c->axis))
+            return false;
+    return true;
+}
+
 static bool bound_statement(struct rewriter *r, struct node *old, struct block *into)
 {
     const struct axis_bounding *c = r->context;
     struct graph *graph = r->graph;
+    if (old == c->source) {
+        copy_statement(r, old, into);
+        shorten_axis(r);
+        return true;
+    }
     const struct nodes *padding = g_hash_table_lookup(c->padding, old);
     if (padding) {
         copy_statement(r, old, into);
@@ -152,25 +220,21 @@ static bool bound_axis(struct graph *graph, struct node *mask, struct mask_bound
     struct axis *axis = mask->axes.at[0];
     g_autoptr(GHashTable) padding = g_hash_table_new(NULL, NULL);
     struct axis_bounding bounding = {axis, graph_binary(graph, OP_MIN_S, bound.limit, axis->extent),
-                                     padding};
-    if (!end_is_unobserved(graph, &bounding, scope, mask, bound.inside))
+                                     padding, NULL};
+    if (!find_source(&bounding, scope) ||
+        !end_is_unobserved(graph, &bounding, scope, mask, bound.inside))
         return false;
 
     g_auto(Rewriter) rewriter = rewriter_open(graph, scope);
     rewriter.statement = bound_statement;
     rewriter.context = &bounding;
-    int64_t capacity = CLAMP(bounding.extent->range.max, 1, axis->capacity);
-    if (node_equals(bounding.extent, 1)) {
-        replace_axis(&rewriter, axis, (struct axes){0}, graph_constant(graph, TYPE_I32, 0));
-    } else {
-        struct axis *shorter = graph_axis(graph, capacity, bounding.extent);
-        replace_axis(&rewriter, axis, axes_of(graph, shorter), graph_iota(graph, shorter));
-    }
+    if (!bounding.source)
+        shorten_axis(&rewriter);
     replace_node(&rewriter, mask, graph_constant(graph, TYPE_I1, bound.inside));
     if (!rewrite_in_place(&rewriter, scope))
         return false;
     report(graph->compilation, mask->location, "mask: becomes the length of its axis, %s%" PRId64,
-           bounding.extent->op == OP_CONSTANT ? "" : "at most ", capacity);
+           bounding.extent->op == OP_CONSTANT ? "" : "at most ", capacity_of(&bounding));
     return true;
 }
 

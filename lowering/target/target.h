@@ -48,11 +48,20 @@ struct math_function {
 
 const struct math_function *math_function_named(const char *op); /* never NULL */
 
-enum dot_form { DOT_PLAIN, DOT_FAST, DOT_CHECKED, DOT_UNSIGNED };
+enum dot_form {
+    DOT_PLAIN,
+    DOT_FAST,
+    DOT_CHECKED,
+    DOT_UNSIGNED,
+    DOT_CHECKED_ROWS, /* this and the rest are for a few rows */
+    DOT_FEW_ROWS,
+    DOT_WIDENING,   /* in this and the next, the left factor is f32 */
+    DOT_TRANSPOSED, /* the right factor is contiguous along the dot's axis */
+};
 
 struct dot_kernel {
     const char *routine;
-    enum type type; /* of both factors */
+    enum type type; /* of the right factor, and of the left unless the form says otherwise */
     enum dot_form form;
     int left_alignment, left_row_alignment, right_alignment; /* to be read in place */
 };

@@ -4,7 +4,7 @@
 #include "lowering/vectorize/prefetch.h"
 #include "lowering/vectorize/statements.h"
 
-static struct tile *result_tile(struct emitter *e, struct node *dot, struct axis *columns)
+struct tile *result_tile(struct emitter *e, struct node *dot, struct axis *columns)
 {
     struct tile *target = e->targets[dot->id];
     return target && target->inner == columns
@@ -34,8 +34,7 @@ static const struct tile *stage(struct emitter *e, struct node *value, enum type
     return tile;
 }
 
-/* Makes the copy where it is needed, and gives the tile that the dot kernel is to read. */
-static const struct tile *emit_copy(struct emitter *e, const struct operand_copy *copy)
+const struct tile *emit_copy(struct emitter *e, const struct operand_copy *copy)
 {
     const struct tile_view *view = &copy->view;
     if (node_equals(view->holds, 0))
@@ -51,8 +50,7 @@ static const struct tile *emit_copy(struct emitter *e, const struct operand_copy
     return view_or(e, view, staged);
 }
 
-/* Where the addend is, laid out like `out`; NULL if it is zero. */
-static const struct tile *addend_tile(struct emitter *e, struct node *addend, struct tile *out)
+const struct tile *addend_tile(struct emitter *e, struct node *addend, struct tile *out)
 {
     if (node_equals(addend, 0))
         return NULL;
@@ -101,9 +99,11 @@ static int64_t work_bytes(const struct node *dot, struct dot_plan product)
 {
     if (product.kernel->type == TYPE_I8)
         return TRIHEX_BYTE_DOT_WORK_BYTES(product.rows ? product.rows->capacity : 1);
+    if (product.kernel->form >= DOT_FEW_ROWS)
+        return TRIHEX_FEW_ROWS_WORK_BYTES(product.columns->capacity, dot->axis->capacity);
     if (product.kernel->form == DOT_FAST)
         return TRIHEX_DOT_FAST_WORK_BYTES(dot->axis->capacity);
-    return product.kernel->form == DOT_CHECKED
+    return product.kernel->form == DOT_CHECKED || product.kernel->form == DOT_CHECKED_ROWS
                ? TRIHEX_DOT_CHECKED_WORK_BYTES(product.columns->capacity, dot->axis->capacity)
                : TRIHEX_DOT_WORK_BYTES(product.columns->capacity, dot->axis->capacity);
 }
@@ -113,16 +113,17 @@ static void call_float_kernel(struct emitter *e, const struct dot_call *call)
 {
     struct dot_plan product = call->product;
     struct axis *depth = call->dot->axis;
+    struct axis *right_rows = call->right->inner == depth ? product.columns : depth;
     struct node *const sizes[] = {product.rows ? product.rows->extent : i32_node(e, 1),
                                   product.columns->extent,
                                   depth->extent,
                                   tile_stride(e->graph, call->out, product.rows),
                                   tile_stride(e->graph, call->left, product.rows),
-                                  tile_stride(e->graph, call->right, depth)};
+                                  tile_stride(e->graph, call->right, right_rows)};
     const MlirValue *at = step_values(e, sizes, G_N_ELEMENTS(sizes)).at;
     call_routine(e, product.kernel->routine,
                  VALUES(call->to, call->from, tile_corner(e, call->left, product.rows),
-                        tile_corner(e, call->right, depth), at[0], at[1], at[2], at[3], at[4],
+                        tile_corner(e, call->right, right_rows), at[0], at[1], at[2], at[3], at[4],
                         at[5], place_pointer(e, call->work).value));
 }
 
@@ -195,6 +196,10 @@ static void sum_products(struct emitter *e, struct node *dot, struct tile *out)
 
 void lower_dot(struct emitter *e, struct node *dot)
 {
+    if (plan_info(e->plan, dot)->quantized) {
+        lower_quantized_dot(e, dot);
+        return;
+    }
     struct dot_plan product = plan_dot(e->plan, dot);
     struct tile *out = result_tile(e, dot, product.columns);
     if (product.kernel)

@@ -83,6 +83,15 @@ struct dot_call {
 };
 void call_byte_kernel(struct emitter *e, const struct dot_call *call);
 
+/* dot.c and quantized_dot.c */
+
+struct tile *result_tile(struct emitter *e, struct node *dot, struct axis *columns);
+/* Makes the copy where it is needed, and gives the tile that the dot kernel is to read. */
+const struct tile *emit_copy(struct emitter *e, const struct operand_copy *copy);
+/* Where the addend is, laid out like `out`; NULL if it is zero. */
+const struct tile *addend_tile(struct emitter *e, struct node *addend, struct tile *out);
+void lower_quantized_dot(struct emitter *e, struct node *dot);
+
 /* staged_stores.c, reduce.c, dot.c, atomic.c and serial.c */
 
 void lower_stores(struct emitter *e, struct nodes stores);

@@ -7,7 +7,8 @@ from torch import nn
 
 import trihex
 from trihex import freezing, ties
-from trihex.checking import compare
+from trihex.calls import first_call
+from trihex.checking import Checker
 
 aten = torch.ops.aten
 
@@ -91,7 +92,7 @@ def test_a_noisy_output_fails():
     model, x = plain()
     frozen = freezing.freeze(model, x)
     with pytest.warns(trihex.MismatchWarning):
-        (output,), _ = compare([model(x) // 2], {}, frozen, None)
+        (output,), _ = Checker(None).compare([model(x) // 2], {}, first_call(frozen))
     assert not output.matches and output.snr_db == pytest.approx(6, abs=0.2)
 
 

@@ -23,13 +23,18 @@ def test_a_program_or_its_file_brings_its_inputs(tmp_path):
         assert torch.equal(report.outputs[0].value, x * factor)
 
 
-def test_a_dynamic_program_needs_inputs(tmp_path):
-    shapes = [{0: torch.export.Dim("rows")}]
-    program = torch.export.export(nn.ReLU(), (torch.randn(3, 4),), dynamic_shapes=shapes)
-    with pytest.raises(trihex.Error, match="dynamic shapes"):
-        trihex.export(program, tmp_path)
-    report = trihex.export(program, torch.randn(5, 4), tmp_path, progress=False)
-    assert report.matches and report.outputs[0].value.shape == (5, 4)
+def test_a_dynamic_program_stays_dynamic(tmp_path):
+    def program(**bounds):
+        shapes = [{0: torch.export.Dim("rows", **bounds)}]
+        return torch.export.export(nn.ReLU(), (torch.randn(3, 4),), dynamic_shapes=shapes)
+
+    with pytest.raises(trihex.Error, match="no upper bound"):
+        trihex.export(program(), torch.randn(5, 4), tmp_path, progress=False)
+    report = trihex.export(program(), tmp_path, dynamic_shapes=[None], progress=False)
+    assert report.matches and [call.sizes for call in report.calls] == [[]]
+    torch.export.save(program(max=7), tmp_path / "m.pt2")
+    report = trihex.export(tmp_path / "m.pt2", torch.randn(5, 4), tmp_path, progress=False)
+    assert report.matches and [call.sizes for call in report.calls] == [[5], [1], [7]]
 
 
 def test_bad_files_name_the_cause(tmp_path):

@@ -6,6 +6,7 @@ from trihex.exporting import export
 from trihex.inductor import HostOpWarning
 from trihex.kernel import ScalarWarning
 from trihex.launch import Counts
+from trihex.loading import Entry
 from trihex.measurements import Measurement
 from trihex.quantizing import quantize
 from trihex.recording import record
@@ -15,6 +16,7 @@ from trihex.simulation import Simulation, simulate
 
 __all__ = [
     "Counts",
+    "Entry",
     "Error",
     "HostOpWarning",
     "Measurement",

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import sympy
 from torch._inductor.choices import InductorChoices
 from torch._inductor.codegen.triton import FixedTritonConfig, TritonKernel
 from torch._inductor.runtime.hints import ReductionHint
@@ -19,6 +20,12 @@ LONGEST_WHOLE_ROW = 4096
 
 def hint(size: Any) -> int:
     return max(1, V.graph.sizevars.optimization_hint(size))
+
+
+def bound(size: Any) -> Any:
+    """The most that a dynamic size can be, if that is known."""
+    upper = V.graph.sizevars.shape_env.bound_sympy(sympy.sympify(size)).upper
+    return upper if upper.is_Integer else size
 
 
 def covering(size: Any, most: int) -> int:
@@ -38,7 +45,7 @@ def dot_blocks(rows: Any, columns: Any, depth: Any, element_bytes: int) -> dict[
     loads and stores the sums."""
     return {
         "BLOCK_M": cheapest(rows, 1, 128, overhead=4),
-        "BLOCK_N": cheapest(columns, LANES, 128, overhead=16),
+        "BLOCK_N": cheapest(columns, LANES, 128, overhead=16 if hint(rows) > 1 else 128),
         "BLOCK_K": cheapest(depth, 1, 1024 // element_bytes, overhead=6),
     }
 
@@ -53,7 +60,7 @@ def pointwise_blocks(sizes: Sequence[Any]) -> dict[str, int]:
 
 def reduction_blocks(rows: Any, length: Any, is_inner: bool, is_whole: bool) -> dict[str, int]:
     if is_whole:
-        room = max(TILE_ELEMENTS // covering(length, 2**20), 1 if is_inner else LANES)
+        room = max(TILE_ELEMENTS // covering(bound(length), 2**20), 1 if is_inner else LANES)
         return {"XBLOCK": covering(rows, room)}
     across = 1 if is_inner else covering(rows, 4 * LANES)
     return {"XBLOCK": across, "R0_BLOCK": covering(length, TILE_ELEMENTS // 4 // across)}

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch.fx import Node
 
-from trihex.freezing import Frozen
+from trihex.calls import Expected
 from trihex.launch import Array
 from trihex.reference import (
     PRODUCTS,
@@ -25,6 +25,7 @@ from trihex.reference import (
     within_tolerance,
 )
 from trihex.report import Layer, MismatchWarning, Output, errors_of, judge
+from trihex.state import Buffer
 from trihex.tolerance import default_tolerance, layer_scales, magnitudes
 
 # Where a layer rounds twice, this share of its elements may be as far off as any other can be.
@@ -86,12 +87,8 @@ def check_layers(
     return [layer for _, layer in sorted(layers, key=lambda pair: pair[0])]
 
 
-def errors_by_value(
-    original: Reference, values: Sequence[torch.Tensor], stored: Mapping[str, torch.Tensor]
-) -> dict[str, float]:
+def errors_by_value(original: Reference, known: Mapping[str, torch.Tensor]) -> dict[str, float]:
     """The largest difference of each stored tensor from eager PyTorch's, on the same inputs."""
-    results = {node.name: x for node, x in zip(original.outputs(), values, strict=True)}
-    known = original.fitting({**stored, **results})
     return {
         node.name: float(errors_of(known[node.name], value.nominal).max(initial=0))
         for node, value in original.run(None, known)
@@ -117,23 +114,45 @@ def by_snr(outputs: list[Output], reference: Reference) -> list[Output]:
     return judged
 
 
-def compare(
-    values: Sequence[torch.Tensor],
-    stored: Mapping[str, torch.Tensor],
-    frozen: Frozen,
-    share: float | None,
-) -> tuple[list[Output], list[Layer]]:
-    """`stored` has what the model's buffers held, by the names that they are tied to."""
-    outputs = [
-        judge(name, value, expected, share, frozen.from_nudged.get(name))
-        for value, (name, expected) in zip(values, frozen.expected.items(), strict=True)
-    ]
-    layers = []
-    if reference := frozen.reference:
-        results = {node.name: x for node, x in zip(reference.outputs(), values, strict=True)}
-        layers = check_layers(reference, reference.fitting({**stored, **results}), share)
-        outputs = by_snr(outputs, reference)
-    first_wrong = [layer for layer in layers if not layer.matches][:1]
-    for mismatch in [*first_wrong, *(output for output in outputs if not output.matches)]:
-        warnings.warn(str(mismatch), MismatchWarning, stacklevel=3)
-    return outputs, layers
+class Checker:
+    """Judges the calls of a library in turn."""
+
+    def __init__(self, share: float | None) -> None:
+        self.share = share
+        self.state: dict[Buffer, torch.Tensor] = {}  # as the library left it
+        self.calls = 0
+
+    def compare(
+        self, values: Sequence[torch.Tensor], stored: Mapping[str, torch.Tensor], call: Expected
+    ) -> tuple[list[Output], list[Layer], dict[str, float]]:
+        """`stored` has what the model's buffers held, by the names that they are tied to. So do
+        the errors that it returns."""
+        frozen = call.frozen
+        results = [
+            judge(name, value, expected, self.share, call.from_nudged.get(name))
+            for value, (name, expected) in zip(values, call.results.items(), strict=True)
+        ]
+        original = frozen.original
+        inputs = dict(zip(frozen.inputs, call.call.tensors(), strict=True))
+        state = {name: self.state.get(x, x.initial) for name, x in frozen.state.items()}
+        original.set_arguments(inputs | state)
+        named = {node.name: x for node, x in zip(original.outputs(), values, strict=True)}
+        known = original.fitting({**stored, **named})
+        if frozen.reference:
+            layers = check_layers(original, known, self.share)
+            errors = {layer.node: layer.error for layer in layers}
+            results = by_snr(results, original)
+        else:
+            layers, errors = [], errors_by_value(original, known)
+        changed = zip(frozen.changed, values[len(frozen.expected) :], strict=True)
+        self.state |= {frozen.state[name]: x for name, x in changed if name in frozen.state}
+        self.warn(results, layers, call)
+        self.calls += 1
+        return results, layers, errors
+
+    def warn(self, results: list[Output], layers: list[Layer], call: Expected) -> None:
+        place = f"in call {self.calls}{call.entry and f', of {call.entry}'}, "
+        first_wrong = [layer for layer in layers if not layer.matches][:1]
+        for mismatch in [*first_wrong, *(result for result in results if not result.matches)]:
+            text = f"{place if self.calls or call.entry else ''}{mismatch}"
+            warnings.warn(text, MismatchWarning, stacklevel=5)

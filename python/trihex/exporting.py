@@ -3,34 +3,52 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from trihex import command, firmware, page, trial
-from trihex.checking import compare, errors_by_value
+from trihex.calls import Expected, plan_calls
+from trihex.capturing import Inputs, capture
+from trihex.checking import Checker
 from trihex.command import Error, StrPath, Target
 from trihex.failures import explained
-from trihex.freezing import Inputs, freeze
+from trihex.freezing import Frozen, freeze_entry
 from trihex.inductor import running
-from trihex.kernel import Kernel, check_identifier, compile_ttir, with_private_atomics
+from trihex.kernel import (
+    Kernel,
+    check_identifier,
+    compile_ttir,
+    with_private_atomics,
+    without_names,
+)
 from trihex.launch import Launch
-from trihex.loading import Source, load
+from trihex.loading import Entry, Source, load_entries
 from trihex.measurements import Measurement, with_errors
-from trihex.program import Planner, Program
+from trihex.planning import Planner
+from trihex.program import Library
 from trihex.progress import stage
-from trihex.report import Layer, Output, Report
+from trihex.report import CheckedCall, Report
 from trihex.simulation import simulating_driver
+from trihex.state import State
 from trihex.tracing import trace
+from trihex.triton_backend import Driver
 
 MAX_THREADS = 16
 
 
-def compile_all(launches: list[Launch], target: Target, name: str, progress: bool) -> list[Kernel]:
-    """The kernel of each launch. Those that repeat are compiled, and linked, once."""
-    sources = list(dict.fromkeys(launch.ttir for launch in launches))
+def compile_all(
+    launches: list[Launch], target: Target, name: str, progress: bool
+) -> dict[str, Kernel]:
+    """The kernel for each launch's TTIR. Those that repeat are compiled, and linked, once."""
+    firsts: dict[str, str] = {}
+    texts = dict.fromkeys(launch.ttir for launch in launches)
+    originals = {ttir: firsts.setdefault(without_names(ttir), ttir) for ttir in texts}
+    sources = list(firsts.values())
     symbols = [f"{name}_k{index}" for index in range(len(sources))]
     kernels: dict[str, Kernel] = {}
     with (
@@ -44,22 +62,74 @@ def compile_all(launches: list[Launch], target: Target, name: str, progress: boo
             kernels[source] = kernel
             advance()
     for launch in launches:
-        kernels[launch.ttir].warn(launch.name)
-    return [kernels[launch.ttir] for launch in launches]
+        kernels[originals[launch.ttir]].warn(launch.name)
+    return {ttir: kernels[original] for ttir, original in originals.items()}
+
+
+def add_programs(
+    library: Library, entries: dict[str, Frozen], driver: Driver, target: Target, progress: bool
+) -> None:
+    with running(driver), stage("generating kernels with Inductor", progress):
+        traces = {name: trace(x, driver.trial, target.math) for name, x in entries.items()}
+    launches = [launch for traced in traces.values() for launch in traced.launches]
+    kernels = compile_all(launches, target, library.name, progress)
+    for name, traced in traces.items():
+        library.programs[name] = Planner(library, entries[name], traced, kernels).plan()
+    library.seal()
 
 
 def try_library(
-    program: Program, name: str, target: Target, folder: Path, progress: bool
-) -> tuple[tuple[list[torch.Tensor], trial.Tensors], list[Measurement], list[Measurement]]:
-    """The results and each launch's counts; then, if it has threads, the counts on only one."""
-    with stage("simulating the launches", progress, len(program.steps)) as advance:
-        trial.link(program, name, target, folder)
-        counts = trial.run(program, target, folder, advance)
-    results = trial.read_results(program, folder)
-    if program.threads == 1:
-        return results, counts, []
-    with stage("simulating them on one thread", progress, len(program.steps)) as advance:
-        return results, counts, trial.run(program, target, folder, advance, on_one_thread=True)
+    library: Library, calls: list[Expected], target: Target, folder: Path, progress: bool
+) -> list[tuple[trial.Results, list[Measurement], list[Measurement]]]:
+    """Each call's results and counts; then, if the library has threads, the counts on only one."""
+    steps = sum(len(library.programs[call.entry].steps) for call in calls)
+    with stage("simulating the launches", progress, steps) as advance:
+        trial.link(library, calls, target, folder)
+        counts = trial.run(library, calls, target, folder, advance)
+    results = trial.read_results(library, calls, folder)
+    alone: list[list[Measurement]] = [[] for _ in calls]
+    if library.threads > 1:
+        with stage("simulating them on one thread", progress, steps) as advance:
+            alone = trial.run(library, calls, target, folder, advance, on_one_thread=True)
+    return list(zip(results, counts, alone, strict=True))
+
+
+def check_library(
+    library: Library,
+    calls: list[Expected],
+    target: Target,
+    folder: Path,
+    tolerance: float | None,
+    progress: bool,
+) -> list[CheckedCall]:
+    checker, checked = Checker(tolerance), []
+    tried = try_library(library, calls, target, folder, progress)
+    for call, (results, counts, alone) in zip(calls, tried, strict=True):
+        judged, layers, errors = checker.compare(*results, call)
+        counts = with_errors(counts, errors)
+        count = len(call.frozen.expected)
+        sizes = [call.sizes[size.symbol] for size in call.frozen.sizes.all]
+        outputs, changed = judged[:count], judged[count:]
+        checked.append(CheckedCall(call.entry, sizes, outputs, changed, counts, alone, layers))
+    return checked
+
+
+def report_of(library: Library, entries: dict[str, Frozen], calls: list[CheckedCall]) -> Report:
+    first = calls[0] if calls else CheckedCall("", [], [], [], [], [], [])
+    return Report(
+        [],
+        first.outputs,
+        first.launches,
+        library.arena_bytes,
+        max(program.peak_live_bytes for program in library.programs.values()),
+        len(library.weights),
+        firmware.stack_bytes(library),
+        first.one_thread,
+        first.layers,
+        {path: ops for frozen in entries.values() for path, ops in frozen.in_float.items()},
+        library.state_bytes,
+        calls,
+    )
 
 
 def deliver(files: list[Path], folder: Path) -> list[Path]:
@@ -83,30 +153,34 @@ def inputs_and_folder(
 
 
 def export(
-    model: Source,
+    model: Source | Mapping[str, Entry],
     example_inputs: Inputs | StrPath | None = None,
     folder: StrPath | None = None,
     *,
     name: str = "model",
+    dynamic_shapes: Any = None,
     board: StrPath = "v73",
     math: str = "default",
     hvx: bool = True,
     threads: int = 1,
     check: bool = True,
+    calls: list[Any] | None = None,
     tolerance: float | None = None,
     packet_limit: int | None = None,
     progress: bool = True,
 ) -> Report:
-    """Writes libNAME.a, NAME.h and NAME.weights, for inputs of the examples' shapes and types,
-    and the report as NAME.html.
+    """Writes libNAME.a, NAME.h and NAME.weights, for inputs like the examples, and NAME.html.
 
     `model` is a module, a function, an ExportedProgram or the path of a .pt2 file. `example_inputs`
     is a tensor, a sequence of arguments or a mapping of keyword arguments; the last two kinds of
-    model have their own, so the folder may come second.
+    model have their own, so the folder may come second. So it may for a mapping from names to
+    entry points, which share their weights, state and arena. `dynamic_shapes` is as in
+    `torch.export.export`, with an upper bound on each size.
 
     The arena gets scratch for up to `threads` threads. With `check`, the library runs under the
     simulator, and a MismatchWarning says if an element is further from eager PyTorch's than
-    `tolerance` times its magnitude, or the output's typical one if that is larger.
+    `tolerance` times its magnitude, or the output's typical one if that is larger. `calls` lists
+    the inputs of the calls to check in a row; with entry points, each is a name and inputs.
     """
     example_inputs, folder = inputs_and_folder(example_inputs, folder)
     target = Target(board, math, hvx, packet_limit)
@@ -114,33 +188,26 @@ def export(
     if not 1 <= threads <= MAX_THREADS:
         raise Error(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
     with explained("load", model):
-        model, example_inputs = load(model, example_inputs)
-    with explained("export", model):
+        entries = load_entries(model, example_inputs, dynamic_shapes)
+    with explained("export", model), torch.no_grad():
         command.check_setup(target, Path(folder))
         driver = simulating_driver(target)
-        with torch.no_grad(), running(driver):
-            with stage("capturing the model", progress):
-                frozen = freeze(model, example_inputs, math)
-            with stage("generating kernels with Inductor", progress):
-                traced = trace(frozen, driver.trial, math)
-        kernels = compile_all(traced.launches, target, name, progress)
-        program = Planner(frozen, traced, kernels, threads).plan()
+        with running(driver), stage("capturing the model", progress):
+            captured = {entry: capture(*loaded) for entry, loaded in entries.items()}
+            state = State(list(captured.values()))
+            frozen = {entry: freeze_entry(x, state, math) for entry, x in captured.items()}
+            expected = plan_calls(frozen, state, calls) if check else []
+        library = Library(name, threads, state.buffers)
+        add_programs(library, frozen, driver, target, progress)
 
-        outputs: list[Output] = []
-        layers: list[Layer] = []
-        counts: list[Measurement] = []
-        alone: list[Measurement] = []
+        checked = []
         with tempfile.TemporaryDirectory(prefix="trihex-") as temporary:
             work = Path(temporary)
             with stage("linking", progress):
-                files = firmware.build_library(program, name, target, work)
+                files = firmware.build_library(library, target, work)
             if check:
-                results, counts, alone = try_library(program, name, target, work, progress)
-                with torch.no_grad(), running(driver):
-                    outputs, layers = compare(*results, frozen, tolerance)
-                    counts = with_errors(counts, errors_by_value(frozen.original, *results))
-            memory = (program.arena_bytes, program.peak_live_bytes, len(program.weights))
-            stack = firmware.stack_bytes(program)
-            report = Report([], outputs, counts, *memory, stack, alone, layers, frozen.in_float)
+                with running(driver):
+                    checked = check_library(library, expected, target, work, tolerance, progress)
+            report = report_of(library, frozen, checked)
             files.append(page.write(report, name, target, work))
             return replace(report, files=deliver(files, Path(folder)))

@@ -8,8 +8,9 @@ import torch
 
 from trihex import command
 from trihex.command import Error, Target
-from trihex.program import Port, Program
-from trihex.steps import words
+from trihex.kernel import Kernel
+from trihex.program import Library, Port
+from trihex.steps import WORD_BYTES, Tables
 from trihex.templating import fill
 
 C_TYPES = {
@@ -24,7 +25,7 @@ OWN_STACK_BYTES = 1024
 
 
 def c_type(port: Port) -> str:
-    dtype = port.tensor.dtype
+    dtype = port.dtype
     if dtype.is_complex:
         raise Error(f"{port.label} is complex, which cannot be exported: use torch.view_as_real")
     unsigned = "" if dtype.is_signed and not dtype.is_floating_point else "u"
@@ -36,8 +37,16 @@ def comment(text: str) -> str:
     return ascii(text)[1:-1].replace("*", "\\x2a").replace("??", "?\\x3f")
 
 
-def stack_bytes(program: Program) -> int:
-    return OWN_STACK_BYTES + max((step.kernel.stack_bytes for step in program.steps), default=0)
+def kernels_of(library: Library) -> dict[str, Kernel]:
+    steps = [step for program in library.programs.values() for step in program.steps]
+    return {step.kernel.symbol: step.kernel for step in steps}
+
+
+def stack_bytes(library: Library) -> int:
+    """An entry point keeps a word for each of its pointers and expressions of sizes."""
+    bases = max(len(Tables(program).bases) for program in library.programs.values())
+    kernels = max((kernel.stack_bytes for kernel in kernels_of(library).values()), default=0)
+    return OWN_STACK_BYTES + kernels + WORD_BYTES * bases
 
 
 def shared_types() -> str:
@@ -47,23 +56,28 @@ def shared_types() -> str:
     return f"{(folder / 'launch.h').read_text()}\n{threads}"
 
 
-def render(template: str, path: Path, **values: Any) -> None:
+def render(template: str, path: Path, library: Library, **values: Any) -> None:
+    """`prefixes` start the C names of each entry point."""
+    name = library.name
+    prefixes = {entry: f"{name}_{entry}" if entry else name for entry in library.programs}
+    values |= {"library": library, "name": name, "NAME": name.upper(), "prefixes": prefixes}
     path.write_text(fill(template, c_type=c_type, comment=comment, **values))
 
 
-def build_library(program: Program, name: str, target: Target, folder: Path) -> list[Path]:
+def build_library(library: Library, target: Target, folder: Path) -> list[Path]:
     """Builds in `folder`, and returns the files that firmware needs."""
-    kernels = {step.kernel.symbol: step.kernel for step in program.steps}
+    name, kernels = library.name, kernels_of(library)
     for symbol, kernel in kernels.items():
         shutil.copyfile(kernel.object, folder / f"{symbol}.o")
-    (folder / f"{name}.weights").write_bytes(program.weights)
-    values = {"name": name, "NAME": name.upper(), "program": program}
+    (folder / f"{name}.weights").write_bytes(library.weights)
     render(
-        "model.h", folder / f"{name}.h", stack=stack_bytes(program), shared=shared_types(), **values
+        "model.h", folder / f"{name}.h", library, stack=stack_bytes(library), shared=shared_types()
     )
-    most_words = max((len(words(step)) for step in program.steps), default=0)
-    render("model.c", folder / f"{name}.c", words=words, most_words=most_words, **values)
-    render("weights.c", folder / f"{name}_weights.c", **values)
+    tables = {entry: Tables(program) for entry, program in library.programs.items()}
+    most_words = max((len(row) for table in tables.values() for row in table.rows), default=0)
+    values = {"tables": tables, "kernels": list(kernels), "most_words": most_words}
+    render("model.c", folder / f"{name}.c", library, **values)
+    render("weights.c", folder / f"{name}_weights.c", library)
     inputs = [*(f"{symbol}.o" for symbol in kernels), f"{name}.c", f"{name}_weights.c"]
     outputs = ["-o", f"lib{name}.a", f"--name={name}_kernels"]
     command.run(["image", *inputs, "--kind=lib", *outputs, *target.flags()], folder)

@@ -1,84 +1,62 @@
-"""Captures a model as one graph of fixed shapes, with all work on its weights done in advance."""
+"""Turns a captured model into one graph, with all work on its weights done in advance."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
-from torch.export.graph_signature import InputKind, OutputKind
+from torch.export.graph_signature import InputKind
 from torch.fx import Graph, GraphModule, Node
 from torch.utils import _pytree as pytree
 
-from trihex import inductor, origins, ties
+from trihex import attention, origins, ties
+from trihex.capturing import Captured, Inputs, Model, capture, is_tensor, own_copy, placeholders_of
 from trihex.command import Error
 from trihex.complexes import split_complex
-from trihex.failures import explained
 from trihex.folding import fold_scales
 from trihex.integers import compute_in_integers, left_in_float
+from trihex.launch import identity
+from trihex.low_bit import keep_narrow
 from trihex.packing import pack_weights
 from trihex.reference import Reference, dependents, is_quantized
-from trihex.tolerance import nudged
+from trihex.sharing import share_weights
+from trihex.sizes import Shape, Sizes, resized
+from trihex.state import Buffer, State, changes_last
+from trihex.subgraphs import simplify_subgraphs
 
 aten = torch.ops.aten
 
 
 @dataclass
-class Call:
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
-
-
-Model = Callable[..., Any]
-Inputs = torch.Tensor | Sequence[Any] | Mapping[str, Any] | Call
-
-
-@dataclass
 class Frozen:
-    """`graph` takes the inputs and then the weights, all contiguous, and returns the outputs."""
+    """`graph` takes the sizes, inputs, state and weights, all contiguous, and returns the outputs.
+    It changes some inputs and state in place. Those two kinds go by their placeholders' names."""
 
     graph: GraphModule
     weights: list[torch.Tensor]
     inputs: dict[str, torch.Tensor]
     expected: dict[str, torch.Tensor]  # the outputs of eager PyTorch
-    from_nudged: dict[str, torch.Tensor]  # and for inputs that are an ulp away
     original: Reference  # the graph as it was captured
     in_float: dict[str, list[str]]  # a quantized model's ops that compute floats, by module
+    captured: Captured
+    state: dict[str, Buffer]
+    changed: dict[str, str]  # the label of each
+    sizes: Sizes
+    input_shapes: dict[str, Shape]
+    output_shapes: list[Shape]
 
     @property
     def reference(self) -> Reference | None:
         """Of a quantized model, whose layers are checked one by one."""
         return self.original if is_quantized(self.original.variables) else None
 
-    def arguments(self) -> list[torch.Tensor]:
-        return [*self.inputs.values(), *self.weights]
+    def tensors(self) -> list[torch.Tensor]:
+        state = [buffer.initial for buffer in self.state.values()]
+        return [*map(torch.atleast_1d, [*self.inputs.values(), *state]), *self.weights]
 
-
-class Function(torch.nn.Module):
-    def __init__(self, function: Model) -> None:
-        super().__init__()
-        self.function = function
-
-    def forward(self, *inputs: Any, **named: Any) -> Any:
-        return self.function(*inputs, **named)
-
-
-def as_module(model: Model) -> torch.nn.Module:
-    return model if isinstance(model, torch.nn.Module) else Function(model)
-
-
-def own_copy(tensor: torch.Tensor) -> torch.Tensor:
-    if not tensor.is_cpu:
-        raise Error(f"the model and its inputs must be on the CPU, not on {tensor.device}")
-    return tensor.detach().clone(memory_format=torch.contiguous_format)
-
-
-def split_inputs(inputs: Inputs) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    if isinstance(inputs, torch.Tensor):
-        inputs = (inputs,)
-    if not isinstance(inputs, Call):
-        inputs = Call((), dict(inputs)) if isinstance(inputs, Mapping) else Call(tuple(inputs), {})
-    args, kwargs = pytree.tree_map_only(torch.Tensor, own_copy, (inputs.args, inputs.kwargs))
-    return args, kwargs
+    def arguments(self) -> list[Any]:
+        return [*self.sizes.traced.values(), *self.tensors()]
 
 
 def total_bytes(values: Any) -> int:
@@ -127,112 +105,129 @@ class Rebuilder:
             self.copies[node] = self.weight(node)
         return self.copies[node]
 
-    def build(self, module: GraphModule, inputs: dict[Node, torch.Tensor]) -> GraphModule:
+    def build(
+        self,
+        module: GraphModule,
+        inputs: dict[Node, torch.Tensor],
+        changed: Sequence[Node] = (),
+        sizes: int = 0,
+    ) -> GraphModule:
+        """The last results of `module` are the new values of the inputs that are `changed`."""
+        for index in range(sizes):
+            self.last_argument = self.graph.placeholder(f"size{index}")
         for node, tensor in inputs.items():
             self.copies[node] = self.argument(f"input{len(self.copies)}", tensor)
         for node in module.graph.nodes:
             if node.op == "output":
-                self.graph.output([self.dense(n) for n in node.args[0] if is_tensor(n)])
+                self.finish([self.dense(n) for n in node.args[0] if is_tensor(n)], changed)
             elif node not in self.known and node not in inputs:
                 self.copies[node] = self.graph.node_copy(node, self.lookup)
                 self.copies[node].meta = ties.meta_with_tie(node)
                 origins.label(self.copies[node], node)
         return GraphModule(module, self.graph)
 
+    def finish(self, results: list[Node], changed: Sequence[Node]) -> None:
+        """Inductor turns a scatter whose result is copied back into a store in place."""
+        outputs = len(results) - len(changed)
+        for node, value in zip(changed, results[outputs:], strict=True):
+            self.graph.call_function(aten.copy_.default, (self.copies[node], value))
+        self.graph.output(results[:outputs])
+
     def dense(self, node: Node) -> Node:
         layout: dict[str, Any] = {"memory_format": torch.contiguous_format}
         return self.graph.call_function(aten.clone.default, (self.lookup(node),), layout)
 
 
-def is_tensor(node: object) -> bool:
-    return isinstance(node, Node) and isinstance(node.meta.get("val"), torch.Tensor)
-
-
-def exported(module: torch.nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """Plain tracing takes more models than Dynamo, but only Dynamo sees a `@triton.jit` launch."""
-    try:
-        return torch.export.export(module, args, kwargs)
-    except RuntimeError as error:
-        if "Raw Triton kernel" not in str(error):
-            raise
-    return torch.export.export(module, args, kwargs, strict=True)
-
-
-def capture(model: Model, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    module = as_module(model)
-    # Inductor turns small products into sums, in which the passes here would not know them.
-    products = {aten.mm.default, aten.addmm.default, aten.bmm.default}
-    rules = {op: rule for op, rule in inductor.decompositions().items() if op not in products}
-    with explained("capture", model):
-        program = exported(module, args, kwargs).run_decompositions(rules)
-    for output in program.graph_signature.output_specs:
-        if output.kind not in (OutputKind.USER_OUTPUT, OutputKind.TOKEN):
-            raise Error(
-                f"the model changes {output.target} in place, but an exported model keeps no "
-                "state: call model.eval(), or return the new value as an output"
-            )
-    if ops := {str(n.target) for n in program.graph.nodes if n.meta.get("unbacked_bindings")}:
-        raise Error(
-            "these ops cannot be exported, as their data decides a size or a Python number: "
-            + ", ".join(sorted(ops))
-        )
-    for node in program.graph.find_nodes(
-        op="call_function", target=aten._assert_tensor_metadata.default
-    ):
-        program.graph.erase_node(node)
-    return program
-
-
-def eager(model: Model, args: Any, kwargs: Any) -> dict[str, torch.Tensor]:
-    leaves, _ = pytree.tree_flatten_with_path(model(*args, **kwargs))
+def eager(captured: Captured) -> dict[str, torch.Tensor]:
+    call = captured.example.map(own_copy)
+    leaves, _ = pytree.tree_flatten_with_path(captured.module(*call.args, **call.kwargs))
     return {
-        f"output{pytree.keystr(path)}": leaf.detach()
+        f"output{pytree.keystr(path)}": own_copy(leaf)
         for path, leaf in leaves
         if isinstance(leaf, torch.Tensor)
     }
 
 
-def eager_on_nudged(model: Model, args: Any, kwargs: Any) -> dict[str, torch.Tensor]:
-    try:
-        return eager(model, *pytree.tree_map_only(torch.Tensor, nudged, (args, kwargs)))
-    except (RuntimeError, IndexError, ValueError):  # an input was at the edge of what is valid
-        return {}
+def sort_arguments(
+    captured: Captured, state: State, changed: list[Node]
+) -> tuple[dict[Node, Any], dict[Node, torch.Tensor], dict[Node, Buffer]]:
+    """The constants, the inputs and the state. A tensor with several names keeps only one."""
+    program, given = captured.program, iter(captured.example.leaves())
+    stored = {**program.state_dict, **program.constants}
+    known, inputs, buffers = {}, {}, {}
+    first: dict[Any, Node] = {}
+    for node, spec in placeholders_of(program):
+        is_input = spec.kind == InputKind.USER_INPUT
+        value = next(given) if is_input else stored[spec.target]
+        if not isinstance(value, torch.Tensor):
+            known[node] = value
+        elif is_input:
+            inputs[node] = value
+        elif (same := first.setdefault(identity(value), node)) is not node:
+            node.replace_all_uses_with(same)
+            changed[:] = [same if other is node else other for other in changed]
+            known[node] = value
+        elif buffer := state.buffer_of(value, spec.target):
+            buffers[node] = buffer
+        else:
+            known[node] = value
+    return known, inputs, buffers
 
 
-def reference_for(
-    module: GraphModule, known: dict[Node, Any], inputs: dict[Node, torch.Tensor]
-) -> Reference:
-    return Reference(module, known | inputs, dependents(module.graph, inputs))
+def simplify(module: GraphModule, known: dict[Node, Any], math: str) -> dict[str, list[str]]:
+    """`known` has the values of the constants, and gains all that follows from them. Returns the
+    ops that are left in float."""
+    attention.read_in_place(module.graph)
+    split_complex(module.graph, known)
+    fold(module.graph, known)
+    if math != "strict":
+        compute_in_integers(module.graph, known)
+        fold_scales(module.graph, known)
+    keep_narrow(module.graph, known, math)
+    in_float = left_in_float(module.graph, known)
+    simplify_subgraphs(module, known, partial(simplify, math=math))
+    pack_weights(module.graph, known)
+    share_weights(module.graph, known)
+    return in_float
+
+
+def freeze_entry(captured: Captured, state: State, math: str) -> Frozen:
+    program, changed = captured.program, changes_last(captured)
+    known, given, buffers = sort_arguments(captured, state, changed)
+    sizes = Sizes(program, given)
+    shapes = {node.name: sizes.shape_of(node) for node in given}
+    results: Any = program.graph.output_node().args[0]
+    output_shapes = [sizes.shape_of(node) for node in results if is_tensor(node)]
+    sizes.values_for(shapes, list(given.values()))
+    given = {n: own_copy(resized(x, shapes[n.name], sizes.traced)) for n, x in given.items()}
+    inputs = given | {node: buffer.initial for node, buffer in buffers.items()}
+
+    original = Reference(program.graph_module, known | inputs, dependents(program.graph, inputs))
+    in_float = simplify(program.graph_module, known, math)
+    rebuilder = Rebuilder(known)
+    graph = rebuilder.build(program.graph_module, inputs, changed, len(sizes.all))
+
+    with state.restored():
+        expected = eager(captured)
+    if not expected and not changed:
+        raise Error("the model returns no tensor")
+    return Frozen(
+        graph,
+        rebuilder.weights,
+        {node.name: tensor for node, tensor in given.items()},
+        expected,
+        original,
+        in_float if is_quantized(original.variables) else {},
+        captured,
+        {node.name: buffer for node, buffer in buffers.items()},
+        {n.name: f"state[{buffers[n].label!r}]" if n in buffers else n.name for n in changed},
+        sizes,
+        shapes,
+        output_shapes[: len(expected)],
+    )
 
 
 def freeze(model: Model, example_inputs: Inputs, math: str = "default") -> Frozen:
-    args, kwargs = split_inputs(example_inputs)
-    program = capture(model, args, kwargs)
-    stored = {**program.state_dict, **program.constants}
-    given = iter(pytree.tree_leaves((args, kwargs)))
-    known: dict[Node, Any] = {}
-    inputs: dict[Node, torch.Tensor] = {}
-    placeholders = program.graph.find_nodes(op="placeholder")
-    for node, spec in zip(placeholders, program.graph_signature.input_specs, strict=True):
-        if spec.kind == InputKind.TOKEN:
-            raise Error(f"these ops cannot be exported: {next(iter(node.users)).args[1]}")
-        value = next(given) if spec.kind == InputKind.USER_INPUT else stored[spec.target]
-        is_input = spec.kind == InputKind.USER_INPUT and isinstance(value, torch.Tensor)
-        (inputs if is_input else known)[node] = value
-    reference = reference_for(program.graph_module, known, inputs)
-    split_complex(program.graph, known)
-    fold(program.graph, known)
-    if math != "strict":
-        compute_in_integers(program.graph, known)
-        fold_scales(program.graph, known)
-    in_float = left_in_float(program.graph, known) if is_quantized(reference.variables) else {}
-    pack_weights(program.graph, known)
-    rebuilder = Rebuilder(known)
-    graph = rebuilder.build(program.graph_module, inputs)
-
-    expected = eager(model, args, kwargs)
-    if not expected:
-        raise Error("the model returns no tensor")
-    named = {node.name: torch.atleast_1d(tensor) for node, tensor in inputs.items()}
-    from_nudged = {} if is_quantized(reference.variables) else eager_on_nudged(model, args, kwargs)
-    return Frozen(graph, rebuilder.weights, named, expected, from_nudged, reference, in_float)
+    """A model with one entry point, and fixed shapes."""
+    captured = capture(model, example_inputs)
+    return freeze_entry(captured, State([captured]), math)

@@ -35,6 +35,7 @@ class Argument:
     buffers: list[Value]
     written: list[Value]
     feeds_dot: bool
+    is_dot_approximate: bool  # whatever its operands are, as in attention
 
 
 def arguments_of(kernel: Any, flow: Dataflow) -> dict[int, Argument]:
@@ -48,7 +49,9 @@ def arguments_of(kernel: Any, flow: Dataflow) -> dict[int, Argument]:
             buffers = [flow.buffer(n) for n in (in_place.other_names if in_place else [name])]
             is_written = bool(in_place) or name in kernel.args.output_buffers
             written = buffers[-1:] if is_written else []
-            arguments[index] = Argument(buffers, written, name in operands and not is_written)
+            feeds_dot = name in operands and not is_written
+            is_approximate = getattr(kernel, "meta", {}).get("IS_APPROXIMATE", False)
+            arguments[index] = Argument(buffers, written, feeds_dot, is_approximate)
     return arguments
 
 
@@ -113,8 +116,9 @@ class Hints:
             sensitive |= exactness.find_sensitive(flow, approximate)
 
         def of(argument: Argument) -> list[str]:
+            is_real = argument.is_dot_approximate or real.issuperset(argument.buffers)
             holds = {
-                "trihex.real_weights": argument.feeds_dot and real.issuperset(argument.buffers),
+                "trihex.real_weights": argument.feeds_dot and is_real,
                 "trihex.approximate": approximate.issuperset(argument.buffers),
                 "trihex.sensitive": not sensitive.isdisjoint(argument.written),
             }

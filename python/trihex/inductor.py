@@ -18,7 +18,7 @@ from torch._inductor.virtualized import V
 from torch.utils._ordered_set import OrderedSet
 from triton.runtime import _allocation
 
-from trihex import arithmetic, convolutions, float8, products, selection, views, windows
+from trihex import arithmetic, convolutions, float8, products, recurrences, selection, views, windows
 from trihex.blocks import Choices
 from trihex.hints import Hints
 from trihex.triton_backend import Driver, activate
@@ -106,7 +106,8 @@ def compiling(driver: Driver, settings: dict[str, Any]) -> Iterator[None]:
         running(driver),
         config.patch({**SETTINGS, **settings}),
         torch._functorch.config.patch(enable_autograd_cache=False),
-        patch.dict(lowering.user_lowerings, TEMPLATES | views.LOWERINGS | selection.LOWERINGS),
+        patch.dict(lowering.user_lowerings, TEMPLATES | views.LOWERINGS),
+        patch.dict(lowering.user_lowerings, selection.LOWERINGS | recurrences.LOWERINGS),
         arithmetic.as_in_eager_mode(),
         patch.object(lowering, "to_dtype", float8.convert),
         V.set_choices_handler(Choices()),

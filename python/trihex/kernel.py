@@ -113,6 +113,11 @@ def with_private_atomics(ttir: str) -> str:
     return re.sub(update, r"\1, cta,", ttir, flags=re.MULTILINE)
 
 
+def without_names(ttir: str) -> str:
+    """Equal for kernels that differ only in their function's name and their source file."""
+    return re.sub(r'(?<=tt\.func public @)\w+|(?<= loc\(")[^"\n]*(?=":\d)', "", ttir)
+
+
 def check_identifier(name: str) -> None:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         raise Error(f"name must be a C identifier that starts with a letter, not {name!r}")

@@ -68,6 +68,19 @@ class Counts:
 FIGURES = [field.name for field in fields(Counts) if field.name != "name"]
 
 
+def address(tensor: torch.Tensor) -> int | None:
+    """None for a tensor with no memory of its own, such as a quantized weight."""
+    is_plain = type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.layout == torch.strided
+    return tensor.untyped_storage().data_ptr() if is_plain and tensor.numel() else None
+
+
+def identity(tensor: torch.Tensor) -> Any:
+    """Equal for tensors that are the same elements of the same memory."""
+    if address(tensor) is None:
+        return id(tensor)
+    return tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.dtype
+
+
 class Memory:
     """A tensor's whole storage, which this keeps alive. Views of one storage give equal values."""
 
@@ -90,6 +103,16 @@ class Memory:
         return np.frombuffer(raw, dtype, self.size // np.dtype(dtype).itemsize)
 
 
+def displacement(tensor: torch.Tensor) -> Any:
+    """How many bytes further on a view starts than it does for the sizes that are being traced."""
+    return getattr(tensor, "trihex_displacement", 0)
+
+
+def displace(tensor: torch.Tensor, by: Any) -> torch.Tensor:
+    vars(tensor)["trihex_displacement"] = by
+    return tensor
+
+
 @dataclass(frozen=True)
 class Pointer:
     memory: Memory
@@ -97,7 +120,8 @@ class Pointer:
 
     @staticmethod
     def to(tensor: torch.Tensor) -> "Pointer":
-        return Pointer(Memory(tensor), int(tensor.storage_offset()) * tensor.element_size())
+        offset = int(tensor.storage_offset()) * tensor.element_size()
+        return Pointer(Memory(tensor), offset + displacement(tensor))
 
 
 @dataclass(frozen=True)
@@ -128,6 +152,8 @@ UNKNOWN = Origin()
 
 @dataclass(frozen=True)
 class Launch:
+    """In the trace of a dynamic model, each integer may be an expression of its sizes."""
+
     name: str
     ttir: str
     grid: tuple[int, int, int]

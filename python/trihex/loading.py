@@ -1,21 +1,38 @@
-"""Takes an ExportedProgram, or a .pt2 file of one, as a model."""
+"""Takes what may be given as a model: entry points, each perhaps an ExportedProgram or a file."""
 
 import logging
 import os
+import re
 import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass
 from logging.handlers import BufferingHandler
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import torch
 import torch.ao.quantization.fx._decomposed  # registers the ops that a quantized file names
 from torch.export import ExportedProgram
 
+from trihex.capturing import Call, Inputs, Model
 from trihex.command import Error, StrPath
 from trihex.failures import causes
-from trihex.freezing import Call, Inputs, Model
+from trihex.kernel import check_identifier
 
 Source = Model | ExportedProgram | StrPath
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One entry point of a library. The fields are as in `export`."""
+
+    model: Source
+    example_inputs: Inputs | None = None
+    dynamic_shapes: Any = None
+
+
+Loaded = tuple[Model | ExportedProgram, Inputs, Any]
 
 
 def check_archive(path: Path) -> None:
@@ -51,19 +68,49 @@ def read(path: Path) -> ExportedProgram:
 def saved_inputs(program: ExportedProgram) -> Call:
     if program.example_inputs is None:
         raise Error("the program holds no example inputs: pass example_inputs")
-    if any(
-        size.name.startswith("s") for sym in program.range_constraints for size in sym.free_symbols
-    ):
-        raise Error("the program has dynamic shapes: pass example_inputs of the shapes to export")
     return Call(*program.example_inputs)
 
 
-def load(source: Source, inputs: Inputs | None) -> tuple[Model, Inputs]:
-    """Something to call, and the inputs: those given, or else the program's own."""
+def share_buffers(program: ExportedProgram, seen: dict[str, torch.Tensor]) -> None:
+    """Files cannot share a tensor, so their buffers of equal name and value are taken for one."""
+    for name, tensor in program.named_buffers():
+        other = seen.setdefault(name, tensor)
+        if other.dtype == tensor.dtype and torch.equal(other, tensor):
+            (program.state_dict if name in program.state_dict else program.constants)[name] = other
+
+
+def load(entry: Entry, buffers: dict[str, torch.Tensor]) -> Loaded:
+    """The inputs are those given, or else the program's own."""
+    source, inputs = entry.model, entry.example_inputs
     if isinstance(source, str | os.PathLike):
         source = read(Path(source))
-    if isinstance(source, ExportedProgram):
-        return source.module(), saved_inputs(source) if inputs is None else inputs
+        share_buffers(source, buffers)
     if inputs is None:
-        raise Error("example_inputs may be left out only for an ExportedProgram or a .pt2 file")
-    return source, inputs
+        if not isinstance(source, ExportedProgram):
+            raise Error("example_inputs may be left out only for an ExportedProgram or a .pt2 file")
+        inputs = saved_inputs(source)
+    return source, inputs, entry.dynamic_shapes
+
+
+def check_entries(entries: Mapping[str, Entry]) -> None:
+    if not entries or not all(isinstance(entry, Entry) for entry in entries.values()):
+        raise Error("a mapping of entry points must give a trihex.Entry for each name")
+    for name in entries:
+        check_identifier(name)
+        if re.fullmatch(r"[kK]\d+", name):
+            raise Error(f"an entry point cannot be named {name}, as a kernel may be")
+    if len({name.upper() for name in entries}) < len(entries):
+        raise Error("the names of entry points must differ in more than their case")
+
+
+def load_entries(
+    model: Source | Mapping[str, Entry], inputs: Inputs | None, dynamic_shapes: Any
+) -> dict[str, Loaded]:
+    """By name. That of a model's only entry point is empty."""
+    if not isinstance(model, Mapping):
+        return {"": load(Entry(model, inputs, dynamic_shapes), {})}
+    check_entries(model)
+    if inputs is not None or dynamic_shapes is not None:
+        raise Error("each entry point has its own example_inputs and dynamic_shapes")
+    buffers: dict[str, torch.Tensor] = {}
+    return {name: load(entry, buffers) for name, entry in model.items()}

@@ -7,9 +7,9 @@ from typing import Any
 
 import torch
 
+from trihex.capturing import Inputs, Model, as_module, split_inputs
 from trihex.command import Error
 from trihex.failures import explained
-from trihex.freezing import Inputs, Model, as_module, split_inputs
 
 ACTIVATION_TYPES = {8: torch.uint8, 16: torch.int16}
 

@@ -8,6 +8,7 @@ import shutil
 import tempfile
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,12 @@ import numpy as np
 import torch
 
 from trihex import addresses, command, ties
-from trihex.checking import compare
+from trihex.calls import first_call
+from trihex.capturing import Inputs, Model
+from trihex.checking import Checker
 from trihex.command import Error, StrPath, Target
 from trihex.failures import explained
-from trihex.freezing import Inputs, Model, freeze
+from trihex.freezing import Frozen, freeze
 from trihex.inductor import HostOpWarning, running
 from trihex.launch import Buffer, Case, Launch, Memory
 from trihex.progress import stage
@@ -106,6 +109,14 @@ def warn_of_host_ops(code: Callable[..., Any], host_ops: list[str]) -> Callable[
     return code
 
 
+def run_once(frozen: Frozen, driver: Driver, math: str) -> list[torch.Tensor]:
+    """The outputs, and then what the call changes. It works on a copy of the state."""
+    state = {name: replace(x, initial=x.initial.clone()) for name, x in frozen.state.items()}
+    outputs = run_frozen(replace(frozen, state=state), driver, warn_of_host_ops, math)
+    tensors = frozen.inputs | {name: buffer.initial for name, buffer in state.items()}
+    return outputs + [tensors[name] for name in frozen.changed]
+
+
 def replace_cases(work: Path, names: list[str], folder: Path) -> None:
     for entry in (folder / name for name in names):
         if entry.exists() and not is_recorded(entry):
@@ -139,6 +150,7 @@ def record(
         simulating = simulating_driver(target)
         with torch.no_grad(), running(simulating), stage("capturing the model", progress):
             frozen = freeze(model, example_inputs, math)
+            call = first_call(frozen)
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".trihex-", dir=folder) as work:
             names: list[str] = []
@@ -151,8 +163,8 @@ def record(
             stored: dict[str, torch.Tensor] = {}
             with torch.no_grad(), ties.observing(lambda name, x: stored.update({name: x.clone()})):
                 driver = Driver(write, simulating.trial)
-                values = run_frozen(frozen, driver, warn_of_host_ops, math)
+                values = run_once(frozen, driver, math)
             with torch.no_grad(), running(simulating):
-                compare(values, stored, frozen, tolerance)
+                Checker(tolerance).compare(values, stored, call)
             replace_cases(Path(work), names, folder)
         return [folder / name for name in names]

@@ -14,8 +14,13 @@ from torch.fx import Graph, GraphModule, Interpreter, Node, map_arg
 from trihex import ties
 from trihex.tolerance import default_tolerance, layer_scales
 
-PRODUCTS = {"convolution", "mm", "bmm", "addmm", "baddbmm", "_int_mm"}
-QUANTIZERS = {"quantize_per_tensor", "quantize_per_channel", "quantize_per_token"}
+PRODUCTS = {"convolution", "mm", "bmm", "addmm", "baddbmm", "_int_mm", "attention"}
+QUANTIZERS = {
+    "quantize_per_tensor",
+    "quantize_per_channel",
+    "quantize_per_token",
+    "quantize_affine",
+}
 TO_NEAREST = QUANTIZERS | {"round"}
 TRUNCATIONS = {"floor", "ceil", "trunc"}
 CASTS = {"_to_copy", "convert_element_type"}
@@ -79,7 +84,8 @@ def dither() -> Push:
 
     def push(node: Node, args: list[Any]) -> torch.Tensor:
         x: torch.Tensor = args[0]
-        unit = torch.as_tensor(args[1]).min().item() if op_name(node) in QUANTIZERS else 1
+        scale = 2 if op_name(node) == "quantize_affine" else 1
+        unit = torch.as_tensor(args[scale]).min().item() if op_name(node) in QUANTIZERS else 1
         return (torch.randint(2, x.shape, generator=generator) - 0.5).to(x.dtype) * unit * (x != 0)
 
     return push
@@ -110,7 +116,12 @@ class Reference:
             ties.tie(node, copies[node].name)
         self.interpreter = Interpreter(GraphModule(module, graph))
         self.arguments = {copies[node]: value for node, value in arguments.items()}
+        self.named = {node.name: copies[node] for node in arguments}
         self.variables = {copies[node] for node in variables & copies.keys()}
+
+    def set_arguments(self, values: Mapping[str, torch.Tensor]) -> None:
+        """Gives the inputs and the state, by their placeholders' names, the values of a call."""
+        self.arguments |= {self.named[name]: value for name, value in values.items()}
 
     def compute(self, node: Node, values: dict[Node, Value], push: Push | None) -> Value:
         def operands(pick: Callable[[Value], Any]) -> tuple[list[Any], Any]:
@@ -162,5 +173,9 @@ class Reference:
             name: tensor
             for name, tensor in stored.items()
             if isinstance(example := examples.get(name), torch.Tensor)
-            and (example.shape, example.dtype) == (tensor.shape, tensor.dtype)
+            and (example.dim(), example.dtype) == (tensor.dim(), tensor.dtype)
+            and all(
+                not isinstance(size, int) or size == found
+                for size, found in zip(example.shape, tensor.shape, strict=True)
+            )
         }

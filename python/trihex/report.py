@@ -104,8 +104,41 @@ class Layer:
 
 
 @dataclass(frozen=True)
+class CheckedCall:
+    """One of the calls that ran in a row. `changed` has the inputs and state that it changed."""
+
+    entry: str
+    sizes: list[int]
+    outputs: list[Output]
+    changed: list[Output]
+    launches: list[Measurement]
+    one_thread: list[Measurement]
+    layers: list[Layer]
+
+    @property
+    def faults(self) -> list[Layer | Output]:
+        parts: list[Layer | Output] = [*self.layers, *self.outputs, *self.changed]
+        return [part for part in parts if not part.matches]
+
+    @property
+    def matches(self) -> bool:
+        return not self.faults
+
+    @property
+    def total(self) -> Counts:
+        return Counts.sum(self.launches)
+
+    def __str__(self) -> str:
+        name = f"{self.entry or 'run'}({', '.join(map(str, self.sizes))})"
+        error = max((result.error for result in self.outputs + self.changed), default=0)
+        verdict = self.faults[0] if self.faults else f"within the tolerance, by {error:.3g} at most"
+        return f"{name}, {self.total.packets:,} packets: {verdict}"
+
+
+@dataclass(frozen=True)
 class Report:
-    """`outputs` and `launches` are empty if the export was told not to run the library.
+    """`outputs`, `launches` and `layers` are those of the first of `calls`. All are empty if the
+    export was told not to run the library.
 
     With several threads, `one_thread` has the same launches as they ran on one.
     """
@@ -120,6 +153,8 @@ class Report:
     one_thread: list[Measurement] = field(default_factory=list)
     layers: list[Layer] = field(default_factory=list)  # of a quantized model
     in_float: dict[str, list[str]] = field(default_factory=dict)  # its float ops, by module
+    state_bytes: int = 0
+    calls: list[CheckedCall] = field(default_factory=list)
 
     @property
     def first_wrong_layer(self) -> Layer | None:
@@ -127,8 +162,7 @@ class Report:
 
     @property
     def matches(self) -> bool:
-        outputs_match = bool(self.outputs) and all(output.matches for output in self.outputs)
-        return outputs_match and not self.first_wrong_layer
+        return bool(self.calls) and all(call.matches for call in self.calls)
 
     @property
     def packets(self) -> int:
@@ -157,6 +191,7 @@ class Report:
         lines.append(
             f"bytes: {self.weights_bytes:,} of weights, {self.arena_bytes:,} of arena "
             f"({self.peak_live_bytes:,} live at the peak), {self.stack_bytes:,} of stack"
+            + (f", {self.state_bytes:,} of state" if self.state_bytes else "")
         )
         for path, ops in self.in_float.items():
             lines.append(f"left in float{path and ' in '}{path}: {', '.join(ops)}")
@@ -164,5 +199,7 @@ class Report:
             fine = f"each of {len(self.layers)} layers matches eager PyTorch on the same inputs"
             lines.append(str(self.first_wrong_layer or fine))
         lines += map(str, self.outputs)
+        if len(self.calls) > 1 or any(call.changed for call in self.calls):
+            lines += [f"call {index}: {call}" for index, call in enumerate(self.calls)]
         lines.append(f"wrote {', '.join(map(str, self.files))}")
         return "\n".join(lines)

@@ -57,6 +57,8 @@ def observe(
 
 def strided_view(box: Any, axes: Sequence[int]) -> tuple[list[int], list[int], int] | None:
     """Sizes, strides and an offset in the box's buffer, if its elements lie that simply."""
+    if not all(sympy.sympify(size).is_Integer for size in box.get_size()):
+        return None
     sizes = list(map(int, box.get_size()))
     index = [sympy_index_symbol(f"i{axis}") for axis in range(len(sizes))]
     ranges = dict(zip(index, box.get_size(), strict=True))

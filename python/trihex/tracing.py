@@ -10,17 +10,21 @@ import torch
 from torch._inductor.runtime.triton_heuristics import CachingAutotuner
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
-from trihex import addresses, arithmetic, inductor, origins, ties
+from trihex import addresses, arithmetic, control, inductor, origins, symbolic, ties
 from trihex.command import Error
+from trihex.control import Control
 from trihex.freezing import Frozen
 from trihex.kernel import add_attributes
-from trihex.launch import Launch, Memory, Pointer
+from trihex.launch import Launch, Memory, Pointer, displace, displacement
+from trihex.sizes import Expression
 from trihex.triton_backend import Driver
 
 aten = torch.ops.aten
 
 # The arena's plan shares memory better than Inductor does, by lifetimes and across sizes.
 SETTINGS = {"allow_buffer_reuse": False}
+# Addresses have 32 bits, so sizes need no more. Inductor's checks would read them from tensors.
+DYNAMIC_SETTINGS = {"assume_32bit_indexing": True, "size_asserts": False}
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,14 @@ class Stored:
 
 @dataclass
 class Trace:
-    launches: list[Launch]
+    code: list[Launch | Control]
     outputs: list[torch.Tensor]  # these say where the results would be, and hold nothing yet
     stored: list[Stored]
+    conditions: list[Expression]  # that the sizes must meet
+
+    @property
+    def launches(self) -> list[Launch]:
+        return [op for op in self.code if isinstance(op, Launch)]
 
 
 def refuse(host_ops: list[str]) -> Error:
@@ -53,7 +62,9 @@ class NoHostWork(TorchDispatchMode):
         allowed = (aten.empty, aten.empty_strided, torch.ops.inductor._reinterpret_tensor)
         if not func.is_view and func.overloadpacket not in allowed:
             raise refuse([str(func)])
-        return func(*args, **kwargs or {})
+        result = func(*args, **kwargs or {})
+        is_displaced = func.is_view and displacement(args[0]) != 0
+        return displace(result, displacement(args[0])) if is_displaced else result
 
 
 def off_the_record(tune: Callable[..., Any]) -> Callable[..., Any]:
@@ -70,33 +81,39 @@ def run_frozen(
     frozen: Frozen, driver: Driver, wrap: inductor.Wrap, math: str
 ) -> list[torch.Tensor]:
     arguments, settings = frozen.arguments(), SETTINGS | arithmetic.settings(math)
+    examples = arguments
+    if frozen.sizes.all or control.has_subgraphs(frozen.graph):
+        shapes = list(frozen.input_shapes.values())
+        examples = symbolic.fake_arguments(frozen.sizes, shapes, frozen.tensors())
+    if frozen.sizes.all:
+        settings |= DYNAMIC_SETTINGS
     compiled = inductor.compile_graph(
-        frozen.graph, arguments, driver, wrap, settings, frozen.weights
+        frozen.graph, examples, driver, wrap, settings, frozen.weights
     )
     with inductor.running(driver):
         return list(compiled(*arguments))
 
 
 def trace(frozen: Frozen, trial: Callable[[Launch], int], math: str) -> Trace:
-    launches: list[Launch] = []
+    ops: list[Launch | Control] = []
     stored: list[Stored] = []
 
     def observe(name: str, tensor: torch.Tensor) -> None:
         if tensor.numel():
-            stored.append(Stored(name, len(launches) - 1, tensor))
+            stored.append(Stored(name, sum(isinstance(op, Launch) for op in ops) - 1, tensor))
 
     def note(launch: Launch) -> int:
         addresses.refuse(launch)
-        launches.append(replace(launch.on_lines(), origin=origins.current()))
+        ops.append(replace(launch.on_lines(), origin=origins.current()))
         return 0
 
     def wrap(code: Callable[..., Any], host_ops: list[str]) -> Callable[..., Any]:
-        if host_ops:
-            raise refuse(host_ops)
+        if others := [op for op in host_ops if op not in control.OPS]:
+            raise refuse(others)
 
         def call(arguments: list[Any]) -> Any:
             with NoHostWork():  # type: ignore[no-untyped-call]
-                return code(arguments)
+                return symbolic.call_with_symbols(code, arguments, frozen.sizes)
 
         return call
 
@@ -105,10 +122,13 @@ def trace(frozen: Frozen, trial: Callable[[Launch], int], math: str) -> Trace:
         patch.object(CachingAutotuner, "benchmark_all_configs", tune),
         ties.observing(observe),
         origins.following(),
+        control.as_jumps(ops.append, frozen.sizes),
+        symbolic.with_global_sizes(),
     ):
         outputs = run_frozen(frozen, Driver(note, trial), wrap, math)
     ports = {Memory(tensor) for tensor in [*frozen.inputs.values(), *outputs]}
-    return Trace([with_no_alias(launch, ports) for launch in launches], outputs, stored)
+    ops = [with_no_alias(op, ports) if isinstance(op, Launch) else op for op in ops]
+    return Trace(ops, outputs, stored, frozen.sizes.conditions())
 
 
 def values_by_step(frozen: Frozen, trace: Trace) -> list[tuple[str, ...]]:

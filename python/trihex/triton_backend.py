@@ -26,6 +26,7 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 
 from trihex.command import Error
 from trihex.launch import Launch, Pointer
+from trihex.sizes import expression
 
 # Inductor takes no other name for a back end of CPU tensors.
 TARGET = GPUTarget("cpu", "", 32)
@@ -137,8 +138,8 @@ class Launcher:
                 yield from self.flatten(item, (*path, index))
         elif isinstance(value, torch.Tensor) and value.is_cpu:
             yield Pointer.to(value)
-        elif isinstance(value, int | float):
-            yield value
+        elif isinstance(value, int | float | torch.SymInt | torch.SymFloat):
+            yield expression(value)
         else:
             found = f"on {value.device}" if hasattr(value, "device") else type(value).__name__
             raise Error(f"{self.name}: {self.names[path[0]]} must be a CPU tensor, not {found}")
@@ -146,8 +147,9 @@ class Launcher:
     def __call__(self, x: int, y: int, z: int, stream: int, ttir: str, *rest: Any) -> None:
         _packed, _metadata, _enter_hook, _exit_hook, *values = rest
         arguments = [flat for i, value in enumerate(values) for flat in self.flatten(value, (i,))]
+        x, y, z = (expression(n) if isinstance(n, torch.SymInt) else int(n) for n in (x, y, z))
         if x and y and z:
-            grid = (int(x), int(y), int(z))
+            grid = (x, y, z)
             triton.runtime.driver.active.launch(Launch(self.name, ttir, grid, arguments))
 
 

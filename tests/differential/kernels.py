@@ -10,6 +10,7 @@ from launch import Launch
 from quantized import byte_product, depthwise
 from running import attention, statistics
 from spaces import Kernel
+from weights import few_rows, quantized
 from written import control, shapes, windows
 
 FAMILIES = [pointwise] * 4 + [tiled] * 2 + [reduction] * 5 + [scan, matmul, matmul, windows]
@@ -17,6 +18,7 @@ FAMILIES += [shapes, control, statistics] * 2 + [attention] + [indices] * 4 + [m
 FAMILIES += [delay_line, recurrence, in_place] * 2
 FAMILIES += [pointwise_idiom] * 5 + [row_idiom] * 4
 FAMILIES += [byte_product, depthwise] * 2
+FAMILIES += [quantized, few_rows]
 BY_NAME = {family.__name__: family for family in FAMILIES}
 
 

@@ -62,6 +62,16 @@ def number(tile: Tile) -> int:
     return int(tile.value)
 
 
+def with_fixed_point_error(total: Tile, a: Tile, b: Tile, mode: str) -> Tile:
+    """A quantized dot keeps 23 bits below a row's largest element, and takes a zero point off
+    after it has multiplied. Only a row of sixteenths keeps the promise on sums of integers."""
+    rows, weights = (np.where(np.isfinite(x.value), np.abs(x.value), 0.0) for x in (a, b))
+    error = 2.0**-20 * rows.max(-1, keepdims=True) * rows.shape[-1] * weights.max()
+    is_exact = (rows * 16 % 1 == 0).all(-1, keepdims=True) & (total.error == 0) & (mode != "fast")
+    error = np.where(is_exact | ~np.isfinite(total.value), 0.0, error)
+    return Tile(total.value, total.error + error, total.mass, total.terms)
+
+
 class Machine:
     """The method for op `tt.NAME` or `scf.NAME` is `do_NAME`; all others are elementwise."""
 
@@ -278,6 +288,8 @@ class Machine:
         products = floats.arithmetic("mulf", self.mode, FORMATS[element], factors, promise)
         count = a.value.shape[-1]
         total = floats.summed(self.mode, FORMATS[element], products, lambda x: x.sum(-2), count)
+        if op.attributes.get("_is_quantized") and self.mode != "strict":
+            total = with_fixed_point_error(total, a, b, self.mode)
         return floats.summed(
             self.mode, FORMATS[element], floats.stacked([total, c]), lambda x: x.sum(0), 2
         )

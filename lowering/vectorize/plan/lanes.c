@@ -1,5 +1,6 @@
 /* Chooses the lane axis for each set of axes, from everything in the kernel that runs over that
  * set, so that the nests which write a tile and those which read it agree on its layout. */
+#include "kernels-rt/tile/tile.h"
 #include "lowering/analysis/span.h"
 #include "lowering/vectorize/plan/cost.h"
 #include "lowering/vectorize/plan/plan.h"
@@ -303,6 +304,34 @@ static enum dot_form form_of(const struct options *options, const struct node *d
     return dot->value ? DOT_CHECKED : DOT_PLAIN;
 }
 
+/* With few rows, the time goes into the right operand, which is best read once and left narrow. */
+static void plan_few_rows(struct nest_plan *plan, const struct node *dot, struct dot_plan *product)
+{
+    if (product->kernel->form == DOT_CHECKED) {
+        product->kernel = dot_kernel_for(product->kernel->type, DOT_CHECKED_ROWS);
+        return;
+    }
+    struct node *right = product->right;
+    if (right->op == OP_FEXTEND && type_bits(operand(right, 0)->type) == 16)
+        right = operand(right, 0);
+    bool is_alike = right->type == product->left->type && right->type != TYPE_BF16;
+    bool is_transposed = right->op == OP_LOAD && dot->axis->usual >= WORD_LANES &&
+                         plan_is_contiguous(plan, right, dot->axis);
+    const struct dot_kernel *kernel =
+        dot_kernel_for(right->type, is_transposed                         ? DOT_TRANSPOSED
+                                    : is_alike || right->type == TYPE_F32 ? DOT_FEW_ROWS
+                                                                          : DOT_WIDENING);
+    if (kernel) {
+        product->kernel = kernel;
+        product->right = right;
+    }
+}
+
+struct axis *right_inner(const struct node *dot, struct dot_plan product)
+{
+    return product.kernel && product.kernel->form == DOT_TRANSPOSED ? dot->axis : product.columns;
+}
+
 struct dot_plan plan_dot(struct nest_plan *plan, const struct node *dot)
 {
     struct dot_plan product = {.columns = plan_lanes(plan, dot->axes)};
@@ -324,5 +353,8 @@ struct dot_plan plan_dot(struct nest_plan *plan, const struct node *dot)
         plan_bytes(&product);
     else
         product.kernel = dot_kernel_for(type, form_of(options, dot, type));
+    if (product.kernel && dot->type == TYPE_F32 &&
+        (!product.rows || product.rows->capacity <= TRIHEX_FEW_ROWS))
+        plan_few_rows(plan, dot, &product);
     return product;
 }

@@ -245,12 +245,33 @@ static void use_factor(struct nest_plan *plan, struct node *value, struct consum
         info->lanes = lanes;
 }
 
+/* The weights themselves have no consumer, so they are never computed. */
+static void use_quantized_dot(struct nest_plan *plan, struct node *dot, struct consumer consumer)
+{
+    const struct quantized_dot_plan *product = plan_info(plan, dot)->quantized;
+    const struct packed_codes *packed = &product->packed;
+    EACH_STATEMENT (load, product->loads)
+        plan_info(plan, load)->point = consumer.point;
+    use_factor(plan, product->left, consumer, dot->axis, true);
+    struct node *tiles[] = {product->scales, product->biases,
+                            node_equals(packed->holds, 1) ? NULL : product->codes};
+    for (size_t i = 0; i < G_N_ELEMENTS(tiles); i++)
+        if (tiles[i])
+            use_factor(plan, tiles[i], consumer,
+                       axes_have(tiles[i]->axes, product->columns) ? product->columns : NULL, true);
+    struct node *rest[] = {operand(dot, 2), dot->axis->extent, packed->base, packed->line_stride,
+                           packed->panel_stride};
+    for (size_t i = 0; i < G_N_ELEMENTS(rest) && rest[i]; i++)
+        add_use(plan, rest[i], consumer);
+}
+
 static void use_dot(struct nest_plan *plan, struct node *dot, struct consumer consumer)
 {
     struct dot_plan product = plan_dot(plan, dot);
     bool has_columns = axes_have(product.right->axes, product.columns);
     use_factor(plan, product.left, consumer, product.kernel ? dot->axis : NULL, product.kernel);
-    use_factor(plan, product.right, consumer, has_columns ? product.columns : NULL, product.kernel);
+    use_factor(plan, product.right, consumer, has_columns ? right_inner(dot, product) : NULL,
+               product.kernel);
     if (product.kernel && product.kernel->type == TYPE_I8) {
         plan_info(plan, product.left)->is_read_in_place |=
             plan_row_table(plan, dot, product).start != NULL;
@@ -279,7 +300,7 @@ static void use_operands(struct nest_plan *plan, struct node *statement)
     struct consumer consumer = {info->point, NULL, statement->axes};
     use_extents(plan, consumer);
     if (statement->op == OP_DOT) {
-        use_dot(plan, statement, consumer);
+        (info->quantized ? use_quantized_dot : use_dot)(plan, statement, consumer);
         return;
     }
     for (int i = 0; i < statement->operands.count; i++) {
@@ -435,8 +456,37 @@ static void destroy_strides(void *strides)
         ptr_analysis_destroy(strides);
 }
 
+/* Takes the new nodes of a quantized dot into the plan. */
+static void adopt_quantized(struct nest_plan *plan, const struct node *dot,
+                            const struct quantized_dot_plan *product)
+{
+    const struct packed_codes *packed = &product->packed;
+    struct node *roots[] = {product->left,       product->codes, product->scales,
+                            product->biases,     packed->base,   packed->line_stride,
+                            packed->panel_stride};
+    plan_info(plan, dot)->quantized = product;
+    for (size_t i = 0; i < G_N_ELEMENTS(roots); i++)
+        if (roots[i])
+            mark_live(plan, expression_nodes(NODES(roots[i])));
+    mark_live(plan, block_nodes(product->loads));
+}
+
+/* Gives each live dot followed by its plan, or by NULL. */
+static GPtrArray *match_dots(struct graph *graph)
+{
+    GPtrArray *dots = g_ptr_array_new();
+    g_autoptr(GPtrArray) nodes = block_nodes(graph->body);
+    EACH_NODE (node, nodes)
+        if (node->op == OP_DOT) {
+            g_ptr_array_add(dots, node);
+            g_ptr_array_add(dots, match_quantized_dot(graph, node));
+        }
+    return dots;
+}
+
 struct nest_plan *plan_create(struct graph *graph)
 {
+    g_autoptr(GPtrArray) dots = match_dots(graph);
     struct nest_plan *plan = NEW(graph->compilation, struct nest_plan, 1);
     *plan = (struct nest_plan){.graph = graph,
                                .node_count = graph->node_count,
@@ -444,6 +494,9 @@ struct nest_plan *plan_create(struct graph *graph)
                                .infos = NEW(graph->compilation, struct use_info, graph->node_count),
                                .axis_strides = g_ptr_array_new_with_free_func(destroy_strides)};
     mark_live(plan, block_nodes(graph->body));
+    for (guint i = 0; i < dots->len; i += 2)
+        if (dots->pdata[i + 1])
+            adopt_quantized(plan, dots->pdata[i], dots->pdata[i + 1]);
     for (int id = 0; id < plan->node_count; id++)
         if (plan->nodes[id])
             sum_costs(plan, plan->nodes[id]);

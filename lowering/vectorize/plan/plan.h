@@ -32,6 +32,7 @@
 #include "lowering/analysis/ptr_analysis.h"
 #include "lowering/graph/reductions.h"
 #include "lowering/vectorize/plan/legality.h"
+#include "lowering/vectorize/plan/quantized_dots.h"
 #include "lowering/vectorize/plan/scratch.h"
 
 /* A place at which nests run: a statement, a fusion group of them, or the end of a block. */
@@ -70,7 +71,8 @@ struct use_info {
     bool is_fused;            /* it is written there by its first consumer, in passing */
     struct axis *lanes;       /* what a tile operand must have innermost, if anything */
     struct node *next_inserted;
-    struct operand_copy *copies; /* of a dot's left and right operands */
+    struct operand_copy *copies; /* of a dot's operands: left and right, or left, scales, biases */
+    const struct quantized_dot_plan *quantized; /* of a dot, if it has that form */
 };
 
 struct nest_plan {
@@ -119,6 +121,8 @@ struct dot_plan {
     int flip, offset;
 };
 struct dot_plan plan_dot(struct nest_plan *plan, const struct node *dot);
+/* The axis along which the right operand is read. */
+struct axis *right_inner(const struct node *dot, struct dot_plan product);
 
 /* byte_dots.c */
 

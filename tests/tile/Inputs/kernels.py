@@ -56,7 +56,7 @@ class Kernel:
 
     def zeros(self, shape, element):
         return self.op(
-            f"arith.constant dense<{'0.0' if element[0] == 'f' else 0}> : {tensor(shape, element)}"
+            f"arith.constant dense<{'0.0' if 'f' in element else 0}> : {tensor(shape, element)}"
         )
 
     def load(self, name, element, blocks, shape, *layout):

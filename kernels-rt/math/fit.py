@@ -94,6 +94,17 @@ def levelled(function: Function, origin: float, knee: float) -> Function:
     return bits
 
 
+def finer(function: Function, origin: float, knee: float, shifts: tuple[int, int]) -> Function:
+    """The bits less those of 1, shifted left by one amount below the knee and by another above."""
+
+    def bits(w: Reals) -> Reals:
+        scale = np.where(distance(w, origin) < knee, 1 << shifts[0], 1 << shifts[1])
+        half = scale // 2  # so that the shift back rounds
+        return np.asarray((levelled(function, origin, knee)(w) - ONE) * scale + half)
+
+    return bits
+
+
 def root_bits(w: Reals, power: float) -> Reals:
     """The bits of x^power, where w is half of x's bits less ONE / 2 + BINADE / 2."""
     return bits_of(number_of(2 * w + ONE + BINADE) ** power)
@@ -174,6 +185,41 @@ POLYNOMIALS = [
         segment_bits=5,
         low_unit=1,
         pins={2 * SPAN - 2: ONE},
+    ),
+    Polynomial(
+        "tanh_fine",
+        "As tanh, in eighths below 1 and quarters above, and by 8 times its argument.",
+        lambda w: finer(np.tanh, 0.625, 1, (3, 2))(w / 8),
+        degree=4,
+        input_bits=28,
+        segment_bits=5,
+        low_unit=6,
+        pins={8 * SPAN - 8: 0},
+    ),
+    Polynomial(
+        "erf_fine",
+        "As erf, in quarters below 1/2.",
+        lambda w: finer(erf, 0.25, 0.5, (2, 0))(w / 2),
+        degree=4,
+        input_bits=26,
+        segment_bits=5,
+        pins={2 * SPAN - 2: 0},
+    ),
+    Polynomial(
+        "decay",
+        "2^(-w / 2^27) in Q27.",
+        lambda w: 2 ** (27 - w / 2**27),
+        degree=3,
+        input_bits=27,
+        pins={0: 2**27 - 1},
+    ),
+    Polynomial(
+        "logistic",
+        "1 / (1 + w / 2^27) in Q25.",
+        lambda w: 2**25 / (1 + w / 2**27),
+        degree=4,
+        input_bits=27,
+        pins={0: 2**25, 2**27 - 1: 2**24},
     ),
     Polynomial(
         "tanh_rough",

@@ -19,7 +19,7 @@ HELPER struct two log2_ratio(struct two x)
 /* A `unit`, here and below, is the logarithm of 2 in the base that is wanted. */
 HELPER vector in_base(vector x, double unit)
 {
-    return unit == 1 ? x : multiply_q31(x, splat((uint32_t)(unit * 0x1p31 + 0.5)));
+    return unit == 1 ? x : multiply_q31(x, splat((uint32_t)__builtin_round(unit * 0x1p31)));
 }
 
 /* Powers of two come out exact in base 2. */

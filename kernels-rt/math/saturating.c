@@ -5,21 +5,30 @@
 
 #define SPAN (4 * BINADE)
 
-HELPER struct two along(const struct polynomial *polynomial, struct two x, float origin)
+HELPER struct two position_of(struct two x, float origin)
 {
     BOTH (i) {
         vector moved = add_floats(magnitude_of(x.at[i]), splat_float(origin));
         x.at[i] = at_most(subtract(moved, splat_float(origin)), SPAN - 1);
-        if (polynomial->input_bits > 25) /* halves a slope that would not fit */
-            x.at[i] = add(x.at[i], x.at[i]);
     }
-    return evaluate(polynomial, x);
+    return x;
+}
+
+/* More input bits make room for a steeper slope. */
+HELPER struct two along(const struct polynomial *polynomial, struct two w)
+{
+    int shift = polynomial->input_bits - 25;
+    BOTH (i)
+        w.at[i] = shift > 1 ? Q6_Vw_vasl_VwR(w.at[i], shift)
+                  : shift   ? add(w.at[i], w.at[i])
+                            : w.at[i];
+    return evaluate(polynomial, w);
 }
 
 /* The polynomial gives the value in Q23. */
 HELPER struct two roughly(const struct polynomial *polynomial, struct two x, float origin)
 {
-    struct two value = along(polynomial, x, origin);
+    struct two value = along(polynomial, position_of(x, origin));
     BOTH (i)
         x.at[i] = with_sign_of(x.at[i], to_float(at_most(value.at[i], 1 << 23), 23));
     return x;
@@ -31,23 +40,41 @@ HELPER vector clamp_magnitude(vector x, uint32_t limit)
     return Q6_Vw_condnac_QnVwVw(is_nan(x), x, excess(magnitude_of(x), splat(limit)));
 }
 
-/* The polynomial gives an f32: the value where |x| * 2^zoom is 1 or more, and below that the value
- * over that product, which keeps small results accurate. */
-HELPER struct two accurately(const struct polynomial *polynomial, struct two x, float origin,
-                             int zoom, enum form form)
+/* The polynomials give an f32's bits. From the knee on, that is the value. Below it, it is the
+ * value times knee / |x|, which keeps small results accurate. `fine` gives them less those of 1,
+ * with as many bits below the last as each part has room for. */
+struct levelled {
+    const struct polynomial *plain, *fine;
+    float origin, knee;
+    int bits_below_knee, bits_above_knee;
+};
+
+/* A product with 1 is exact in extended qfloat, and keeps the sign and NaN. */
+HELPER struct two by_exact_product(struct levelled function, struct two x)
 {
-    struct two result = along(polynomial, x, origin);
+    struct two value = along(function.plain, position_of(x, function.origin));
+    uint32_t knee = float_bits(function.knee);
     BOTH (i) {
-        vector value = at_most(result.at[i], ONE);
-        if (HAS_EXTENDED_QFLOAT) {
-            /* A product with 1 is exact there, and keeps the sign and NaN. */
-            result.at[i] = multiply_floats(clamp_magnitude(x.at[i], ONE - zoom * BINADE),
-                                           zoom ? add(value, splat(zoom * BINADE)) : value);
-            continue;
-        }
-        vector small =
-            multiply_floats(magnitude_of(x.at[i]), zoom ? add(value, splat(zoom * BINADE)) : value);
-        result.at[i] = with_sign_of(x.at[i], Q6_Vw_vmin_VwVw(small, value));
+        vector bits = at_most(value.at[i], ONE);
+        x.at[i] = multiply_floats(clamp_magnitude(x.at[i], knee),
+                                  knee == ONE ? bits : add(bits, splat(ONE - knee)));
+    }
+    return x;
+}
+
+HELPER struct two accurately(struct levelled function, struct two x, enum form form)
+{
+    if (HAS_EXTENDED_QFLOAT)
+        return by_exact_product(function, x);
+    struct two w = position_of(x, function.origin), result = along(function.fine, w);
+    uint32_t zoom = ONE - float_bits(function.knee);
+    uint32_t bend = float_bits(function.origin + function.knee) - float_bits(function.origin);
+    BOTH (i) {
+        vector shift = choose(is_below(w.at[i], bend), splat(function.bits_below_knee),
+                              splat(function.bits_above_knee));
+        vector fall = Q6_Vw_vasr_VwVw(at_most(result.at[i], 0), shift);
+        vector small = multiply_floats(magnitude_of(x.at[i]), add(fall, splat(ONE + zoom)));
+        result.at[i] = with_sign_of(x.at[i], Q6_Vw_vmin_VwVw(small, add(fall, splat(ONE))));
         if (form == COMPLETE)
             result.at[i] = keep_nan(x.at[i], result.at[i]);
     }
@@ -56,14 +83,14 @@ HELPER struct two accurately(const struct polynomial *polynomial, struct two x, 
 
 HELPER struct two tanh_of(struct two x, enum form form)
 {
-    return form == FAST ? roughly(&tanh_rough_polynomial, x, 0.5F)
-                        : accurately(&tanh_polynomial, x, 0.625F, 0, form);
+    struct levelled tanh = {&tanh_polynomial, &tanh_fine_polynomial, 0.625F, 1, 3, 2};
+    return form == FAST ? roughly(&tanh_rough_polynomial, x, 0.5F) : accurately(tanh, x, form);
 }
 
 HELPER struct two erf_of(struct two x, enum form form)
 {
-    return form == FAST ? roughly(&erf_rough_polynomial, x, 0.25F)
-                        : accurately(&erf_polynomial, x, 0.25F, 1, form);
+    struct levelled erf = {&erf_polynomial, &erf_fine_polynomial, 0.25F, 0.5F, 2, 0};
+    return form == FAST ? roughly(&erf_rough_polynomial, x, 0.25F) : accurately(erf, x, form);
 }
 
 DEFINE_FORMS(DEFINE_UNARY, tanh)

@@ -7,7 +7,7 @@
 #include "kernels-rt/math/series.h"
 #include "kernels-rt/math/unpack.h"
 
-#define FIXED(number, bits) ((int32_t)((number) * (double)(1U << (bits)) + 0.5))
+#define FIXED(number, bits) ((int32_t)__builtin_round((number) * (double)(1U << (bits))))
 #define SOFT(number, exponent)                                                                     \
     ((struct soft){splat(FIXED(number, 30 - (exponent))), splat(exponent)})
 #define SOFT_ONE SOFT(1, 0)

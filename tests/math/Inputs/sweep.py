@@ -8,7 +8,6 @@ import math
 import re
 import sys
 from contextlib import ExitStack
-from itertools import chain
 
 import numpy as np
 from compiled import run_kernel
@@ -16,6 +15,7 @@ from guest import ROOT, Guest
 
 MODES = "strict", "default", "fast"
 ARCHITECTURES = [68, 73, 79, 81]  # the others run the same code, to the same results
+FROM_V79 = "default, from v79"
 LEAST_NORMAL = 2.0**-126
 OVERFLOW = 2.0**128
 WATCHED = 2.0**96
@@ -208,7 +208,10 @@ def documented_bounds():
     bounds = {name: dict(zip(MODES, map(float, row), strict=True)) for name, *row in rows}
     for name, bound in re.findall(r"^\| `(\w+)` \| ([\d.]+) \|$", page, re.MULTILINE):
         bounds[name] = {"default": float(bound), "fast": 0}
-    assert all(row["default"] <= 8 and row["fast"] <= 2 for row in bounds.values())
+    for name, row in bounds.items():
+        assert row["default"] <= (8 if name == "divide" else 4) and row["fast"] <= 2, name
+    for name, bound in re.findall(r"`(\w+)` is within (\d+\.\d)", page):
+        bounds[name][FROM_V79] = float(bound)
     return bounds
 
 
@@ -283,13 +286,18 @@ def main():
         for name in options.functions:
             all_operands = operands_for(name, options.count)
             runs = [
-                measure_forms(guest, name, all_operands)
-                for guest in guests[name in SOFT :]  # a soft function is the same on each
+                (arch, measure_forms(guest, name, all_operands))
+                for arch, guest in zip(options.forms, guests, strict=True)
                 if name != "divide"
-            ]
-            runs += [measure_kernels(options, arch, name, all_operands) for arch in options.kernels]
-            worst = dict.fromkeys(["default"] if name in SOFT else MODES, 0)
-            for mode, label, operands, got, errors in chain(*runs):
+            ][name in SOFT :]  # a soft function is the same on each
+            runs += [(x, measure_kernels(options, x, name, all_operands)) for x in options.kernels]
+            worst = dict.fromkeys(
+                bounds[name].keys() - {"fast"} if name in SOFT else bounds[name], 0
+            )
+            results = ((arch, result) for arch, run in runs for result in run)
+            for arch, (mode, label, operands, got, errors) in results:
+                if mode == "default" and arch >= 79 and FROM_V79 in worst:
+                    mode = FROM_V79
                 at = np.argmax(errors)
                 worst[mode] = max(worst[mode], errors[at])
                 if not errors[at] <= bounds[name][mode]:

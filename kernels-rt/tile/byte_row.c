@@ -2,17 +2,14 @@
  */
 #include "kernels-rt/tile/byte_dot.h"
 
-#define MULTIPLY(sum, word, kind) "%[" #sum "]" kind(word)
-#define SIGNED(word) ".w += vrmpy(v31.ub, " word ".b);"
-#define UNSIGNED(word) ".uw += vrmpy(v31.ub, " word ".ub);"
-#define LOOP(kind)                                                                                 \
+#define LOOP(sum_type, byte_type)                                                                  \
     __asm__(                                                                                       \
-        "loop0(1f, %[trips])\n 1:"                                                                 \
-        "\n{ v31.tmp = vmem(%[b]++#1);" MULTIPLY(                                                  \
-            even, "%L[bytes]", kind) "}"                                                           \
-                                     "\n{ v31.tmp = vmem(%[b]++#1);" MULTIPLY(                     \
-                                         odd, "%H[bytes]",                                         \
-                                         kind) "%[bytes] = memd(%[a]++#8) }:endloop0"              \
+        "loop0(1f, %[trips])\n"                                                                    \
+        "1: { v31.tmp = vmem(%[b]++#1)\n"                                                          \
+        "     %[even]." #sum_type " += vrmpy(v31.ub, %L[bytes]." #byte_type ") }\n"                \
+        "   { v31.tmp = vmem(%[b]++#1)\n"                                                          \
+        "     %[odd]." #sum_type " += vrmpy(v31.ub, %H[bytes]." #byte_type ")\n"                   \
+        "     %[bytes] = memd(%[a]++#8) }:endloop0"                                                \
         : [even] "+&v"(even), [odd] "+&v"(odd), [bytes] "+&r"(bytes), [a] "+&r"(a), [b] "+&r"(b)   \
         : [trips] "r"(steps - 1)                                                                   \
         : "v31", "lc0", "sa0", "memory")
@@ -24,9 +21,9 @@ HELPER vector multiply_panel(const uint64_t *a, const vector *b, int32_t steps, 
     vector odd = Q6_V_vzero();
     uint64_t bytes = *a++;
     if (steps > 1 && is_signed)
-        LOOP(SIGNED);
+        LOOP(w, b); // NOLINT(bugprone-branch-clone): the check does not read assembly
     else if (steps > 1)
-        LOOP(UNSIGNED);
+        LOOP(uw, ub);
     int first = (int)bytes, second = (int)(bytes >> 32);
     return is_signed ? add(Q6_Vw_vrmpyacc_VwVubRb(even, b[0], first),
                            Q6_Vw_vrmpyacc_VwVubRb(odd, b[1], second))

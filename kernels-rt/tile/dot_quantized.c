@@ -239,7 +239,8 @@ MULTIPLY(multiply_4_plain, 4, true)
 MULTIPLY(multiply_8_plain, 8, true)
 
 /* A row that is too coarse goes round again, with the next bits of each element. The low byte that
- * sums of 8-bit codes drop is then left to the next round. */
+ * sums of 8-bit codes drop is then left to the next round. Any other row is rounded to nearest:
+ * truncation would shrink every product alike, which adds up over the layers of a model. */
 HELPER vector multiply_row(const struct quantized_dot *dot, const struct fixed_row *row,
                            uint32_t top)
 {
@@ -250,9 +251,12 @@ HELPER vector multiply_row(const struct quantized_dot *dot, const struct fixed_r
     int32_t dropped = dot->bits == 4 ? 0 : 8;
     int32_t unit = (int32_t)(top / BINADE) + 1 - DIGIT_BITS, fine_bits = FIRST_FINE_BITS;
     ROLLED_FOR (; is_coarse && unit > 0; addend = (const vector *)dot->out) {
-        is_coarse = trihex_split_row(row, unit, FRACTION, fine_bits, dot->bits);
-        if (is_coarse && dropped)
-            trihex_split_row(row, unit, FRACTION >> dropped << dropped, 0, dot->bits);
+        struct bit_range range = {unit, FRACTION, .rounds = fine_bits == FIRST_FINE_BITS};
+        is_coarse = trihex_split_row(row, &range, fine_bits, dot->bits);
+        if (is_coarse && (dropped || range.rounds)) {
+            range = (struct bit_range){unit, FRACTION >> dropped << dropped, false};
+            trihex_split_row(row, &range, 0, dot->bits);
+        }
         uint32_t factor = (uint32_t)(unit + dropped - dot->shift) * BINADE;
         unit -= DIGIT_BITS - dropped;
         fine_bits = LATER_FINE_BITS;

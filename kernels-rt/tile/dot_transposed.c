@@ -84,6 +84,9 @@ HELPER void multiply_group(struct columns *c, vector *restrict parts, int rows, 
     a = c->a;
     ROLLED_FOR (int32_t at = 0; at < c->whole_lines; at++, a += rows * vectors_of(type))
         UNROLLED_FOR (int j = 0; j < AT_ONCE; j++) {
+            /* Else LLVM starts all columns at once and spills, which an extended qfloat forbids. */
+            if (HAS_EXTENDED_QFLOAT && rows == MOST_ROWS && j == AT_ONCE / 2)
+                __asm__ volatile("" ::: "memory");
             note_maxima(&c->most, b[j][at]);
             UNROLLED_FOR (int i = 0; i < rows; i++)
                 sums[i][j] =

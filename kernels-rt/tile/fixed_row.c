@@ -9,11 +9,6 @@ enum { AT_ONCE = 4 }; /* steps, whose chains of dependent instructions hide each
  * wherever the few others meet zero weights. */
 enum { COARSE_FOR_EACH_FINE = 7 };
 
-struct bit_range {
-    int32_t unit, fine_bits;
-    uint32_t kept;
-};
-
 uint32_t trihex_copy_row(const struct fixed_row *row, const void *a, int32_t k)
 {
     const vector *from = a;
@@ -42,25 +37,26 @@ HELPER vector sum_in_all_lanes(vector x)
     return x;
 }
 
-/* Truncates toward zero. `votes` counts for fine elements, and against coarse ones. */
-HELPER vector in_fixed_point(vector x, struct bit_range range, vector *votes)
+/* `votes` counts for fine elements, and against coarse ones. */
+HELPER vector in_fixed_point(vector x, struct bit_range range, int32_t fine_bits, vector *votes)
 {
     vector field = Q6_Vuw_vlsr_VuwR(magnitude_of(x), 23);
-    vector shift = at_most(at_least(subtract(field, splat((uint32_t)range.unit + 23)), -31), 31);
-    vector digits = keep_bits(Q6_Vw_vasl_VwVw(significand_of(x), shift), range.kept);
-    mask is_fine = Q6_Q_vcmp_gt_VwVw(shift, splat((uint32_t)(range.fine_bits - 25)));
+    vector shift = at_most(at_least(subtract(field, splat((uint32_t)range.unit + 22)), -31), 31);
+    vector halves = keep_bits(Q6_Vw_vasl_VwVw(significand_of(x), shift), 2 * range.kept + 1);
+    vector digits = at_most(Q6_Vw_vavg_VwVw(halves, splat(range.rounds)), FRACTION);
+    mask is_fine = Q6_Q_vcmp_gt_VwVw(shift, splat((uint32_t)(fine_bits - 24)));
     vector vote = choose(is_fine, splat(COARSE_FOR_EACH_FINE), splat(UINT32_MAX));
     *votes = Q6_Vw_condacc_QnVwVw(is_equal(field, 0), *votes, vote);
     return negate_if(is_negative(x), digits);
 }
 
-HELPER vector split_steps(struct fixed_row row, struct bit_range range, int bits)
+HELPER vector split_steps(struct fixed_row row, struct bit_range range, int32_t fine_bits, int bits)
 {
     vector votes = Q6_V_vzero();
     ROLLED_FOR (int32_t first = 0; first < row.steps; first += AT_ONCE) {
         vector x[AT_ONCE], sums[AT_ONCE];
         UNROLLED_FOR (int i = 0; i < AT_ONCE; i++)
-            x[i] = in_fixed_point(row.floats[first + i], range, &votes);
+            x[i] = in_fixed_point(row.floats[first + i], range, fine_bits, &votes);
         /* Two deals part the bytes. A third parts even elements from odd, as nibbles are. */
         UNROLLED_FOR (int i = 0; i < AT_ONCE; i++) {
             sums[i] = sum_in_all_lanes(x[i]);
@@ -77,11 +73,11 @@ HELPER vector split_steps(struct fixed_row row, struct bit_range range, int bits
     return votes;
 }
 
-bool trihex_split_row(const struct fixed_row *row, int32_t unit, uint32_t kept, int32_t fine_bits,
+bool trihex_split_row(const struct fixed_row *row, const struct bit_range *range, int32_t fine_bits,
                       int32_t bits)
 {
-    struct bit_range range = {unit, fine_bits, kept};
-    vector votes = bits == 4 ? split_steps(*row, range, 4) : split_steps(*row, range, 8);
+    vector votes = bits == 4 ? split_steps(*row, *range, fine_bits, 4)
+                             : split_steps(*row, *range, fine_bits, 8);
     return Q6_R_vextract_VR(sum_in_all_lanes(votes), 0) < 0;
 }
 

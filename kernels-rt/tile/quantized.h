@@ -26,10 +26,16 @@ struct fixed_row {
 /* Fills `floats`, and returns the bits of the largest magnitude. */
 uint32_t trihex_copy_row(const struct fixed_row *row, const void *a, int32_t k);
 
-/* Fills the rest with 23 bits of each element, from the one worth 2^(unit - 127) up, but only those
- * in `kept`. Returns whether the row is coarse: most elements end less than `fine_bits` above that.
- */
-bool trihex_split_row(const struct fixed_row *row, int32_t unit, uint32_t kept, int32_t fine_bits,
+/* The 23 bits of an element from the one worth 2^(unit - 127) up, but only those in `kept`. */
+struct bit_range {
+    int32_t unit;
+    uint32_t kept;
+    bool rounds; /* to nearest, and not toward zero */
+};
+
+/* Fills the rest. Returns whether the row is coarse: most elements end less than `fine_bits` above
+ * the unit. */
+bool trihex_split_row(const struct fixed_row *row, const struct bit_range *range, int32_t fine_bits,
                       int32_t bits);
 
 /* The same product, by the float dots. `are_safe` says that the scales are finite and modest. */

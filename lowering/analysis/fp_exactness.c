@@ -422,6 +422,19 @@ static const char *reason_for(const struct fp_analysis *a, const struct node *no
     return adds_mask(a, node) ? "may add a mask to scores" : NULL;
 }
 
+static bool is_weighted(const struct fp_analysis *a, const struct node *node)
+{
+    return node->op == OP_FMUL && has_real_weights(a, node);
+}
+
+/* A convolution that is written out is a sum too, and PyTorch fuses its multiplies and adds. */
+static bool may_be_fused(const struct fp_analysis *a, const struct node *node)
+{
+    return summation_by(node) || is_weighted(a, node) ||
+           (node->op == OP_FADD &&
+            (is_weighted(a, operand(node, 0)) || is_weighted(a, operand(node, 1))));
+}
+
 static struct node *mark_value(struct rewriter *r, struct node *old)
 {
     const struct fp_analysis *a = r->context;
@@ -430,7 +443,7 @@ static struct node *mark_value(struct rewriter *r, struct node *old)
     struct node marked = *old;
     if (reason_for(a, old))
         marked.is_ieee = true;
-    else if (a->is_extended && !a->is_fast && summation_by(old) && !old->value)
+    else if (a->is_extended && !a->is_fast && may_be_fused(a, old) && !old->value)
         marked.value = 1; /* no fix-up */
     else
         return NULL;

@@ -216,17 +216,23 @@ static bool runs_in_lockstep(const struct block *body)
     return true;
 }
 
+/* A quotient such as position / 32 crosses blocks, but counts only if it is used whole. Its
+ * remainder may lie within one again. */
 bool uses_flat_index(const struct coalesced_loop *loop)
 {
     struct node *position = loop_position(loop);
     g_autoptr(GPtrArray) nodes = block_nodes(loop->body);
+    g_autoptr(GHashTable) crossing = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(crossing, position);
     EACH_NODE (node, nodes) {
         struct subscript index = subscript_of(node, position);
         bool stays_on_one_side =
             index.unit && (index.unit % loop->block == 0 ||
                            (index.size && loop->block % (index.unit * index.size) == 0));
-        for (int i = 0; i < node->operands.count && !stays_on_one_side; i++)
-            if (operand(node, i) == position)
+        if (index.unit && !stays_on_one_side)
+            g_hash_table_add(crossing, node);
+        for (int i = 0; i < node->operands.count && !index.unit; i++)
+            if (g_hash_table_contains(crossing, operand(node, i)))
                 return true;
     }
     return false;

@@ -51,7 +51,8 @@ static bool split(struct graph *graph, const struct node *load, struct axis *axi
     if (!rewrite_in_place(&rewriter, graph->body))
         return false;
     report(graph->compilation, load->location,
-           "reduction: its axis is split into %" PRId64 " rows of %" PRId64, rows->capacity, length);
+           "reduction: its axis is split into %" PRId64 " rows of %" PRId64, rows->capacity,
+           length);
     return true;
 }
 

@@ -115,11 +115,21 @@ static bool is_table(struct graph *graph, struct table_load *t)
     return bytes <= WIDEST_LOOKUP;
 }
 
-static bool has_stride(struct graph *graph, struct node *address, struct axis *axis)
+static bool feeds_dot(const struct table_load *t)
 {
-    struct ptr_analysis *strides =
-        ptr_analysis_create(graph, axis, (struct breakpoint_policy){.min_period = LONG_SEGMENT});
-    bool has = stride_of(strides, address);
+    EACH_NODE (node, t->nodes)
+        for (int i = 0; node->op == OP_DOT && i < 2; i++)
+            if (expression_uses(operand(node, i), t->load))
+                return true;
+    return false;
+}
+
+/* A matmul's columns wrap around with `% N`, but only in its last block. */
+static bool has_stride(struct graph *graph, const struct table_load *t, struct axis *axis)
+{
+    struct breakpoint_policy policy = {.min_period = feeds_dot(t) ? SHORTEST_ROW : LONG_SEGMENT};
+    struct ptr_analysis *strides = ptr_analysis_create(graph, axis, policy);
+    bool has = stride_of(strides, operand(t->load, 0));
     ptr_analysis_destroy(strides);
     return has;
 }
@@ -137,7 +147,7 @@ static int64_t entries_spanned(const struct table_load *t)
 static bool is_row(struct graph *graph, struct table_load *t, struct axis *lanes)
 {
     int size = type_bytes(t->load->type);
-    if (lanes->usual < SHORTEST_ROW || has_stride(graph, operand(t->load, 0), lanes) ||
+    if (lanes->usual < SHORTEST_ROW || has_stride(graph, t, lanes) ||
         repetition_of(graph, t->load, lanes).times || !split_address(graph, t, lanes) ||
         t->index->is_tile_data)
         return false;

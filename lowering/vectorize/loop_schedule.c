@@ -191,6 +191,9 @@ static int choose_unrolled_vf(const struct nest *nest, const struct loop_schedul
     int registers = summary->vector_cost <= LIGHT_BODY    ? 4
                     : summary->vector_cost <= MEDIUM_BODY ? 2
                                                           : 1;
+    /* Each segment leaves a remainder. */
+    if (sched->breakpoints->len > 1)
+        registers = MIN(registers, 2);
     if (scans_lanes || summary->gathers || nest->accumulation.combiner.count > 2)
         registers = 1;
     int lanes = MAX(registers * VECTOR_BYTES / summary->max_bytes, sched->vf);

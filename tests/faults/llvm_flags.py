@@ -30,6 +30,7 @@ def sysroot(lines):
 
 lines = commands(listed)
 compiles = [x for x in lines if "--target=hexagon" in x and "-emit-llvm" not in x]
+compiles = [x for x in compiles if ".S -o" not in x]  # the assembler schedules nothing
 for folder in ("kernels-rt/tile/", "kernels-rt/builtins/", "sim/guest/", "boards/start/"):
     assert any(f"-c {folder}" in x for x in compiles), folder
 newlib = re.findall(r"'(-mv.*?)'", newlib_build(lines))

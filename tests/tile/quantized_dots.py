@@ -50,6 +50,13 @@ def ordinary(a, scales, codes, zero):
     return 2e-5
 
 
+def unbiased(a, scales, codes, zero):
+    """All terms have one sign, so truncating the small ones would show."""
+    a[:], scales[:], codes[:] = abs(a) + 1, 1 / 3, 2 * zero - 1
+    a[:, 5], codes[5] = 300, zero
+    return 6e-4
+
+
 def outliers(a, scales, codes, zero):
     a[:, 5], a[1, 70] = 1e4, -1e12
     codes[[5, 70]] = zero
@@ -73,7 +80,7 @@ def infinite_scales(a, scales, codes, zero):
 
 cases = []
 for bits, group in (4, 32), (8, 64):
-    for change in ordinary, outliers, integers, infinite_activations, infinite_scales:
+    for change in ordinary, outliers, integers, infinite_activations, infinite_scales, unbiased:
         a, scales = random.normal(size=(M, K)), random.uniform(-1, 1, (K // group, N))
         data = a.astype("f4"), scales.astype("f4"), random.integers(0, 2**bits, (K, N))
         atol = change(*data, 2 ** (bits - 1)) / 8
@@ -91,5 +98,5 @@ for bits, group in (4, 32), (8, 64):
     assert f"codes of {bits} bits, which a dot reads in place" in report, report
     assert f"by trihex_dot_f32_quantized, with groups of {group}" in report, report
 subprocess.run(["trihex", "check", *cases], check=True)
-subprocess.run(["trihex", "check", "--board=v68", "--misalign", cases[0], cases[5]], check=True)
+subprocess.run(["trihex", "check", "--board=v68", "--misalign", cases[0], cases[6]], check=True)
 subprocess.run(["trihex", "check", "--board=v68", cases[1]], check=True)

@@ -50,6 +50,7 @@ static bool round_to(struct digits *digits, int count)
 char *_dtoa_r(struct _reent *reent, double value, int mode, int count, int *point, int *sign,
               char **end)
 {
+    (void)reent;
     static char buffer[1 + MOST_DIGITS + 1];
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);

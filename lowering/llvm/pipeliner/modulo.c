@@ -41,6 +41,8 @@ struct modulo_scheduler {
     struct ddg_node *order[MAX_NODES]; /* topological, and depth first */
     struct ddg_node *queue[MAX_NODES]; /* by priority, the lowest number first */
     int priority[MAX_NODES], height[MAX_NODES], last_time[MAX_NODES]; /* by node index */
+    int rank[MAX_NODES]; /* by node index, the place in `queue` */
+    int first_unplaced;  /* no earlier bundle of `queue` is */
     int critical_path;
     struct mrt_row mrt[MAX_II];
     GRand *random;
@@ -191,6 +193,7 @@ static void unplace(struct modulo_scheduler *s, struct ddg_node *bundle)
             rest.bundles[rest.count++] = row->bundles[i];
         }
     *row = rest;
+    s->first_unplaced = MIN(s->first_unplaced, s->rank[bundle->index]);
     bundle->time = UNPLACED;
 }
 
@@ -279,6 +282,9 @@ static void rank_bundles(struct modulo_scheduler *s, int stagger, int jitter)
         bundle->time = UNPLACED;
     }
     g_qsort_with_data((void *)s->queue, s->count, sizeof *s->queue, by_priority, s);
+    for (int i = 0; i < s->count; i++)
+        s->rank[s->queue[i]->index] = i;
+    s->first_unplaced = 0;
     for (int i = 0; i < s->body->ii; i++)
         s->mrt[i] = (struct mrt_row){.packet = EMPTY_PACKET};
 }
@@ -286,12 +292,11 @@ static void rank_bundles(struct modulo_scheduler *s, int stagger, int jitter)
 static bool place_all(struct modulo_scheduler *s)
 {
     for (int budget = BUDGET_RATIO * s->count; budget > 0; budget--, s->work++) {
-        int i = 0;
-        while (i < s->count && s->queue[i]->time != UNPLACED)
-            i++;
-        if (i == s->count)
+        while (s->first_unplaced < s->count && s->queue[s->first_unplaced]->time != UNPLACED)
+            s->first_unplaced++;
+        if (s->first_unplaced == s->count)
             return true;
-        place_or_evict(s, s->queue[i]);
+        place_or_evict(s, s->queue[s->first_unplaced]);
     }
     return false;
 }

@@ -162,7 +162,7 @@ static int count_invariant_vectors(const struct source_loop *source)
  * `failures`, the rest are brief. */
 static void schedule_loop(struct source_loop *source, int *failures)
 {
-    struct variant_search search = {.source = source, .is_brief = *failures >= 3};
+    struct variant_search search = {.source = source, .is_brief = *failures >= 2};
     int64_t trips;
     if (source->is_cold || !has_vectors(source->block) ||
         (is_llvm_int(source->trips, &trips) && trips == 1))

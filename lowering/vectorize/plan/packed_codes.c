@@ -113,7 +113,8 @@ static struct node *scalar_stride(struct graph *graph, struct node *address, str
 bool can_sink(const struct node *load, const struct node *dot)
 {
     const struct node *next = load;
-    while (next && next != dot && !has_effect(next) && !is_control_flow(next))
+    while (next && next != dot && (!has_effect(next) || next->op == OP_ASSERT) &&
+           !is_control_flow(next))
         next = next->next;
     return next == dot;
 }

@@ -18,8 +18,8 @@ module attributes {trihex.version = "any", trihex.stage = "linalg", trihex.name 
     ^bb0(%out: i32):
       %index = linalg.index 0 : index
       %r = arith.index_cast %index : index to i32
-      %row = arith.divsi %r, %length : i32
-      %column = arith.remsi %r, %length : i32
+      %row = arith.divui %r, %length : i32
+      %column = arith.remui %r, %length : i32
       %far = arith.muli %row, %stride : i32
       %near = arith.muli %column, %four : i32
       %start = arith.addi %x, %far : i32

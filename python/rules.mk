@@ -3,7 +3,8 @@
 TORCH_VENV := $(CACHE)/torch-$(shell { cat python/requirements.txt; $(PYTHON) -V; } | sha256sum | cut -c-16)
 MODELS_READY := $(TORCH_VENV)/models-$(shell sha256sum <examples/python/requirements.txt | cut -c-16)
 PACKAGE := $(BUILD)/python
-WITH_PACKAGE := PYTHONPATH=$(abspath $(PACKAGE)/site) TRIHEX= $(TORCH_VENV)/bin/python
+WITH_PACKAGE := PYTHONPATH=$(abspath $(PACKAGE)/site) PATH="$(abspath $(BUILD)/bin):$$PATH" TRIHEX= \
+    $(TORCH_VENV)/bin/python
 
 $(TORCH_VENV)/ready:
 	@echo "Installing torch and triton in $(@D), once. This takes about 6 GB."

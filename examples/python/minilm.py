@@ -29,7 +29,7 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", default="out", help="where the library goes")
     parser.add_argument("--text", default="A small signal processor reads this sentence by itself.")
     parser.add_argument("--tokens", type=int, default=64, help="the length that text is padded to")
-    parser.add_argument("--board", default="v73")
+    parser.add_argument("--board", default="sm8550")
     parser.add_argument("--math", default="default")
     options = parser.parse_args()
 

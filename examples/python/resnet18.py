@@ -1,4 +1,4 @@
-"""Exports ResNet-18, in int8 or floats, and classifies a picture with it. Needs timm and torchao."""
+"""Exports ResNet-18, in int8 or floats, and classifies a picture with it. Needs timm."""
 
 import argparse
 import sys

@@ -9,7 +9,7 @@ import torch
 
 def run_main(name: str, folder: Path, board: str, data: torch.Tensor) -> torch.Tensor:
     """NAME.c gets `data` on standard input, and writes numbers of the same type."""
-    command, program = os.environ.get("TRIHEX", "trihex"), folder / f"{name}_main.elf"
+    command, program = os.environ.get("TRIHEX") or "trihex", folder / f"{name}_main.elf"
     sources = [Path(__file__).with_name(f"{name}.c"), folder / f"lib{name}.a"]
     options = [f"--board={board}", "--kind=sim", "-I", str(folder), "-o", str(program)]
     subprocess.run([command, "image", *sources, *options], check=True)

@@ -28,8 +28,8 @@ static int fail(const char *message)
 int main(void)
 {
     uint32_t length = read(STDIN_FILENO, tokens, sizeof tokens) / sizeof *tokens;
-    struct smollm2_prefill_args prefill = {
-        smollm2_weights, arena, state, tokens, position, logits, .size0 = length};
+    struct smollm2_prefill_args prefill = {smollm2_weights, arena,  state,          tokens,
+                                           position,        logits, .size0 = length};
     struct smollm2_decode_args decode = {smollm2_weights, arena, state, tokens, position, logits};
     if (smollm2_reset(state, smollm2_weights) != TRIHEX_OK)
         return fail("the weights are of another export");

@@ -1,5 +1,4 @@
-"""Exports SmolLM2 with 4-bit weights, and has smollm2.c answer a prompt. Needs transformers and
-torchao."""
+"""Exports SmolLM2 with 4-bit weights, and has smollm2.c answer a prompt. Needs transformers."""
 
 import argparse
 import sys

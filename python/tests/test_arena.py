@@ -1,7 +1,7 @@
 import itertools
 import random
 
-from trihex.arena import Lifetime, peak_live_bytes, plan
+from trihex.library.arena import Lifetime, peak_live_bytes, plan
 
 
 def test_buffers_that_live_together_never_overlap():

@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from trihex import cache, command
-from trihex.command import Target
-from trihex.kernel import compile_ttir
+from trihex.driver import cache, command
+from trihex.driver.command import Target
+from trihex.driver.kernel import compile_ttir
 
 TTIR = "module { tt.func public @empty() { tt.return } }"
 

@@ -14,7 +14,7 @@ from torch._inductor import config, lowering
 from torch._inductor.virtualized import V
 
 import trihex
-from trihex import command
+from trihex.driver import command
 
 
 def run(function, *inputs, dynamic=None, **options):
@@ -145,7 +145,7 @@ def test_a_failed_assert_is_an_error():
 def test_kernels_are_cached(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     commands, real = [], command.run
-    monkeypatch.setattr(command, "run", lambda a, *rest: commands.append(a[0]) or real(a, *rest))
+    monkeypatch.setattr(command, "run", lambda *a, **k: commands.append(a[0][0]) or real(*a, **k))
     for _ in range(2):
         torch._dynamo.reset()
         check(torch.sin, torch.randn(50))

@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from torch import nn
 
 import trihex
-from trihex import convolutions
+from trihex.codegen import convolutions
 
 # The plan that each takes in floats, its layer, and the extents of its input.
 LAYERS = [
@@ -69,7 +69,9 @@ def test_floats(tmp_path):
 def test_integers_are_exact_and_on_hvx_without_floats(tmp_path):
     layers = [make() for _, make, _ in LAYERS]
     types = [torch.uint8, torch.int8] * len(layers)
-    inputs = [example(layer, row[2], t) for layer, row, t in zip(layers, LAYERS, types)]
+    inputs = [
+        example(layer, row[2], t) for layer, row, t in zip(layers, LAYERS, types, strict=False)
+    ]
     model = Branches(OnIntegers(layer, 7, 9 * (i == 1)) for i, layer in enumerate(layers))
 
     def sums(*inputs):
@@ -87,3 +89,13 @@ def test_a_filter_of_ones_among_real_ones_stays_exact(tmp_path):
     x = torch.randint(99, (1, 32, 4, 4)).float()
     (output,) = trihex.export(lambda x: F.conv2d(x, weight), x, tmp_path, progress=False).outputs
     assert torch.equal(output.value[:, 130], output.expected[:, 130])
+
+
+def test_views_of_a_result_see_pytorchs_layout(tmp_path):
+    conv = nn.Conv2d(3, 8, 3).eval()
+
+    def views(x):
+        y = conv(x)
+        return y.view(2, -1) + 1, y[1].as_strided((5, 7), (30, 2)) * 2
+
+    assert trihex.export(views, torch.randn(2, 3, 8, 8), tmp_path, progress=False).matches

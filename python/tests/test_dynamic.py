@@ -7,6 +7,7 @@ from torch import nn
 from torch.export import Dim
 
 import trihex
+from trihex.codegen import views
 
 
 def export(*arguments, **options):
@@ -59,7 +60,7 @@ def test_a_size_that_compiling_fixes_is_an_error(tmp_path, monkeypatch):
         torch._inductor.virtualized.V.graph.sizevars.guard_int(x.get_size()[0])
         return x
 
-    monkeypatch.setitem(trihex.views.LOWERINGS, torch.ops.aten.neg.default, fixing)
+    monkeypatch.setitem(views.LOWERINGS, torch.ops.aten.neg.default, fixing)
     with pytest.raises(trihex.Error, match=r"only if Eq\(size0, 4\)"):
         export(torch.neg, torch.ones(4), tmp_path, dynamic_shapes=[{0: Dim("n", max=9)}])
 

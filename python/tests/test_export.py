@@ -13,10 +13,11 @@ from torch import nn
 from torch._inductor import lowering
 
 import trihex
-from trihex import command
-from trihex.kernel import Parameter
-from trihex.program import Place, Step
-from trihex.steps import words as words_of
+from trihex.check.report import judge
+from trihex.driver import command
+from trihex.driver.kernel import Parameter
+from trihex.library.program import Place, Step
+from trihex.library.steps import words as words_of
 
 
 def export(model, inputs, folder, **options):
@@ -260,6 +261,12 @@ def test_masks_do_not_hide_a_mismatch(tmp_path):
 
     with pytest.warns(trihex.MismatchWarning):
         assert not export(logits, torch.randn(50), tmp_path).matches
+
+
+def test_a_few_near_zeros_do_not_make_masks_of_the_rest():
+    expected = torch.cat([torch.tensor([1e-33]), torch.logspace(-4, -1, 99)])
+    assert judge("embedding", expected + 1e-7, expected).matches
+    assert not judge("embedding", expected + 1e-4, expected).matches
 
 
 def test_failures_inside_torch_name_the_op_or_module(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from trihex.freezing import freeze
+from trihex.passes.freezing import freeze
 
 ARITHMETIC = {"aten.add.Tensor", "aten.sub.Tensor", "aten.mul.Tensor", "aten.div.Tensor"}
 
@@ -22,7 +22,7 @@ def after(layer, function):
 
 def is_folded(model, shape, math="default", dtype=torch.float32):
     """The frozen graph must give eager PyTorch's result either way."""
-    with torch.no_grad(), patch("trihex.freezing.pack_weights"):
+    with torch.no_grad(), patch("trihex.passes.freezing.pack_weights"):
         frozen = freeze(model, torch.randn(shape, dtype=dtype), math)
         torch.testing.assert_close(frozen.graph(*frozen.arguments()), [*frozen.expected.values()])
     return not ARITHMETIC & {str(node.target) for node in frozen.graph.graph.nodes}

@@ -10,10 +10,10 @@ import triton.language as tl
 from models import stored
 
 import trihex
-from trihex import addresses
-from trihex.exactness import are_real
-from trihex.kernel import add_attributes, promise_lines
-from trihex.launch import Counts
+from trihex.codegen.exactness import are_real
+from trihex.driver import addresses
+from trihex.driver.kernel import add_attributes, promise_lines
+from trihex.driver.launch import Counts
 
 
 def hints_in(ttir):

@@ -6,7 +6,7 @@ from models import MobileBlock
 from torch import nn
 
 import trihex
-from trihex.freezing import freeze
+from trihex.passes.freezing import freeze
 
 ops = torch.ops.quantized_decomposed
 

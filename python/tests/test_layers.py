@@ -6,9 +6,10 @@ from models import MobileBlock
 from torch import nn
 
 import trihex
-from trihex import freezing, ties
-from trihex.calls import first_call
-from trihex.checking import Checker
+from trihex.check.calls import first_call
+from trihex.check.checking import Checker
+from trihex.codegen import ties
+from trihex.passes import freezing
 
 aten = torch.ops.aten
 
@@ -38,12 +39,12 @@ def pt2e():
 
 
 def change_weight(monkeypatch, shape, change):
-    """Changes the last weight but one of that size in the library, and not in the reference."""
+    """Changes the last weight but one of that shape in the library, and not in the reference."""
     build = freezing.Rebuilder.build
 
     def build_wrongly(self, *arguments):
         graph = build(self, *arguments)
-        change([weight for weight in self.weights if weight.numel() == shape.numel()][-2])
+        change([weight for weight in self.weights if weight.shape == shape][-2])
         return graph
 
     monkeypatch.setattr(freezing.Rebuilder, "build", build_wrongly)
@@ -64,7 +65,7 @@ def test_a_pt2e_model_passes(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "make, shape, fault, name", [(plain, (32, 32), 0.1, "1"), (pt2e, (8, 8), 20, "body.0")]
+    "make, shape, fault, name", [(plain, (32, 32), 0.1, "1"), (pt2e, (1, 2, 32, 4), 20, "body.0")]
 )
 def test_one_wrong_weight_names_its_layer(make, shape, fault, name, tmp_path, monkeypatch):
     model, x = make()
@@ -73,7 +74,8 @@ def test_one_wrong_weight_names_its_layer(make, shape, fault, name, tmp_path, mo
         report = export(model, x, tmp_path)
     assert not report.matches and report.first_wrong_layer.name == name
     assert report.layers[-1].matches  # the fault does not spread to what only uses its result
-    assert f"the layer {name} " in str(warned[0].message) and "MISMATCH" in str(report)
+    first = warned.pop(trihex.MismatchWarning)
+    assert f"the layer {name} " in str(first.message) and "MISMATCH" in str(report)
 
 
 def test_each_convolution_is_a_layer_and_ties_change_no_code(tmp_path, monkeypatch):
@@ -92,7 +94,7 @@ def test_a_noisy_output_fails():
     model, x = plain()
     frozen = freezing.freeze(model, x)
     with pytest.warns(trihex.MismatchWarning):
-        (output,), _ = Checker(None).compare([model(x) // 2], {}, first_call(frozen))
+        (output,), *_ = Checker(None).compare([model(x) // 2], {}, first_call(frozen))
     assert not output.matches and output.snr_db == pytest.approx(6, abs=0.2)
 
 
@@ -112,3 +114,13 @@ def test_a_pass_may_permute_a_tied_value(tmp_path, monkeypatch):
     monkeypatch.setattr(freezing, "fold", transpose_first_product)
     report = export(*plain(), tmp_path)
     assert report.matches and names[0] in [layer.node for layer in report.layers]
+
+
+def test_a_tensor_that_is_summed_and_never_stored_is_no_layer(tmp_path):
+    class Residual(nn.Conv2d):
+        def forward(self, x):
+            return (super().forward(x) + x).relu()
+
+    x, blocks = torch.randn(1, 64, 7, 7), [Residual(64, 64, 3, 1, 1) for _ in range(2)]
+    model = nn.Sequential(*blocks, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(64, 10))
+    assert export(trihex.quantize(model, x), x, tmp_path).matches

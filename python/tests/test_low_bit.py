@@ -4,9 +4,9 @@ import torch.nn.functional as F
 from torch import nn
 
 import trihex
-from trihex.dequantization import Quantized
-from trihex.freezing import freeze
-from trihex.quantized_weights import pack
+from trihex.passes.dequantization import Quantized
+from trihex.passes.freezing import freeze
+from trihex.passes.quantized_weights import pack
 
 
 def export(model, inputs, folder, **options):

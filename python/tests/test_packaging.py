@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import trihex_command
-from trihex import cache, command
+from trihex.driver import cache, command
 
 ROOT = Path(__file__).parents[2]
 SITE = Path(trihex_command.__file__).parents[1]

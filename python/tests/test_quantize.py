@@ -1,5 +1,4 @@
 import copy
-import sys
 
 import pytest
 import torch
@@ -78,7 +77,7 @@ def test_a_mask_stays_in_float():
     assert error(trihex.quantize(model, x), model, x) < 0.03
 
 
-def test_refusals(monkeypatch):
+def test_refusals():
     x = torch.randn(4, 4)
     for model, inputs, options, words in [
         (nn.Linear(4, 4), [], {}, "empty"),
@@ -89,6 +88,3 @@ def test_refusals(monkeypatch):
     ]:
         with pytest.raises(trihex.Error, match=words):
             trihex.quantize(model, inputs, **options)
-    monkeypatch.setitem(sys.modules, "torchao", None)
-    with pytest.raises(trihex.Error, match="needs torchao"):
-        trihex.quantize(nn.Linear(4, 4), x)

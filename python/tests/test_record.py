@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 import trihex
-from trihex import command
+from trihex.driver import command
 
 
 def test_cases_pass_without_python_and_can_fail(tmp_path):

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 import trihex
-from trihex.freezing import freeze
+from trihex.passes.freezing import freeze
 
 
 class Tied(nn.Module):

@@ -3,7 +3,7 @@ import torch
 from torch import nn
 
 import trihex
-from trihex import command
+from trihex.driver import command
 
 
 def export(*arguments, **options):

@@ -16,7 +16,7 @@ from triton.testing import do_bench
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 import trihex
-from trihex import command
+from trihex.driver import command
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "python"
 

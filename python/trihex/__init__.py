@@ -1,17 +1,17 @@
 """PyTorch models and Triton kernels on Hexagon HVX, by way of the `trihex` command."""
 
 from trihex.ahead import compile_kernel
-from trihex.command import Error
+from trihex.capture.loading import Entry
+from trihex.check.measurements import Measurement
+from trihex.check.report import MismatchWarning, Report
+from trihex.codegen.inductor import HostOpWarning
+from trihex.codegen.selection import nms
+from trihex.driver.command import Error
+from trihex.driver.kernel import ScalarWarning
+from trihex.driver.launch import Counts
 from trihex.exporting import export
-from trihex.inductor import HostOpWarning
-from trihex.kernel import ScalarWarning
-from trihex.launch import Counts
-from trihex.loading import Entry
-from trihex.measurements import Measurement
 from trihex.quantizing import quantize
 from trihex.recording import record
-from trihex.report import MismatchWarning, Report
-from trihex.selection import nms
 from trihex.simulation import Simulation, simulate
 
 __all__ = [

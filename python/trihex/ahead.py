@@ -8,11 +8,11 @@ from typing import Any
 
 import triton
 
-from trihex.command import Error, StrPath, Target
-from trihex.failures import explained
-from trihex.kernel import check_identifier, compile_ttir
+from trihex.driver.command import Error, StrPath, Target
+from trihex.driver.failures import explained
+from trihex.driver.kernel import check_identifier, compile_ttir
+from trihex.driver.triton_backend import TARGET, activate
 from trihex.simulation import simulating_driver
-from trihex.triton_backend import TARGET, activate
 
 TYPE = re.compile(r"(\*?(?:[iu](?:1|8|16|32|64)|fp(?:16|32|64|8e\w+)|bf16))(?::([1-9]\d*))?")
 

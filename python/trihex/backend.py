@@ -7,8 +7,9 @@ from typing import Any
 
 import torch
 
-from trihex import arithmetic, command, inductor
-from trihex.command import Error, Target
+from trihex.codegen import arithmetic, inductor
+from trihex.driver import command
+from trihex.driver.command import Error, Target
 from trihex.simulation import open_simulations, simulating_driver
 
 

@@ -11,32 +11,34 @@ from typing import Any
 
 import torch
 
-from trihex import command, firmware, page, trial
-from trihex.calls import Expected, plan_calls
-from trihex.capturing import Inputs, capture
-from trihex.checking import Checker
-from trihex.command import Error, StrPath, Target
-from trihex.failures import explained
-from trihex.freezing import Frozen, freeze_entry
-from trihex.inductor import running
-from trihex.kernel import (
+from trihex.capture.capturing import Inputs, capture
+from trihex.capture.loading import Entry, Source, load_entries
+from trihex.capture.state import State
+from trihex.check import page, trial
+from trihex.check.calls import Expected, plan_calls
+from trihex.check.checking import Checker
+from trihex.check.measurements import Measurement, with_errors
+from trihex.check.report import CheckedCall, Report
+from trihex.codegen.inductor import running
+from trihex.codegen.tracing import trace
+from trihex.driver import command
+from trihex.driver.command import Error, StrPath, Target
+from trihex.driver.failures import explained
+from trihex.driver.kernel import (
     Kernel,
     check_identifier,
     compile_ttir,
     with_private_atomics,
     without_names,
 )
-from trihex.launch import Launch
-from trihex.loading import Entry, Source, load_entries
-from trihex.measurements import Measurement, with_errors
-from trihex.planning import Planner
-from trihex.program import Library
-from trihex.progress import stage
-from trihex.report import CheckedCall, Report
+from trihex.driver.launch import Launch
+from trihex.driver.progress import stage
+from trihex.driver.triton_backend import Driver
+from trihex.library import firmware
+from trihex.library.planning import Planner
+from trihex.library.program import Library
+from trihex.passes.freezing import Frozen, freeze_entry
 from trihex.simulation import simulating_driver
-from trihex.state import State
-from trihex.tracing import trace
-from trihex.triton_backend import Driver
 
 MAX_THREADS = 16
 

@@ -1,4 +1,4 @@
-"""Chooses which tensors of a graph PT2E quantizes, and how. Importing this needs torchao.
+"""Chooses which tensors of a graph PT2E quantizes, and how.
 
 vrmpy multiplies unsigned bytes by signed ones, so activations are uint8 and weights int8. Weights
 are symmetric, since a zero point of theirs would cost a second product.
@@ -18,9 +18,9 @@ from torchao.quantization.pt2e.quantizer import (
     annotate_output_qspec,
 )
 
-from trihex.command import Error
-from trihex.exactness import HUGE_FACTOR
-from trihex.reference import dependents, is_f32, op_name
+from trihex.check.reference import dependents, is_f32, op_name
+from trihex.codegen.exactness import HUGE_FACTOR
+from trihex.driver.command import Error
 
 # The axis of the second operand that has the output channels.
 PRODUCTS = {

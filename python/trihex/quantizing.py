@@ -1,15 +1,14 @@
 """Post-training quantization, by torchao's PT2E flow."""
 
-import importlib.util
 import itertools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
 
-from trihex.capturing import Inputs, Model, as_module, split_inputs
-from trihex.command import Error
-from trihex.failures import explained
+from trihex.capture.capturing import Inputs, Model, as_module, split_inputs
+from trihex.driver.command import Error
+from trihex.driver.failures import explained
 
 ACTIVATION_TYPES = {8: torch.uint8, 16: torch.int16}
 
@@ -33,9 +32,8 @@ def quantize(
     """
     if activation_bits not in ACTIVATION_TYPES:
         raise Error(f"activation_bits must be 8 or 16, not {activation_bits!r}")
-    if not importlib.util.find_spec("torchao"):
-        raise Error("trihex.quantize needs torchao: install trihex with its extra, [quantize]")
     with explained("quantize", model), torch.no_grad():
+        # These take seconds to import.
         from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
         from trihex.quantizer import HvxQuantizer

@@ -15,20 +15,21 @@ from typing import Any
 import numpy as np
 import torch
 
-from trihex import addresses, command, ties
-from trihex.calls import first_call
-from trihex.capturing import Inputs, Model
-from trihex.checking import Checker
-from trihex.command import Error, StrPath, Target
-from trihex.failures import explained
-from trihex.freezing import Frozen, freeze
-from trihex.inductor import HostOpWarning, running
-from trihex.launch import Buffer, Case, Launch, Memory
-from trihex.progress import stage
+from trihex.capture.capturing import Inputs, Model
+from trihex.check.calls import first_call
+from trihex.check.checking import Checker
+from trihex.check.tolerance import default_tolerance, least_scale, nudged, rounding_noise
+from trihex.codegen import ties
+from trihex.codegen.inductor import HostOpWarning, running
+from trihex.codegen.tracing import run_frozen
+from trihex.driver import addresses, command
+from trihex.driver.command import Error, StrPath, Target
+from trihex.driver.failures import explained
+from trihex.driver.launch import Buffer, Case, Launch, Memory
+from trihex.driver.progress import stage
+from trihex.driver.triton_backend import Driver
+from trihex.passes.freezing import Frozen, freeze
 from trihex.simulation import simulating_driver
-from trihex.tolerance import default_tolerance, least_scale, nudged, rounding_noise
-from trihex.tracing import run_frozen
-from trihex.triton_backend import Driver
 
 ORIGIN = "trihex.record"
 FLOAT_TYPES = {

@@ -9,10 +9,10 @@ from unittest.mock import patch
 
 import triton.testing
 
-from trihex import addresses, command
-from trihex.command import StrPath, Target
-from trihex.launch import Counts, Launch
-from trihex.triton_backend import Driver, activate
+from trihex.driver import addresses, command
+from trihex.driver.command import StrPath, Target
+from trihex.driver.launch import Counts, Launch
+from trihex.driver.triton_backend import Driver, activate
 
 
 @dataclass

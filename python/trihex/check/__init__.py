@@ -1,0 +1,1 @@
+"""Runs a library under the simulator, compares it with eager PyTorch, and reports."""

@@ -1,0 +1,1 @@
+"""Runs the `trihex` command on Triton's kernels and launches."""

@@ -1,0 +1,1 @@
+"""From launches to a library for firmware."""

@@ -1,0 +1,42 @@
+"""Keeps a quantized model's values as integers, wherever its graph shows them to be."""
+
+from typing import Any
+
+from torch.fx import Graph, Node
+
+from trihex.check.reference import dtype_of, module_path, op_name
+from trihex.passes.affine import MOVES, Analysis
+from trihex.passes.integer_products import REWRITES
+from trihex.passes.requantizing import Tables, quantize_earlier, requantize
+
+
+def compute_in_integers(graph: Graph, known: dict[Node, Any]) -> None:
+    """`known` has the value of each constant node, and gains the new weights.
+
+    A node that is rewritten keeps its value, and so its tie."""
+    analysis = Analysis(graph, known)
+    tables = Tables(analysis)
+    for node in list(graph.nodes):
+        if op_name(node) == "quantize_per_tensor" and node not in known:
+            quantize_earlier(analysis, node)
+    for node in list(graph.nodes):
+        if node in known or node.op != "call_function":
+            continue
+        analysis.visit(node)
+        tables.visit(node)
+        if rewrite := REWRITES.get(op_name(node)):
+            rewrite(analysis, node)
+        elif not (op_name(node) == "quantize_per_tensor" and requantize(analysis, node)):
+            tables.replace(node)
+    graph.eliminate_dead_code()
+
+
+def left_in_float(graph: Graph, known: dict[Node, Any]) -> dict[str, list[str]]:
+    """The ops that compute floats, by the path of their module. Conversions are left out."""
+    found: dict[str, dict[str, None]] = {}
+    for node in graph.nodes:
+        name = op_name(node)
+        is_work = name and name not in MOVES and "quantize" not in name and "convert" not in name
+        if is_work and node not in known and dtype_of(node).is_floating_point:
+            found.setdefault(module_path(node), {})[name] = None
+    return {path: list(ops) for path, ops in found.items()}

@@ -101,7 +101,7 @@ test-boot: all $(QEMU_SYSTEM)
 	@$(RUN_LIT) -Dqemu_system=$(QEMU_SYSTEM) tests/boot
 
 .PHONY: bench bench-record
-bench bench-record: all wheel
+bench bench-record: python-package
 	@$(PYTHON) -B tests/bench/bench.py $(BUILD) $(LLVM_BIN) $(SYSROOT) $(if $(filter %-record,$@),--record)
 	@$(WITH_PACKAGE) -B tests/bench/layers/bench.py $(if $(filter %-record,$@),--record)
 

@@ -31,11 +31,11 @@ lint-scripts: $(LINT_VENV)/ready
 	$(if $(TYPED_FILES),@$(LINT_VENV)/bin/mypy --strict --no-error-summary --scripts-are-modules \
 	    --cache-dir $(BUILD)/lint/mypy $(TYPED_FILES))
 
-# C is for the DSP unless it is part of the command, QEMU's plugin or a test that links the compiler.
+# C is for the DSP unless it is part of the command, QEMU's plugin or a program that links the compiler.
 # The Python example's C includes a header that only torch can make.
 TIDY_FILES := $(filter-out examples/python/%,$(filter %.c,$(C_FILES)))
 HOST_TIDY_FILES := $(HOST_SOURCES) \
-    $(shell grep -lE '^.include ["<](lowering/|toolchain/|glib)' $(filter tests/%,$(TIDY_FILES)) /dev/null)
+    $(shell grep -lE '^.include ["<](lowering/|toolchain/|glib)' $(filter tests/% toolchain/runtime/%,$(TIDY_FILES)) /dev/null)
 stamps = $(1:%=$(BUILD)/lint/%.tidy)
 
 TIDY_FLAGS = $(GUEST_FLAGS) -mv73 -mhvx -mhvx-qfloat -nostdlibinc -isystem $(SYSROOT)/include \

@@ -99,37 +99,37 @@ HELPER struct two expm1_of(struct two x, enum form form)
     return result;
 }
 
-/* With e = exp(-|x|), this is 1 / (1 + e), or for a negative x, e times that. In qfloat the
- * roundings of the steps would come to 7 ULP. */
+/* In qfloat the roundings of the steps would come to 7 ULP. So 1 + 2^t is summed in fixed point,
+ * under the exponent of its larger term, and rounded once. Both polynomials take 27 bits, since a
+ * loop has only eight registers for their shifts and rows. */
 HELPER struct two sigmoid_in_fixed_point(struct two x, enum form form)
 {
-    struct two t, w, result;
+    struct two t, w, sum;
     BOTH (i) {
-        vector size = to_fixed(magnitude_of(x.at[i]), 24, 88.5F);
-        t.at[i] = multiply_q31(size, splat(HALF_LOG2_E));
+        t.at[i] = multiply_q31(to_fixed(x.at[i], 24, -88.5F), splat(-HALF_LOG2_E));
         w.at[i] = Q6_Vw_vasl_VwR(keep_bits(t.at[i], FRACTION), 4);
     }
-    struct two significand = evaluate(&decay_polynomial, w);
-    BOTH (i)
-        w.at[i] = Q6_Vw_vlsr_VwVw(significand.at[i], at_most(Q6_Vw_vasr_VwR(t.at[i], 23), 31));
-    result = evaluate(&logistic_polynomial, w);
+    struct two significand = evaluate(&exp2_fixed_polynomial, w);
     BOTH (i) {
-        mask is_falling = is_negative(x.at[i]);
-        vector factor = choose(is_falling, significand.at[i], splat(1 << 27));
-        vector product = multiply_q31(Q6_Vw_vasl_VwR(result.at[i], 5), factor);
-        vector scale =
-            Q6_Vw_condacc_QVwVw(is_falling, splat(26 * BINADE), keep_bits(t.at[i], INFINITE));
-        result.at[i] = excess(to_float(product, 0), scale);
+        vector whole = Q6_Vw_vasr_VwR(t.at[i], 23), exponent = at_least(whole, 0);
+        vector one = Q6_Vw_vlsr_VwVw(splat(1 << 26), at_most(exponent, 31));
+        vector power = Q6_Vw_vlsr_VwVw(significand.at[i], at_most(subtract(exponent, whole), 31));
+        vector rounded = to_float(add(one, power), 0);
+        sum.at[i] = Q6_Vw_vaslacc_VwVwR(rounded, exponent, 23);
+        w.at[i] = Q6_Vw_vasl_VwR(keep_bits(sum.at[i], FRACTION), 4);
+    }
+    struct two result = evaluate(&reciprocal_fine_polynomial, w);
+    BOTH (i) {
+        vector bits = add(Q6_Vw_vasr_VwR(result.at[i], 1), splat(2 * ONE + 26 * BINADE));
+        result.at[i] = excess(bits, sum.at[i]);
         if (form == COMPLETE)
             result.at[i] = keep_nan(x.at[i], result.at[i]);
     }
     return result;
 }
 
-HELPER struct two sigmoid_of(struct two x, enum form form)
+HELPER struct two quick_sigmoid_of(struct two x, enum form form)
 {
-    if (form != FAST && !HAS_EXTENDED_QFLOAT)
-        return sigmoid_in_fixed_point(x, form);
     struct two sum;
     BOTH (i)
         sum.at[i] = multiply_q31(to_fixed(x.at[i], 24, -88.5F), splat(-HALF_LOG2_E));
@@ -144,11 +144,20 @@ HELPER struct two sigmoid_of(struct two x, enum form form)
         result.at[i] = excess(result.at[i], sum.at[i]);
         if (settles_early(form)) /* the sum is the larger, unless it is that negative NaN */
             result.at[i] = Q6_Vw_vmin_VwVw(result.at[i], sum.at[i]);
+        else if (form == COMPLETE)
+            result.at[i] = keep_nan(x.at[i], result.at[i]);
     }
     return result;
+}
+
+HELPER struct two sigmoid_of(struct two x, enum form form)
+{
+    return form == FAST || HAS_EXTENDED_QFLOAT ? quick_sigmoid_of(x, form)
+                                               : sigmoid_in_fixed_point(x, form);
 }
 
 DEFINE_FORMS(DEFINE_UNARY, exp)
 DEFINE_FORMS(DEFINE_UNARY, exp2)
 DEFINE_FORMS(DEFINE_UNARY, expm1)
 DEFINE_FORMS(DEFINE_UNARY, sigmoid)
+DEFINE_FORMS(DEFINE_UNARY, quick_sigmoid)

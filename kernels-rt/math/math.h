@@ -7,8 +7,8 @@
  *                       infinite or NaN is some pattern of magnitude 2^96 or more.
  *   trihex_NAME_fast    Within 2e-6. It saturates for large operands, -inf included.
  *
- * The finite and fast forms of exp, exp2, expm1, sigmoid, tanh and erf are right for -inf too, and
- * take a NaN whose sign is set for -inf, since that is what qfloat arithmetic makes of it.
+ * The finite and fast forms of exp, exp2, expm1, the sigmoids, tanh and erf are right for -inf too,
+ * and take a NaN whose sign is set for -inf, since that is what qfloat arithmetic makes of it.
  *
  * With _x2 appended, each takes two registers, gives the same bits, and costs about a third less a
  * lane. Make and split the pairs with shufflevector. */
@@ -41,7 +41,9 @@ DECLARE_FORMS(unary, log10);
 DECLARE_FORMS(unary, log1p);
 DECLARE_FORMS(unary, tanh);
 DECLARE_FORMS(unary, sigmoid);
+DECLARE_FORMS(unary, quick_sigmoid);
 DECLARE_FORMS(unary, erf);
+DECLARE_FORMS(unary, one_plus_erf);
 DECLARE_FORMS(unary, sin);
 DECLARE_FORMS(unary, cos);
 DECLARE_FORMS(binary, pow);

@@ -70,11 +70,16 @@ HELPER struct two accurately(struct levelled function, struct two x, enum form f
     uint32_t zoom = ONE - float_bits(function.knee);
     uint32_t bend = float_bits(function.origin + function.knee) - float_bits(function.origin);
     BOTH (i) {
-        vector shift = choose(is_below(w.at[i], bend), splat(function.bits_below_knee),
-                              splat(function.bits_above_knee));
-        vector fall = Q6_Vw_vasr_VwVw(at_most(result.at[i], 0), shift);
-        vector small = multiply_floats(magnitude_of(x.at[i]), add(fall, splat(ONE + zoom)));
-        result.at[i] = with_sign_of(x.at[i], Q6_Vw_vmin_VwVw(small, add(fall, splat(ONE))));
+        mask is_above_knee = is_above(w.at[i], bend - 1);
+        vector fall = result.at[i];
+#pragma unroll
+        for (int bits = function.bits_above_knee; bits < function.bits_below_knee; bits++)
+            fall = Q6_Vw_condacc_QVwVw(is_above_knee, fall, fall);
+        vector value =
+            at_most(add(Q6_Vw_vasr_VwR(fall, function.bits_below_knee), splat(ONE)), ONE);
+        vector size = magnitude_of(x.at[i]);
+        vector small = multiply_floats(size, zoom ? add(value, splat(zoom)) : value);
+        result.at[i] = Q6_V_vor_VV(Q6_Vw_vmin_VwVw(small, value), Q6_V_vxor_VV(x.at[i], size));
         if (form == COMPLETE)
             result.at[i] = keep_nan(x.at[i], result.at[i]);
     }
@@ -93,5 +98,21 @@ HELPER struct two erf_of(struct two x, enum form form)
     return form == FAST ? roughly(&erf_rough_polynomial, x, 0.25F) : accurately(erf, x, form);
 }
 
+/* 1 + erf(x), as in GELU. A small erf loses its last bits in that sum, so fixed point will do. */
+HELPER struct two one_plus_erf_of(struct two x, enum form form)
+{
+    struct two value = along(&erf_fixed_polynomial, position_of(x, 0.25F));
+    BOTH (i) {
+        vector size = at_most(value.at[i], 1 << 24);
+        vector sum = choose(is_above(x.at[i], MAGNITUDE), subtract(splat(1 << 24), size),
+                            add(splat(1 << 24), size));
+        value.at[i] = to_float(sum, 24);
+        if (form == COMPLETE)
+            value.at[i] = keep_nan(x.at[i], value.at[i]);
+    }
+    return value;
+}
+
 DEFINE_FORMS(DEFINE_UNARY, tanh)
 DEFINE_FORMS(DEFINE_UNARY, erf)
+DEFINE_FORMS(DEFINE_UNARY, one_plus_erf)

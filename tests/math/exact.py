@@ -1,6 +1,7 @@
 # The rounding functions and the exact division and root give IEEE's bits. The other functions are
 # exact where programs count on it, and never leave their range.
 # RUN: %python %s %build
+import math
 import sys
 
 import numpy as np
@@ -38,12 +39,16 @@ POINTS = {
     "tanh": ([0, -0.0, 10, -1e30, -np.inf], [0, -0.0, 1, -1, -1]),
     "erf": ([0, -0.0, 4, -1e30, -np.inf], [0, -0.0, 1, -1, -1]),
     "sigmoid": ([20, 1e30, -90, -1e30, -np.inf], [1, 1, 0, 0, 0]),
+    "one_plus_erf": ([4, -1e30, -np.inf], [2, 0, 0]),
+    "quick_sigmoid": ([20, 1e30, -90, -1e30, -np.inf], [1, 1, 0, 0, 0]),
     "sin": ([0, -0.0], [0, -0.0]),
     "cos": ([0], [1]),
 }
 RANGES = {
     "exp": (0, np.inf),
     "sigmoid": (0, 1),
+    "quick_sigmoid": (0, 1),
+    "one_plus_erf": (0, 2),
     "tanh": (-1, 1),
     "erf": (-1, 1),
     "sin": (-1, 1),
@@ -78,8 +83,18 @@ for arch in 68, 73, 79:
             got = guest.call(f"trihex_pow{form}_x2", np.full_like(exponents, -2), exponents)
             assert_same("pow" + form, got, (-2.0) ** exponents, exponents)
 
+        x = random.uniform(-5, 5, 1 << 18).astype(np.float32)
+        wanted = np.vectorize(math.erfc)(-x.astype(float))
+        errors = np.abs(guest.call("trihex_one_plus_erf_x2", x) - wanted) - (wanted > 1) * 2.0**-24
+        assert errors.max() <= 4 * 2.0**-24, errors.max() * 2**24
+        if arch < 79:  # later cores do not use it
+            assert (guest.call("trihex_one_plus_erf_x2", np.float32([0, -0.0])) == 1).all()
+        wanted = 1 / (1 + np.exp(-x.astype(float)))
+        errors = np.abs(guest.call("trihex_quick_sigmoid_x2", x) - wanted)
+        assert (errors <= 6.7 * np.spacing(wanted.astype(np.float32))).all()
+
         # What qfloat arithmetic makes of -inf.
         x = floats([0xFF800001, 0xFFB8AA3B, 0xFFFFFFFF])
-        for name in "exp", "exp2", "sigmoid":
+        for name in "exp", "exp2", "sigmoid", "quick_sigmoid", "one_plus_erf":
             for form in "_finite", "_fast":
                 assert_same(name + form, guest.call(f"trihex_{name}{form}_x2", x), np.zeros(3), x)

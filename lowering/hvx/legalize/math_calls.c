@@ -11,6 +11,14 @@ static MlirValue call_math(struct compilation *compilation, const struct builder
     return result;
 }
 
+/* x * sigmoid(y) is the quotient x / (1 + exp(-y)), and need be no more accurate than that. */
+static const char *routine_for(MlirOperation op, const struct math_function *function)
+{
+    bool is_factor = ir_is(op, HVX_SIGMOID) && has_one_use(ir_result(op, 0)) &&
+                     ir_is(first_user(op), "arith.mulf");
+    return is_factor ? "quick_sigmoid" : function->routine;
+}
+
 MlirValue expand_math(struct compilation *compilation, const struct builder *b, MlirOperation op)
 {
     if (element_type(ir_result(op, 0)) != TYPE_F32 || !has_qfloat(compilation))
@@ -29,9 +37,9 @@ MlirValue expand_math(struct compilation *compilation, const struct builder *b, 
         return KEEP;
     bool is_fast = compilation->options.math == MATH_FAST;
     if (!is_fast && !ir_has(op, "no_fixup"))
-        return call_math(compilation, b, op, function->routine, "");
+        return call_math(compilation, b, op, routine_for(op, function), "");
     MlirValue result =
-        call_math(compilation, b, op, function->routine, is_fast ? "_fast" : "_finite");
+        call_math(compilation, b, op, routine_for(op, function), is_fast ? "_fast" : "_finite");
     set_flag(ir_definition(result), "inexact");
     set_flag(ir_definition(result), "never_nan");
     return result;

@@ -1,4 +1,5 @@
-/* Float algebra that the math modes allow: identities, division as multiplication, and sigmoids. */
+/* Float algebra that the math modes allow: identities, division as multiplication, sigmoids, and
+ * the 1 + erf of a GELU. */
 #include "lowering/hvx/hvx.h"
 
 static bool is_number(MlirValue x, float wanted)
@@ -125,6 +126,11 @@ static MlirValue simplify_op(struct compilation *compilation, const struct build
         return simplify_division(b, x, y);
     if (ir_is(op, "math.powf"))
         return simplify_power(b, x, y);
+    /* Elsewhere erf itself is as quick. */
+    if (compilation->options.math == MATH_DEFAULT && !has_extended_qfloat(compilation) &&
+        ir_is(op, "arith.addf") && is_number(y, 1) && approximate(x, "math.erf").ptr &&
+        has_one_use(x))
+        return ir_unary(b, HVX_ONE_PLUS_ERF, ir_operand(ir_definition(x), 0));
     return ir_is(op, "arith.mulf") ? simplify_product(b, x, y) : simplify_sum(b, op);
 }
 

@@ -120,10 +120,12 @@ static void try_variants(struct variant_search *search, bool masks_in_vectors)
         if (!goes_on || !try_variant(search, variant))
             return;
         /* A loop that ends far above ResMII has room for longer lifetimes, and so fewer copies. */
-        variant.max_lifetime = search->res_mii * 7 / 6;
-        if (search->best && search->best->ii > variant.max_lifetime &&
-            !try_variant(search, variant))
-            return;
+        for (int sixths = 7; sixths >= 6; sixths--) {
+            variant.max_lifetime = search->res_mii * sixths / 6;
+            if (search->best && search->best->ii > search->res_mii * 7 / 6 &&
+                !try_variant(search, variant))
+                return;
+        }
     }
 }
 

@@ -107,7 +107,7 @@ def histogram(probe, type):
 
 @tests("tt.dot")
 def dot(probe, type):
-    total = {"i8": "i32", "f64": "f64"}.get(type, "f32")
+    total = {"i8": "i32", "i16": "i32", "f64": "f64"}.get(type, "f32")
     a, b = whole_numbers(probe, type, (16, 16)), whole_numbers(probe, type, (16, 32))
     c = whole_numbers(probe, total, (16, 32))
     text = f"tt.dot {a}, {b}, {c} : {a.type} * {b.type} -> $R"

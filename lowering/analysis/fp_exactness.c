@@ -48,12 +48,12 @@ enum {
 
 struct value_exactness {
     enum fp_precision precision;
-    unsigned hints; /* of the pointer arguments that it is computed from; see HAS_NO_HINT */
+    /* Of the pointer arguments that it is computed from: the hints that one has, and one lacks. */
+    unsigned hints, missing_hints;
     bool is_per_row;
     unsigned demands;
     const char *magnifier;
 };
-enum { HAS_NO_HINT = HINT_SENSITIVE << 1 };
 
 struct fp_analysis {
     struct graph *graph;
@@ -126,6 +126,13 @@ static struct value_exactness *info_of(const struct fp_analysis *a, const struct
     return &a->infos[node->id];
 }
 
+/* Whether the hint holds for every argument that an access may reach. */
+static bool has_hint(const struct fp_analysis *a, const struct node *access, unsigned hint)
+{
+    const struct value_exactness *address = info_of(a, operand(access, 0));
+    return address->hints & ~address->missing_hints & hint;
+}
+
 /* Precision */
 
 static bool are_real_weights(const struct fp_analysis *a, const struct node *value)
@@ -138,8 +145,7 @@ static bool are_real_weights(const struct fp_analysis *a, const struct node *val
                         (second->op == OP_FEXTEND ? operand(second, 0) : second)->op == OP_LOAD;
         value = is_scale ? second : operand(value, 0);
     }
-    return value->op == OP_LOAD && (info_of(a, operand(value, 0))->hints &
-                                    ~(unsigned)HINT_APPROXIMATE) == HINT_REAL_WEIGHTS;
+    return value->op == OP_LOAD && has_hint(a, value, HINT_REAL_WEIGHTS);
 }
 
 static bool has_real_weights(const struct fp_analysis *a, const struct node *product)
@@ -157,7 +163,7 @@ static enum fp_precision precision_of(const struct fp_analysis *a, const struct 
     if (float_value(node, &value))
         return value == floor(value) || isnan(value) ? INTEGER_VALUED : EXACT;
     if (is_access(node))
-        return info_of(a, operand(node, 0))->hints & HINT_APPROXIMATE ? APPROXIMATE : EXACT;
+        return has_hint(a, node, HINT_APPROXIMATE) ? APPROXIMATE : EXACT;
     bool is_product = node->op == OP_DOT || node->op == OP_FMUL;
     if (is_function(node) || (is_product && has_real_weights(a, node)))
         return APPROXIMATE;
@@ -169,10 +175,13 @@ static enum fp_precision precision_of(const struct fp_analysis *a, const struct 
     return is_derived && (is_float_move(node) || keeps_integers(node)) ? worst : MAX(worst, EXACT);
 }
 
-static unsigned argument_hints(const struct fp_analysis *a, const struct node *node)
+static void read_hints(const struct fp_analysis *a, const struct node *node)
 {
     const struct argument *argument = &a->graph->compilation->interface.arguments[node->value];
-    return !argument->is_pointer ? 0 : argument->hints ? argument->hints : HAS_NO_HINT;
+    if (argument->is_pointer) {
+        info_of(a, node)->hints = argument->hints;
+        info_of(a, node)->missing_hints = ~argument->hints;
+    }
 }
 
 /* Returns whether the node's info changed. */
@@ -185,17 +194,21 @@ static bool update(const struct fp_analysis *a, const struct node *node)
     for (int i = 0; i < inputs.count; i++) {
         const struct value_exactness *input = info_of(a, inputs.at[i]);
         worst = MAX(worst, input->precision);
-        info->hints |= is_access(node) ? 0 : input->hints;
+        /* A comparison of addresses, as in the test for overlap, is no address. */
+        if (!is_access(node) && node->type != TYPE_I1) {
+            info->hints |= input->hints;
+            info->missing_hints |= input->missing_hints;
+        }
         info->is_per_row |= input->is_per_row && !node_is(node, IS_STATEMENT) &&
                             inputs.at[i]->axes.count == node->axes.count;
     }
     if (node->op == OP_ARGUMENT)
-        info->hints = argument_hints(a, node);
+        read_hints(a, node);
     if (node->op == OP_RESULT && operand(node, 0)->op == OP_REDUCE)
         info->is_per_row |= operand(node, 0)->axis->capacity >= LEAST_ROW;
     info->precision = precision_of(a, node, worst);
     return info->precision != old.precision || info->hints != old.hints ||
-           info->is_per_row != old.is_per_row;
+           info->missing_hints != old.missing_hints || info->is_per_row != old.is_per_row;
 }
 
 /* Starts from the best, so that a loop's sum of integers stays integer-valued. */
@@ -319,7 +332,8 @@ static void demand_of_operands(struct fp_analysis *a, struct node *user)
         demands |= IS_MAGNIFIED;
         magnifier = "an argument marked sensitive";
     }
-    if ((has_effect(user) && hints != HINT_APPROXIMATE) || user->op == OP_BITCAST ||
+    bool is_hidden = is_access(user) && hints == HINT_APPROXIMATE && has_hint(a, user, hints);
+    if ((has_effect(user) && !is_hidden) || user->op == OP_BITCAST ||
         (user->op == OP_DOT && !has_real_weights(a, user)))
         demands |= IS_SEEN;
     if (user->op == OP_REDUCE && (combines_by(user, OP_FMAXIMUM) || combines_by(user, OP_FMAXNUM)))
@@ -450,6 +464,35 @@ static struct node *mark_value(struct rewriter *r, struct node *old)
     return with_operands(r->graph, &marked, rewrite_values(r, old->operands));
 }
 
+/* Triton folds `dot + x` into the dot, whose kernels would add each term to a mask in qfloat. */
+static bool needs_ieee_addend(const struct fp_analysis *a, const struct node *dot)
+{
+    const struct node *addend = operand(dot, 2);
+    return !a->is_fast && type_is_float(dot->type) && addend->op != OP_PARAMETER &&
+           !node_equals(addend, 0) && info_of(a, addend)->precision <= EXACT &&
+           info_of(a, dot)->demands & (IS_MASKED_SCORE | IS_MAGNIFIED);
+}
+
+static bool split_addend(struct rewriter *r, struct node *old, struct block *into)
+{
+    if (old->op != OP_DOT || !needs_ieee_addend(r->context, old))
+        return false;
+    struct node dot = {.op = OP_DOT,
+                       .type = old->type,
+                       .operands = rewrite_values(r, old->operands),
+                       .axis = old->axis,
+                       .value = old->value,
+                       .is_ieee = old->is_ieee};
+    struct node *addend = operand(&dot, 2);
+    dot.operands.at[2] = graph_constant(r->graph, old->type, 0);
+    struct node sum = {.op = OP_FADD,
+                       .type = old->type,
+                       .operands = NODES(graph_append(r->graph, into, &dot), addend),
+                       .is_ieee = true};
+    replace_node(r, old, graph_pure(r->graph, &sum));
+    return true;
+}
+
 static void mark_statement(const struct fp_analysis *a, struct node *node)
 {
     if (node->op == OP_DOT && type_is_float(node->type)) {
@@ -494,6 +537,7 @@ void mark_ieee(struct graph *graph)
 
     g_auto(Rewriter) rewriter = rewriter_open(graph, graph->body);
     rewriter.value = mark_value;
+    rewriter.statement = split_addend;
     rewriter.context = &analysis;
     rewrite_in_place(&rewriter, graph->body);
 }

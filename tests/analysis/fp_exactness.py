@@ -81,3 +81,23 @@ assert reasons(*CENTRE, target="trihex.approximate") == []
 assert reasons(ADD, source="trihex.approximate", target="trihex.sensitive") == [
     "addf, which leads to an argument marked sensitive"
 ]
+
+# A hint holds for its own argument alone, whatever else an address is computed from.
+P = "tensor<512x!tt.ptr<f32>>"
+ADDRESSES = f"""%i = tt.ptr_to_int %p : !tt.ptr<f32> -> i64
+  %j = tt.ptr_to_int %q : !tt.ptr<f32> -> i64
+  %is_below = arith.cmpi ult, %i, %j : i64
+  %either = arith.select %is_below, %from, %to : {P}
+  %step = arith.extui %is_below : i1 to i32
+  %steps = tt.splat %step : i32 -> tensor<512xi32>
+  %moved = tt.addptr %from, %steps : {P}, tensor<512xi32>"""
+
+
+def adding(address, **hints):
+    load = f"%z = tt.load {address} : {P}"
+    return reasons(ADDRESSES, load, "%y = arith.addf %z, %three", **hints)
+
+
+assert adding("%either", source="trihex.approximate") == ["addf, which has exact operands"]
+assert adding("%moved", target="trihex.approximate") == ["addf, which has exact operands"]
+assert adding("%moved", source="trihex.approximate") == []

@@ -83,6 +83,21 @@ def test_integers_are_exact_and_on_hvx_without_floats(tmp_path):
     assert len(products) > len(layers) and all(x.hvx_packets > 0 for x in products)
 
 
+def test_narrow_integer_layers_share_their_lanes(tmp_path):
+    layers = (
+        nn.Conv2d(48, 48, 3, 2, 1, groups=6),
+        nn.Conv2d(3, 8, 3, (1, 2), 1),
+        nn.Conv1d(24, 5, 1),
+    )
+    extents = (1, 7, 7), (2, 5, 23), (1, 30)
+    inputs = [example(*pair, torch.uint8) for pair in zip(layers, extents, strict=True)]
+    model = channels_last(Branches(OnIntegers(layer, 7) for layer in layers))
+    report = trihex.export(model, inputs, tmp_path, progress=False)
+    assert all(torch.equal(output.value, output.expected) for output in report.outputs)
+    products = [launch for launch in report.launches if "product" in launch.name]
+    assert sorted(launch.inputs[1].shape[0] for launch in products) == [1, 1, 2]  # panels
+
+
 def test_a_filter_of_ones_among_real_ones_stays_exact(tmp_path):
     weight = torch.randn(160, 32, 1, 1)
     weight[130] = 1

@@ -100,3 +100,15 @@ def test_loops_keep_what_they_read_and_may_nest_a_branch(tmp_path):
     calls = [(torch.randn(300), torch.tensor(count)) for count in (1, 0, 5)]
     report = export(model, calls[0], tmp_path, calls=calls)
     assert report.matches and [call.outputs[0].value for call in report.calls] == [1, 0, 5]
+
+
+@pytest.mark.parametrize("is_quantized", [False, True])
+def test_convolutions_of_any_batch_and_size(is_quantized, tmp_path):
+    layers = nn.Conv2d(3, 16, 3, 2, 1), nn.Conv2d(16, 16, 3, groups=16), nn.Conv2d(16, 32, 1)
+    model, x = nn.Sequential(*layers, nn.ConvTranspose2d(32, 2, 2, 2)), torch.randn(2, 3, 10, 14)
+    shapes = [{0: Dim("n", max=3), 3: 2 * Dim("w", min=5, max=9)}]
+    if is_quantized:
+        model = trihex.quantize(model, [x, torch.randn(3, 3, 10, 18)], dynamic_shapes=shapes)
+    report = export(model, x, tmp_path, dynamic_shapes=shapes)
+    assert report.matches and [call.sizes for call in report.calls] == [[2, 7], [1, 5], [3, 9]]
+    assert list(report.in_float) == (["3"] if is_quantized else [])

@@ -34,6 +34,34 @@ def test_nothing_of_a_mobile_block_is_left_in_float():
         assert freeze(trihex.quantize(MobileBlock().eval(), x), x).in_float == {}
 
 
+class Neck(nn.Module):
+    """As detectors have: a split, pools over large windows, a resize and a concatenation."""
+
+    def __init__(self):
+        super().__init__()
+        self.first, self.last = nn.Conv2d(8, 32, 1), nn.Conv2d(32, 32, 3, padding=1)
+
+    def forward(self, x):
+        a, b = F.silu(self.first(x)).chunk(2, 1)
+        a = F.interpolate(F.max_pool2d(a, 7, 1, 3), (13, 20))
+        b = F.interpolate(b, (13, 20), mode="bilinear", align_corners=True)
+        return self.last(torch.cat([a, b], 1))
+
+
+def test_splits_pools_and_resizes_stay_bytes(tmp_path):
+    x = torch.randn(1, 8, 6, 9)
+    report = export(trihex.quantize(Neck(), x), x, tmp_path)
+    assert report.matches and not report.in_float
+    assert 32 * 13 * 20 in [layer.elements for layer in report.layers if not layer.name]  # the cat
+
+
+def test_a_recurrence_between_quantized_layers(tmp_path):
+    first, lstm, last = nn.Linear(8, 32), nn.LSTM(32, 32), nn.Linear(32, 4)
+    x = torch.randn(3, 1, 8)
+    report = export(trihex.quantize(lambda x: last(lstm(first(x))[0]), x), x, tmp_path)
+    assert report.matches
+
+
 def test_the_report_names_what_is_left_in_float(tmp_path):
     x = torch.randn(1, 8, 8, 8)
     report = export(trihex.quantize(Mixed().eval(), x), x, tmp_path, board="v68")

@@ -77,6 +77,30 @@ def test_a_mask_stays_in_float():
     assert error(trihex.quantize(model, x), model, x) < 0.03
 
 
+class Causal(nn.Module):
+    def __init__(self, persistent):
+        super().__init__()
+        self.filter, self.mix = nn.Conv1d(16, 16, 3, groups=16), nn.Conv1d(16, 16, 1)
+        self.register_buffer("past", torch.ones(1, 16, 2), persistent)
+
+    def forward(self, x):
+        joined = torch.cat([self.past, x], 2)
+        self.past.copy_(joined[..., -2:])
+        return self.mix(self.filter(joined).relu())
+
+
+def test_a_model_with_state(tmp_path):
+    model = nn.Sequential(Causal(persistent=True), Causal(persistent=False))
+    frames = [torch.randn(1, 16, 1) * 3 for _ in range(12)]
+    quantized = trihex.quantize(model, frames)
+    report = trihex.export(quantized, frames[0], tmp_path, calls=frames[:4], progress=False)
+    assert report.matches and report.state_bytes and not report.in_float
+    got = torch.cat([quantized(x) for x in frames])
+    assert all((block.past == 1).all() for block in model)
+    wanted = torch.cat([model(x) for x in frames])
+    assert (got - wanted).norm() < 0.03 * wanted.norm()
+
+
 def test_refusals():
     x = torch.randn(4, 4)
     for model, inputs, options, words in [

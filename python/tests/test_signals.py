@@ -34,6 +34,23 @@ def test_a_filter_by_rfft_and_irfft(length, tmp_path):
     exported(filtered, torch.randn(3, length), tmp_path)
 
 
+def test_a_spectrogram_of_any_number_of_frames(tmp_path):
+    window, shapes = torch.hann_window(32), [{0: 16 * torch.export.Dim("n", min=4, max=20)}]
+
+    def spectrogram(x):
+        return torch.stft(x, 32, 16, window=window, center=False, return_complex=True).abs()
+
+    x = torch.randn(96)
+    report = trihex.export(spectrogram, x, tmp_path, dynamic_shapes=shapes, progress=False)
+    assert report.matches and [call.outputs[0].value.shape[1] for call in report.calls] == [
+        5,
+        3,
+        19,
+    ]
+    with pytest.raises(trihex.Error, match="length cannot be dynamic"):
+        trihex.export(lambda x: torch.fft.rfft(x).abs(), x, tmp_path, dynamic_shapes=shapes)
+
+
 def test_complex_ops_that_cannot_be_exported(tmp_path):
     with pytest.raises(trihex.Error, match="aten.sqrt.default on complex numbers"):
         trihex.export(lambda x: torch.fft.rfft(x).sqrt().abs(), torch.randn(8), tmp_path)

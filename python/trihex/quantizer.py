@@ -5,6 +5,7 @@ are symmetric, since a zero point of theirs would cost a second product.
 """
 
 import operator
+from collections.abc import Container
 from typing import Any
 
 import torch
@@ -89,18 +90,21 @@ def weight_spec(axis: int) -> Any:
 class HvxQuantizer(Quantizer):
     """Products are quantized, and so is each op that follows them on quantized operands alone."""
 
-    def __init__(self, dtype: torch.dtype) -> None:
+    def __init__(self, dtype: torch.dtype, state: Container[str]) -> None:
+        """`state` has the paths of the buffers that the model changes."""
         super().__init__()
+        self.state = state
         limits = torch.iinfo(dtype)
         self.activation = QuantizationSpec(
             dtype, MinMaxObserver, limits.min, limits.max, torch.per_tensor_affine
         )
-        self.variables: set[Node] = set()  # what depends on the model's inputs
+        self.variables: set[Node] = set()  # what depends on the model's inputs or state
         self.quantized: set[Node] = set()
         self.fused: set[Node] = set()
 
     def annotate(self, model: GraphModule) -> GraphModule:
-        self.variables = dependents(model.graph, model.graph.find_nodes(op="placeholder"))
+        state = [x for x in model.graph.find_nodes(op="get_attr") if x.target in self.state]
+        self.variables = dependents(model.graph, model.graph.find_nodes(op="placeholder") + state)
         for node in model.graph.nodes:
             if op_name(node) in PRODUCTS and node in self.variables and is_f32(node):
                 self.annotate_product(node)

@@ -2,33 +2,60 @@
 
 import itertools
 from collections.abc import Iterable, Mapping
+from operator import attrgetter
 from typing import Any
 
 import torch
 
-from trihex.capture.capturing import Inputs, Model, as_module, split_inputs
+from trihex.capture.capturing import (
+    Inputs,
+    Model,
+    as_call,
+    as_module,
+    exported,
+    own_copy,
+    split_inputs,
+)
+from trihex.capture.state import changed_paths, check_is_not_training
 from trihex.driver.command import Error
 from trihex.driver.failures import explained
 
 ACTIVATION_TYPES = {8: torch.uint8, 16: torch.int16}
 
 
-def functional_graph(model: Model, inputs: Inputs) -> torch.fx.GraphModule:
-    """With no op in place, and with convolutions and linear layers still whole."""
-    program = torch.export.export(as_module(model), *split_inputs(inputs)).run_decompositions({})
-    if changed := list(program.graph_signature.buffers_to_mutate.values()):
-        raise Error(f"the model changes {changed[0]} in place: call model.eval()")
-    module: torch.fx.GraphModule = program.module()
-    return module
+def functional_graph(
+    model: Model, inputs: Inputs, dynamic_shapes: Any
+) -> tuple[torch.fx.GraphModule, dict[str, torch.Tensor]]:
+    """With convolutions and linear layers still whole, and no op in place but the updates of its
+    state, which it gives too."""
+    module = as_module(model)
+    program = exported(module, as_call(inputs), dynamic_shapes).run_decompositions({})
+    paths = changed_paths(program)
+    for path in paths:
+        check_is_not_training(module, path)
+    return program.module(), {path: attrgetter(path)(module) for path in paths}
+
+
+def set_buffers(module: torch.nn.Module, values: Mapping[str, torch.Tensor]) -> None:
+    """To copies, so that running the module leaves the user's model as it was."""
+    for path, value in values.items():
+        owner, _, name = path.rpartition(".")
+        delattr(module.get_submodule(owner), name)
+        module.get_submodule(owner).register_buffer(name, own_copy(value))
 
 
 def quantize(
-    model: Model, calibration_inputs: Inputs | Iterable[Inputs], *, activation_bits: int = 8
+    model: Model,
+    calibration_inputs: Inputs | Iterable[Inputs],
+    *,
+    activation_bits: int = 8,
+    dynamic_shapes: Any = None,
 ) -> torch.fx.GraphModule:
     """A copy of the model with int8 weights, and activations of 8 or 16 bits, for `export`.
 
     `calibration_inputs` is the inputs of one call, as a tensor, a tuple or a mapping, or a list or
-    other iterable of those. All have the shapes that the result takes.
+    other iterable of those. All have the shapes that the result takes, which `dynamic_shapes` may
+    leave open, as in `export`. A model with state runs the calls in a row.
     """
     if activation_bits not in ACTIVATION_TYPES:
         raise Error(f"activation_bits must be 8 or 16, not {activation_bits!r}")
@@ -43,9 +70,11 @@ def quantize(
         calls = iter(batches)
         if (first := next(calls, None)) is None:
             raise Error("calibration_inputs is empty")
-        quantizer = HvxQuantizer(ACTIVATION_TYPES[activation_bits])
-        observed = prepare_pt2e(functional_graph(model, first), quantizer)
+        graph, state = functional_graph(model, first, dynamic_shapes)
+        observed = prepare_pt2e(graph, HvxQuantizer(ACTIVATION_TYPES[activation_bits], state))
+        set_buffers(observed, state)
         for args, kwargs in map(split_inputs, itertools.chain([first], calls)):
             observed(*args, **kwargs)
         quantized: torch.fx.GraphModule = convert_pt2e(observed)
+        set_buffers(quantized, state)
         return quantized

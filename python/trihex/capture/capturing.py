@@ -1,6 +1,7 @@
 """Captures a model as one functional graph of ATen ops."""
 
 import inspect
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,12 +16,16 @@ from torch.utils import _pytree as pytree
 
 from trihex.capture.indexing import index_by_tensors
 from trihex.check.reference import op_name
-from trihex.codegen import attention, inductor
+from trihex.codegen import attention, inductor, pooling
 from trihex.driver.command import Error
 from trihex.driver.failures import explained
 from trihex.driver.launch import identity
 
 aten = torch.ops.aten
+
+# These stay whole, for passes/resizing.py.
+NEAREST = {aten.upsample_nearest2d.vec, aten._upsample_nearest_exact2d.vec}
+RESIZES = NEAREST | {aten.upsample_bilinear2d.vec}
 
 
 @dataclass
@@ -183,11 +188,23 @@ def plain_copy(target: torch.Tensor, source: torch.Tensor, *_: Any) -> torch.Ten
     return source.to(target.dtype).expand(target.shape).clone(memory_format=torch.contiguous_format)
 
 
+def slices(x: torch.Tensor, sizes: Sequence[int], dim: int = 0) -> list[torch.Tensor]:
+    """The passes follow a tensor through a slice, but not through a tuple."""
+    ends = itertools.accumulate(sizes)
+    return [aten.slice(x, dim, end - size, end) for size, end in zip(sizes, ends, strict=True)]
+
+
 def decompositions() -> dict[Any, Callable[..., Any]]:
     # Inductor turns small products into sums, in which the passes here would not know them.
     products = {aten.mm.default, aten.addmm.default, aten.bmm.default}
-    rules = {op: rule for op, rule in inductor.decompositions().items() if op not in products}
-    return rules | {aten.copy.default: plain_copy, attention.SDPA: attention.decompose}
+    whole = products | RESIZES
+    rules = {op: rule for op, rule in inductor.decompositions().items() if op not in whole}
+    return rules | {
+        aten.copy.default: plain_copy,
+        aten.split_with_sizes.default: slices,
+        attention.SDPA: attention.decompose,
+        pooling.MAXIMUM: pooling.DECOMPOSITIONS[pooling.MAXIMUM],
+    }
 
 
 def capture(model: Model | ExportedProgram, inputs: Inputs, dynamic_shapes: Any = None) -> Captured:

@@ -6,6 +6,7 @@ from typing import Any
 import sympy
 from torch._inductor.choices import InductorChoices
 from torch._inductor.codegen.triton import FixedTritonConfig, TritonKernel
+from torch._inductor.dependencies import MemoryDep
 from torch._inductor.runtime.hints import ReductionHint
 from torch._inductor.virtualized import V
 
@@ -67,7 +68,19 @@ def is_inner(features: Any) -> bool:
     return bool(features.get_reduction_hint() == ReductionHint.INNER)
 
 
+def gathered_types(node: Any) -> list[Any]:
+    reads = [x for x in node.read_writes.reads if isinstance(x, MemoryDep) and x.is_indirect()]
+    return [V.graph.get_dtype(read.name) for read in reads]
+
+
 class Choices(InductorChoices):
+    @staticmethod
+    def can_fuse(scheduler: Any, node1: Any, node2: Any, shared_data_score: int) -> bool:
+        """A product's epilogue has rows of 32 sums, but a table of bytes takes 128 at a time."""
+        if node1.is_template() and any(dtype.itemsize == 1 for dtype in gathered_types(node2)):
+            return False
+        return InductorChoices.can_fuse(scheduler, node1, node2, shared_data_score)
+
     def triton_kernel_kwargs(
         self, kernel_cls: Any, features: Any, groups: list[Any], kernel_kwargs: dict[str, Any]
     ) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 - A product has its output channels on the lanes, and is a dot of each window with the weights.
 - Where that would leave most lanes empty, the lanes go on the groups and on adjacent positions, and
   each tap is an elementwise product. Depthwise, grouped and narrow convolutions run so.
+- In integers, narrow groups or adjacent positions may fill a product's lanes together instead.
 - A transposed convolution multiplies each input by all taps, and adds up the results that overlap.
 
 The work on the weights is kept apart from the rest, so that an export does it once.
@@ -57,6 +58,10 @@ class Convolution:
         return Convolution(
             shape, x.dtype, stride, padding, dilation, transposed, extra, int(groups)
         )
+
+    def on(self, x: Tensor) -> "Convolution":
+        """A plan runs in a later trace than it was made in, whose dynamic sizes are other symbols."""
+        return replace(self, shape=x.shape)
 
     def reaches(self, taps: Sequence[int]) -> list[int]:
         return [d * (n - 1) + 1 for n, d in zip(taps, self.dilation, strict=True)]
@@ -183,16 +188,16 @@ def byte_product(weight: Tensor, conv: Convolution) -> Plan:
     # Channels and taps are added, with weights of zero, until runs are aligned and whole.
     channels = round_up(inputs, STEP // 2 if joins and conv.stride[-1] % 2 == 0 else STEP)
     spare_taps = taps[-1] % 2 if channels % STEP else 0
-    margins = [(pad, pad) for pad in conv.padding]
     window = conv.window([*taps[:-1], taps[-1] + spare_taps])
     if joins:
         window[-4] = 1
-    if channels % STEP:
-        width = (conv.positions(taps)[-1] - 1) * conv.stride[-1] + window[-1]
-        margins[-1] = (conv.padding[-1], width - conv.shape[-2] - conv.padding[-1])
     is_pointwise = set(taps) == set(conv.stride) == {1}
 
     def run(x: Tensor, packed: Tensor) -> Tensor:
+        margins = [(pad, pad) for pad in conv.padding]
+        if channels % STEP:
+            width = (conv.on(x).positions(taps)[-1] - 1) * conv.stride[-1] + window[-1]
+            margins[-1] = (conv.padding[-1], width - x.shape[-2] - conv.padding[-1])
         if channels == 4:
             x = as_words(x, margins, conv.fill)
         elif channels == inputs:
@@ -208,6 +213,44 @@ def byte_product(weight: Tensor, conv: Convolution) -> Plan:
     grown = padded(by_group(weight, conv.groups), [(0, spare_taps), (0, channels - inputs), (0, 0)])
     panels = torch.unflatten(in_blocks(grown, LANES), 1, (-1, 4)).movedim(2, -1)
     return Plan((panels.short() + 128).to(torch.uint8), run)
+
+
+def merged_groups(weight: Tensor, conv: Convolution) -> tuple[Tensor, Convolution]:
+    """Narrow groups share the lanes of one product, with weights of zero between them. That is for
+    integers alone: zero times infinity is not zero."""
+    depth = round_up(weight.shape[1], STEP) * math.prod(weight.shape[2:])
+    most = max(1, min(LANES * conv.groups // len(weight), DEEPEST // 2 // depth))
+    count = max(n for n in range(1, most + 1) if conv.groups % n == 0)
+    grouped = weight.unflatten(0, (conv.groups // count, count, -1))
+    merged = weight.new_zeros(*grouped.shape[:3], count, *weight.shape[1:])
+    for index in range(count):
+        merged[:, index, :, index] = grouped[:, index]
+    return merged.flatten(3, 4).flatten(0, 2), replace(conv, groups=conv.groups // count)
+
+
+def positions_to_share(weight: Tensor, conv: Convolution) -> int:
+    """How many adjacent positions fill most of a product's lanes. 1 if there are no such."""
+    outputs, inputs, *taps = map(int, weight.shape)
+    width = conv.positions(taps)[-1]
+    if conv.groups > 1 or conv.dilation[-1] > 1 or not isinstance(width, int):
+        return 1
+    for count in range(LANES // outputs, LANES // 2 // outputs, -1):
+        row = taps[-1] + (count - 1) * conv.stride[-1] + 1
+        if width % count == 0 and round_up(inputs, STEP) * math.prod(taps[:-1]) * row <= DEEPEST:
+            return count
+    return 1
+
+
+def shared_lanes(weight: Tensor, conv: Convolution, count: int) -> Plan:
+    """Adjacent positions become the channels of one, whose window covers all of theirs."""
+    step = conv.stride[-1]
+    copies = [padded(weight, [(i * step, (count - 1 - i) * step)]) for i in range(count)]
+    inner = byte_product(torch.cat(copies), replace(conv, stride=[*conv.stride[:-1], count * step]))
+
+    def run(x: Tensor, packed: Tensor) -> Tensor:
+        return torch.unflatten(inner.run(x, packed), -1, (count, -1)).flatten(-3, -2)
+
+    return Plan(inner.weight, run)
 
 
 def best_fold(conv: Convolution, taps: Sequence[int]) -> tuple[int, float]:
@@ -264,9 +307,9 @@ def depthwise(weight: Tensor, conv: Convolution) -> Plan:
     phases = conv.stride[-1] if splits_phases(conv, taps) else 1
 
     def run(x: Tensor, packed: Tensor) -> Tensor:
-        x = windows.settled(x)
-        rows, start = as_rows(x.unflatten(-1, (conv.groups, -1)).movedim(-1, 0), conv, phases)
-        row = conv.positions(taps)[-1], conv.groups, fold, start, phases
+        planes = windows.settled(x).unflatten(-1, (conv.groups, -1)).movedim(-1, 0)
+        rows, start = as_rows(planes, conv.on(x), phases)
+        row = conv.on(x).positions(taps)[-1], conv.groups, fold, start, phases
         sums: Tensor = windows.depthwise(rows, packed, conv.window(taps), *row)
         return sums.movedim(0, -1).flatten(-2)
 
@@ -313,7 +356,7 @@ def transposed(weight: Tensor, conv: Convolution) -> Plan:
 
     def run(x: Tensor, packed: Tensor) -> Tensor:
         sums = torch.unflatten(inner.run(x, packed), -1, (groups, *taps, -1))
-        for axis, extent in enumerate(conv.shape[1:-1], 1):
+        for axis, extent in enumerate(x.shape[1:-1], 1):
             stride, pad = conv.stride[axis - 1], conv.padding[axis - 1]
             sums = sums.movedim(len(taps) + 2, axis + 1)
             sums = overlap_add(sums, axis, stride, conv.dilation[axis - 1])
@@ -333,11 +376,13 @@ def plan(weight: Tensor, conv: Convolution) -> Plan:
         return transposed(weight, conv)
     if has_window and set(conv.stride) == {1} and 2 * outputs <= min(inputs, 16) and count < LANES:
         return few_outputs(weight, conv)
+    if not is_float and (positions := positions_to_share(weight, conv)) > 1:
+        return shared_lanes(weight, conv, positions)
     if suits_depthwise(weight, conv):
         return depthwise(weight, conv)
     if has_window and 2 * inputs * taps[-1] < LANES and inputs * count <= 2 * LANES:
         return few_inputs(weight, conv)
-    return (float_product if is_float else byte_product)(weight, conv)
+    return float_product(weight, conv) if is_float else byte_product(*merged_groups(weight, conv))
 
 
 def finished(sums: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Tensor:

@@ -16,6 +16,7 @@ from torch._inductor.decomposition import select_decomp_table
 aten = torch.ops.aten
 
 MOST_TAPS = 25  # that Inductor unrolls
+MAXIMUM = aten.max_pool2d_with_indices.default
 
 
 @dataclass
@@ -124,7 +125,7 @@ def sliding_maximum(
     ceil_mode: bool = False,
 ) -> Any:
     window = for_each_axis(2, kernel_size, stride or kernel_size, padding, dilation)
-    if math.prod(window[0]) <= MOST_TAPS or 1 in window[0]:
+    if math.prod(window[0]) < MOST_TAPS or 1 in window[0]:
         return NotImplemented
     pairs = list(zip(window, (1, 1, 0, 1), strict=True))
     x, across = aten.max_pool2d_with_indices(x, *([no, n] for (_, n), no in pairs), ceil_mode)
@@ -141,7 +142,7 @@ def or_inductors(op: Any, rule: Callable[..., Any]) -> Callable[..., Any]:
 
 
 RULES: dict[Any, Callable[..., Any]] = {
-    aten.max_pool2d_with_indices.default: sliding_maximum,
+    MAXIMUM: sliding_maximum,
     aten._adaptive_avg_pool2d.default: adaptive_average,
     aten._adaptive_avg_pool3d.default: adaptive_average,
     aten.adaptive_max_pool2d.default: adaptive_maximum,

@@ -17,6 +17,7 @@ import torch
 from torch._inductor import ir
 from torch._inductor.codegen.triton import TritonKernel
 from torch._inductor.graph import GraphLowering
+from torch._inductor.scheduler import NopKernelSchedulerNode
 from torch._inductor.select_algorithm import TritonTemplateKernel
 from torch._inductor.utils import sympy_index_symbol
 from torch._inductor.virtualized import V
@@ -85,6 +86,13 @@ def buffer_of(box: Any) -> str | None:
     return None if inner.get_name() in V.graph.mutated_buffers else inner.get_name()
 
 
+def written_by(kernel: Any) -> set[str]:
+    written = {*kernel.args.output_buffers, *kernel.args.inplace_buffers}
+    written &= set(kernel.args.python_argdefs()[1])
+    # One that was to be in place is still an argument.
+    return written - {*kernel.removed_buffers, *kernel.inplaced_to_remove}
+
+
 class Ties:
     """For one compiled graph."""
 
@@ -115,11 +123,8 @@ class Ties:
 
         return copy
 
-    def write_observations(self, kernel: Any) -> None:
+    def write_observations(self, written: set[str]) -> None:
         code = V.graph.wrapper_code
-        written = {*kernel.args.output_buffers, *kernel.args.inplace_buffers}
-        written &= set(kernel.args.python_argdefs()[1])
-        written -= set(kernel.removed_buffers)  # one that was to be in place is still an argument
         for (name, axes), boxes in self.boxes.items():
             for box in boxes:
                 if (buffer := buffer_of(box)) in written and (view := strided_view(box, axes)):
@@ -130,7 +135,17 @@ class Ties:
     def announcing(self, call_kernel: Callable[..., None]) -> Callable[..., None]:
         def generate(kernel: Any, *args: Any, **kwargs: Any) -> None:
             call_kernel(kernel, *args, **kwargs)
-            self.write_observations(kernel)
+            self.write_observations(written_by(kernel))
+
+        return generate
+
+    def announcing_joins(self, mark_run: Callable[[Any], None]) -> Callable[[Any], None]:
+        """A concatenation has no kernel: those before it have written its parts in place."""
+
+        def generate(node: Any) -> None:
+            mark_run(node)
+            if isinstance(node.node, ir.ConcatKernel):
+                self.write_observations({node.node.get_name()})
 
         return generate
 
@@ -149,4 +164,6 @@ def observing(observer: Observer) -> Iterator[None]:
             stack.enter_context(
                 patch.object(kind, "call_kernel", ties.announcing(kind.call_kernel))
             )
+        mark_run = ties.announcing_joins(NopKernelSchedulerNode.mark_run)
+        stack.enter_context(patch.object(NopKernelSchedulerNode, "mark_run", mark_run))
         yield

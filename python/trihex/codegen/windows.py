@@ -77,7 +77,7 @@ def product_shape(
 ) -> torch.Tensor:
     groups, columns = channels
     sizes = positions(x.shape[1:-1], window, padding, floor_divide)
-    return x.new_empty([len(x), *sizes, groups * columns], dtype=sum_type(x.dtype))
+    return x.new_empty([x.shape[0], *sizes, groups * columns], dtype=sum_type(x.dtype))
 
 
 def byte_blocks(rows: Any, columns: int, depth: int) -> dict[str, int]:

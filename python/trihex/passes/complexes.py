@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._dispatch.python import enable_python_dispatcher
 from torch.fx import Graph, Node
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils import _pytree as pytree
@@ -169,8 +170,10 @@ class Splitter:
                 x.to(dtype).expand(wanted.shape) for x in pytree.tree_leaves(rule(*args, **kwargs))
             ]
 
-        with wanted.fake_mode:
-            examples = [operand.meta["val"].detach() for operand in operands]
+        # The ops of C++ would fix dynamic sizes.
+        with wanted.fake_mode, enable_python_dispatcher():
+            values = [operand.meta["val"] for operand in operands]
+            examples = pytree.tree_map_only(Tensor, Tensor.detach, values)
             traced = make_fx(call, inductor.decompositions())(*examples)
         copies = dict(zip(traced.graph.find_nodes(op="placeholder"), operands, strict=True))
         for step in traced.graph.nodes:

@@ -44,6 +44,12 @@ def stored(x: Tensor) -> Tensor:
     return result
 
 
+def fixed(length: object) -> int:
+    if not isinstance(length, int):
+        raise Error("a Fourier transform's length cannot be dynamic: pad the signal to a fixed one")
+    return length
+
+
 def inner_factor(length: int) -> int:
     """The divisor nearest the square root from above; the length itself if that is a prime."""
     factor = next(n for n in range(math.isqrt(length - 1) + 1, length + 1) if length % n == 0)
@@ -58,7 +64,7 @@ def rotated(x: Parts, cosines: Tensor, sines: Tensor) -> Parts:
 
 def transform(real: Tensor, imaginary: Tensor | None) -> Parts:
     """The forward transform along the last axis, not scaled."""
-    length = real.shape[-1]
+    length = fixed(real.shape[-1])
     inner = length if length <= LONGEST_COMPLEX else inner_factor(length)
     if inner == length:
         cosines, sines = turns(range(length), range(length), length)
@@ -85,7 +91,7 @@ def is_folded(length: int) -> bool:
 
 def from_real(x: Tensor) -> Parts:
     """The first half of the transform. Cosines are even and sines odd, so each needs half of x."""
-    length = x.shape[-1]
+    length = fixed(x.shape[-1])
     bins, pairs = length // 2 + 1, (length - 1) // 2
     if not is_folded(length):
         real, imaginary = transform(x, None)
@@ -142,6 +148,6 @@ def r2c(x: Tensor, dims: Sequence[int], normalization: int, is_onesided: bool) -
 
 def c2r(x: Parts, dims: Sequence[int], normalization: int, length: int) -> Tensor:
     real, imaginary = along(x, dims[:-1], False)
-    result = to_real((real.movedim(dims[-1], -1), imaginary.movedim(dims[-1], -1)), length)
+    result = to_real((real.movedim(dims[-1], -1), imaginary.movedim(dims[-1], -1)), fixed(length))
     result = result.movedim(-1, dims[-1])
     return scaled(result, [result.shape[dim] for dim in dims], normalization)

@@ -20,7 +20,7 @@ from trihex.capture.capturing import (
     placeholders_of,
 )
 from trihex.capture.state import Buffer, State, changes_last
-from trihex.check.reference import Reference, dependents, is_quantized
+from trihex.check.reference import Reference, dependents, is_quantized, op_name
 from trihex.codegen import attention, origins, ties, windows
 from trihex.driver.command import Error
 from trihex.driver.launch import identity
@@ -28,8 +28,10 @@ from trihex.driver.sizes import Shape, Sizes, resized
 from trihex.passes.complexes import split_complex
 from trihex.passes.folding import fold_scales
 from trihex.passes.integers import compute_in_integers, left_in_float
+from trihex.passes.layouts import keep_channels_last
 from trihex.passes.low_bit import keep_narrow
 from trihex.passes.packing import pack_weights
+from trihex.passes.resizing import resize_by_tables
 from trihex.passes.sharing import path_to, share_weights
 from trihex.passes.subgraphs import simplify_subgraphs
 
@@ -79,6 +81,8 @@ def fold(graph: Graph, known: dict[Node, Any]) -> None:
         if node.op != "call_function" or not sources or not all(n in known for n in sources):
             continue
         if node.is_impure() or isinstance(node.target, torch._ops.HigherOrderOperator):
+            continue
+        if "dequantize" in op_name(node):  # a short filter's scales take more room than its floats
             continue
         if total_bytes(node.meta.get("val")) <= total_bytes([known[n] for n in sources]):
             args, kwargs = torch.fx.map_arg((node.args, node.kwargs), known.__getitem__)
@@ -212,6 +216,8 @@ def simplify(module: GraphModule, known: dict[Node, Any], math: str) -> dict[str
     keep_narrow(module.graph, known, math)
     in_float = left_in_float(module.graph, known)
     simplify_subgraphs(module, known, partial(simplify, math=math))
+    resize_by_tables(module.graph, known)
+    keep_channels_last(module.graph, known)
     pack_weights(module.graph, known)
     share_weights(module.graph, known)
     return in_float

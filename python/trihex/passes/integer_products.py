@@ -156,7 +156,9 @@ def fits_dot(product: Product) -> bool:
     inputs = len(weight) // conv.groups if conv.transposed else weight.shape[1]
     depth = convolutions.round_up(inputs, convolutions.STEP) * math.prod(weight.shape[2:])
     is_empty = 0 in conv.shape or not weight.numel()
-    return weight.dim() == len(conv.shape) and depth <= DEEPEST and not is_empty
+    # `at_zero_point` has a constant for each position.
+    is_unknown = conv.transposed and not all(isinstance(size, int) for size in conv.shape[1:])
+    return weight.dim() == len(conv.shape) and depth <= DEEPEST and not (is_empty or is_unknown)
 
 
 def by_constant(analysis: Analysis, node: Node, x: Quantized, w: Quantized, bias: Tensor) -> None:
@@ -260,7 +262,7 @@ def rewrite_average(analysis: Analysis, node: Node) -> None:
         become_sums(analysis, node, parts_of(analysis, node, x, product, scale), real(0))
 
 
-REWRITES: dict[str, Callable[[Analysis, Node], None]] = {
+PRODUCT_REWRITES: dict[str, Callable[[Analysis, Node], None]] = {
     **dict.fromkeys(["convolution", "mm", "addmm", "bmm"], rewrite_product),
     **dict.fromkeys(["avg_pool2d", "_adaptive_avg_pool2d"], rewrite_average),
     "_int_mm": pack_int_mm,

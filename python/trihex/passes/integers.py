@@ -6,8 +6,11 @@ from torch.fx import Graph, Node
 
 from trihex.check.reference import dtype_of, module_path, op_name
 from trihex.passes.affine import MOVES, Analysis
-from trihex.passes.integer_products import REWRITES
+from trihex.passes.integer_products import PRODUCT_REWRITES
 from trihex.passes.requantizing import Tables, quantize_earlier, requantize
+from trihex.passes.resizing import interpolate_bytes
+
+REWRITES = PRODUCT_REWRITES | {"upsample_bilinear2d": interpolate_bytes}
 
 
 def compute_in_integers(graph: Graph, known: dict[Node, Any]) -> None:

@@ -19,6 +19,7 @@ from torch.fx import Node, map_arg
 from trihex.check.reference import CASTS, dtype_of, op_name
 from trihex.codegen import windows
 from trihex.passes.affine import MAX_POOL, Affine, Analysis
+from trihex.passes.layouts import stored_like
 
 aten = torch.ops.aten
 
@@ -114,8 +115,7 @@ def keeps_levels(node: Node, form: Affine, to: Quantizer) -> bool:
 
 
 def look_up(table: Tensor, integers: Tensor) -> Tensor:
-    result: Tensor = aten._unsafe_index(table, [integers.to(torch.uint8).long()])
-    return result
+    return stored_like(integers, lambda x: aten._unsafe_index(table, [x.to(torch.uint8).long()]))
 
 
 def is_elementwise(node: Node) -> bool:

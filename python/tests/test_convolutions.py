@@ -85,7 +85,7 @@ def test_integers_are_exact_and_on_hvx_without_floats(tmp_path):
 
 def test_narrow_integer_layers_share_their_lanes(tmp_path):
     layers = (
-        nn.Conv2d(48, 48, 3, 2, 1, groups=6),
+        nn.Conv2d(56, 56, 3, 2, 1, groups=7),
         nn.Conv2d(3, 8, 3, (1, 2), 1),
         nn.Conv1d(24, 5, 1),
     )

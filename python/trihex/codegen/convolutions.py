@@ -130,7 +130,7 @@ def float_product(weight: Tensor, conv: Convolution) -> Plan:
 
     def run(x: Tensor, packed: Tensor) -> Tensor:
         x = with_border(x, [(margin, margin)], 0) if margin else windows.settled(x)
-        sums: Tensor = windows.product(x, packed, window, padding, conv.groups, columns)
+        sums: Tensor = windows.product(x, packed, window, padding, outputs, columns)
         return sums
 
     width = min(4 * LANES, max(LANES, 1 << (columns - 1).bit_length()))
@@ -182,8 +182,32 @@ def as_words(x: Tensor, margins: Sequence[tuple[Any, Any]], fill: int) -> Tensor
     return padded(words, margins, filler).contiguous().unsqueeze(-1).view(x.dtype)
 
 
-def byte_product(weight: Tensor, conv: Convolution) -> Plan:
+def groups_to_merge(weight: Tensor, conv: Convolution) -> int:
+    """How many fill a product's lanes. The last product may lack some, if its input is copied anyway
+    and its runs stay aligned."""
     outputs, inputs, *taps = map(int, weight.shape)
+    depth = round_up(inputs, STEP) * math.prod(taps)
+    most = max(1, min(conv.groups, LANES * conv.groups // outputs, DEEPEST // 2 // depth))
+    if inputs % STEP == 0 and any(conv.padding):
+        return most
+    return max(n for n in range(1, most + 1) if conv.groups % n == 0)
+
+
+def merged_groups(weight: Tensor, conv: Convolution) -> tuple[Tensor, Convolution]:
+    """Narrow groups become one, with weights of zero between them. That is for integers alone: zero
+    times infinity is not zero."""
+    count, grouped = groups_to_merge(weight, conv), weight.unflatten(0, (conv.groups, -1))
+    grouped = padded(grouped, [(0, -conv.groups % count), *[(0, 0)] * weight.dim()])
+    grouped = grouped.unflatten(0, (-1, count))
+    merged = weight.new_zeros(*grouped.shape[:3], count, *weight.shape[1:])
+    for index in range(count):
+        merged[:, index, :, index] = grouped[:, index]
+    return merged.flatten(3, 4).flatten(0, 2), replace(conv, groups=len(merged))
+
+
+def byte_product(weight: Tensor, conv: Convolution) -> Plan:
+    outputs, (weight, conv) = len(weight), merged_groups(weight, conv)
+    columns, (inputs, *taps) = len(weight) // conv.groups, map(int, weight.shape[1:])
     joins = joins_taps(conv, taps)
     # Channels and taps are added, with weights of zero, until runs are aligned and whole.
     channels = round_up(inputs, STEP // 2 if joins and conv.stride[-1] % 2 == 0 else STEP)
@@ -191,10 +215,14 @@ def byte_product(weight: Tensor, conv: Convolution) -> Plan:
     window = conv.window([*taps[:-1], taps[-1] + spare_taps])
     if joins:
         window[-4] = 1
-    is_pointwise = set(taps) == set(conv.stride) == {1}
+    # The groups that the last product lacks are read from the next position, so a row needs one more.
+    overrun = int(len(weight) > outputs)
+    window[-1] += overrun
+    is_pointwise = set(taps) == set(conv.stride) == {1} and not overrun
 
     def run(x: Tensor, packed: Tensor) -> Tensor:
         margins = [(pad, pad) for pad in conv.padding]
+        margins[-1] = (conv.padding[-1], conv.padding[-1] + overrun)
         if channels % STEP:
             width = (conv.on(x).positions(taps)[-1] - 1) * conv.stride[-1] + window[-1]
             margins[-1] = (conv.padding[-1], width - x.shape[-2] - conv.padding[-1])
@@ -205,27 +233,13 @@ def byte_product(weight: Tensor, conv: Convolution) -> Plan:
         else:
             x = windows.settled(x).unflatten(-1, (conv.groups, -1))
             x = padded(x, [*margins, (0, 0), (0, channels - inputs)], conv.fill).flatten(-2)
-        columns = outputs // conv.groups
         rows, walk = (x.flatten(0, -2).unsqueeze(0), [1] * 4) if is_pointwise else (x, window)
-        sums: Tensor = windows.product(rows, packed, walk, [], conv.groups, columns)
+        sums: Tensor = windows.product(rows, packed, walk, [], outputs, columns)
         return sums.view(*x.shape[:-1], -1) if is_pointwise else sums
 
     grown = padded(by_group(weight, conv.groups), [(0, spare_taps), (0, channels - inputs), (0, 0)])
     panels = torch.unflatten(in_blocks(grown, LANES), 1, (-1, 4)).movedim(2, -1)
     return Plan((panels.short() + 128).to(torch.uint8), run)
-
-
-def merged_groups(weight: Tensor, conv: Convolution) -> tuple[Tensor, Convolution]:
-    """Narrow groups share the lanes of one product, with weights of zero between them. That is for
-    integers alone: zero times infinity is not zero."""
-    depth = round_up(weight.shape[1], STEP) * math.prod(weight.shape[2:])
-    most = max(1, min(LANES * conv.groups // len(weight), DEEPEST // 2 // depth))
-    count = max(n for n in range(1, most + 1) if conv.groups % n == 0)
-    grouped = weight.unflatten(0, (conv.groups // count, count, -1))
-    merged = weight.new_zeros(*grouped.shape[:3], count, *weight.shape[1:])
-    for index in range(count):
-        merged[:, index, :, index] = grouped[:, index]
-    return merged.flatten(3, 4).flatten(0, 2), replace(conv, groups=conv.groups // count)
 
 
 def positions_to_share(weight: Tensor, conv: Convolution) -> int:
@@ -322,8 +336,9 @@ def suits_depthwise(weight: Tensor, conv: Convolution) -> bool:
     outputs, inputs, *taps = map(int, weight.shape)
     columns, is_float = outputs // conv.groups, conv.dtype.is_floating_point
     depth = inputs * math.prod(taps)
-    on_dots = conv.groups * (-(-columns // LANES) * depth * (1 if is_float else 1 / 8) + 8)
-    transposes = conv.groups * (inputs + columns) / 4
+    dots = conv.groups if is_float else -(-conv.groups // groups_to_merge(weight, conv))
+    on_dots = conv.groups * -(-columns // LANES) * depth * (1 if is_float else 1 / 8) + 8 * dots
+    transposes = conv.groups * (inputs * math.prod(conv.stride) + columns) / 4
     on_lanes = best_fold(conv, taps)[1] * columns * (depth * (1.5 if is_float else 2) + 4)
     return (inputs == columns == 1 and conv.groups > 1) or on_lanes + transposes < on_dots
 
@@ -382,7 +397,7 @@ def plan(weight: Tensor, conv: Convolution) -> Plan:
         return depthwise(weight, conv)
     if has_window and 2 * inputs * taps[-1] < LANES and inputs * count <= 2 * LANES:
         return few_inputs(weight, conv)
-    return float_product(weight, conv) if is_float else byte_product(*merged_groups(weight, conv))
+    return (float_product if is_float else byte_product)(weight, conv)
 
 
 def finished(sums: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Tensor:

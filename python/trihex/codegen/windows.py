@@ -75,9 +75,8 @@ def last_block(columns: Any, width: int) -> int:
 def product_shape(
     x: torch.Tensor, weight: torch.Tensor, window: list[int], padding: list[int], *channels: int
 ) -> torch.Tensor:
-    groups, columns = channels
     sizes = positions(x.shape[1:-1], window, padding, floor_divide)
-    return x.new_empty([x.shape[0], *sizes, groups * columns], dtype=sum_type(x.dtype))
+    return x.new_empty([x.shape[0], *sizes, channels[0]], dtype=sum_type(x.dtype))
 
 
 def byte_blocks(rows: Any, columns: int, depth: int) -> dict[str, int]:
@@ -93,8 +92,9 @@ def byte_blocks(rows: Any, columns: int, depth: int) -> dict[str, int]:
 def lower_product(
     x: Any, weight: Any, window: list[int], padding: list[int], *channels: int
 ) -> Any:
-    """An implicit matrix product: a row for each output position, a column for each channel."""
-    groups, columns = V.graph.sizevars.guard_int_seq(channels)
+    """An implicit matrix product: a row for each output position, a column for each channel. Each
+    group has so many columns, but the last may have fewer."""
+    outputs, columns = V.graph.sizevars.guard_int_seq(channels)
     batch, *extents, _ = x.get_size()
     sizes = positions(extents, window, padding)
     rows, dtype = batch * sympy_product(sizes), x.get_dtype()
@@ -103,7 +103,7 @@ def lower_product(
     run = depth // int(sympy_product(window[::4]))
     meta: dict[str, Any] = {
         "WINDOW": by_axis(window),
-        "GROUPS": groups,
+        "GROUPS": -(-outputs // columns),
         "COLUMNS": columns,
         "DEPTH": depth,
     }
@@ -114,9 +114,9 @@ def lower_product(
         meta |= byte_blocks(rows, columns, depth)
     meta["LAST_BLOCK"] = last_block(columns, meta["BLOCK_N"])
     name = "convolution" if dtype.is_floating_point else "byte_convolution"
-    inputs, shape = [contiguous(x), contiguous(weight)], [rows, groups * columns]
+    inputs, shape = [contiguous(x), contiguous(weight)], [rows, outputs]
     matrix = instantiate(name, inputs, sum_type(dtype), shape, RUN=run, **meta)
-    return lowerings[aten.view](matrix, [batch, *sizes, groups * columns])
+    return lowerings[aten.view](matrix, [batch, *sizes, outputs])
 
 
 def depthwise_shape(
@@ -184,7 +184,7 @@ def lower_settled(x: Any) -> Any:
 
 
 product = define(
-    "product(Tensor x, Tensor weight, int[] window, int[] padding, int groups, int columns) -> Tensor",
+    "product(Tensor x, Tensor weight, int[] window, int[] padding, int outputs, int columns) -> Tensor",
     product_shape,
     lower_product,
 )

@@ -52,6 +52,7 @@ def test_splits_pools_and_resizes_stay_bytes(tmp_path):
     x = torch.randn(1, 8, 6, 9)
     report = export(trihex.quantize(Neck(), x), x, tmp_path)
     assert report.matches and not report.in_float
+    assert not any("dequantize" in launch.name for launch in report.launches[:-2])
     assert 32 * 13 * 20 in [layer.elements for layer in report.layers if not layer.name]  # the cat
 
 

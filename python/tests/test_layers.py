@@ -39,12 +39,13 @@ def pt2e():
 
 
 def change_weight(monkeypatch, shape, change):
-    """Changes the last weight but one of that shape in the library, and not in the reference."""
+    """Changes the middle weight of that shape in the library, and not in the reference."""
     build = freezing.Rebuilder.build
 
     def build_wrongly(self, *arguments):
         graph = build(self, *arguments)
-        change([weight for weight in self.weights if weight.shape == shape][-2])
+        found = [weight for weight in self.weights if weight.shape == shape]
+        change(found[len(found) // 2])
         return graph
 
     monkeypatch.setattr(freezing.Rebuilder, "build", build_wrongly)
@@ -65,7 +66,7 @@ def test_a_pt2e_model_passes(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "make, shape, fault, name", [(plain, (32, 32), 0.1, "1"), (pt2e, (1, 2, 32, 4), 20, "body.0")]
+    "make, shape, fault, name", [(plain, (32, 32), 0.1, "1"), (pt2e, (1, 8, 32, 4), 20, "body.0")]
 )
 def test_one_wrong_weight_names_its_layer(make, shape, fault, name, tmp_path, monkeypatch):
     model, x = make()

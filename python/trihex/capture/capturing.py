@@ -194,6 +194,13 @@ def slices(x: torch.Tensor, sizes: Sequence[int], dim: int = 0) -> list[torch.Te
     return [aten.slice(x, dim, end - size, end) for size, end in zip(sizes, ends, strict=True)]
 
 
+def equal_slices(x: torch.Tensor, size: int, dim: int = 0) -> Any:
+    extent = x.shape[dim]
+    if not (isinstance(extent, int) and isinstance(size, int) and extent):
+        return NotImplemented
+    return [aten.slice(x, dim, start, start + size) for start in range(0, extent, size)]
+
+
 def decompositions() -> dict[Any, Callable[..., Any]]:
     # Inductor turns small products into sums, in which the passes here would not know them.
     products = {aten.mm.default, aten.addmm.default, aten.bmm.default}
@@ -201,6 +208,7 @@ def decompositions() -> dict[Any, Callable[..., Any]]:
     rules = {op: rule for op, rule in inductor.decompositions().items() if op not in whole}
     return rules | {
         aten.copy.default: plain_copy,
+        aten.split.Tensor: equal_slices,
         aten.split_with_sizes.default: slices,
         attention.SDPA: attention.decompose,
         pooling.MAXIMUM: pooling.DECOMPOSITIONS[pooling.MAXIMUM],

@@ -68,16 +68,19 @@ def is_inner(features: Any) -> bool:
     return bool(features.get_reduction_hint() == ReductionHint.INNER)
 
 
-def gathered_types(node: Any) -> list[Any]:
+def looks_up_bytes(node: Any) -> bool:
     reads = [x for x in node.read_writes.reads if isinstance(x, MemoryDep) and x.is_indirect()]
-    return [V.graph.get_dtype(read.name) for read in reads]
+    return any(
+        V.graph.get_dtype(read.name).itemsize == 1 and V.graph.get_numel(read.name) == 256
+        for read in reads
+    )
 
 
 class Choices(InductorChoices):
     @staticmethod
     def can_fuse(scheduler: Any, node1: Any, node2: Any, shared_data_score: int) -> bool:
-        """A product's epilogue has rows of 32 sums, but a table of bytes takes 128 at a time."""
-        if node1.is_template() and any(dtype.itemsize == 1 for dtype in gathered_types(node2)):
+        """A table of bytes takes as long for a short row as for a whole vector, so it runs alone."""
+        if looks_up_bytes(node1) or looks_up_bytes(node2):
             return False
         return InductorChoices.can_fuse(scheduler, node1, node2, shared_data_score)
 

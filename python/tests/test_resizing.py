@@ -22,6 +22,17 @@ def test_resizes_match_and_compute_no_positions(tmp_path):
     assert not any("iota" in launch.name for launch in report.launches)
 
 
+def test_pictures_resize_with_antialiasing_and_cubics(tmp_path):
+    def resize(x):
+        return (
+            F.interpolate(x, (5, 9), mode="bilinear", antialias=True),
+            F.interpolate(x, (30, 8), mode="bicubic", antialias=True),
+            F.interpolate(x, scale_factor=1.5, mode="bicubic"),
+        )
+
+    assert trihex.export(resize, torch.rand(1, 3, 17, 40), tmp_path, progress=False).matches
+
+
 def test_an_infinite_edge_stays_infinite(tmp_path):
     x = torch.randn(1, 16, 4, 4)
     x[..., 2:] = -torch.inf

@@ -25,7 +25,8 @@ aten = torch.ops.aten
 
 # These stay whole, for passes/resizing.py.
 NEAREST = {aten.upsample_nearest2d.vec, aten._upsample_nearest_exact2d.vec}
-RESIZES = NEAREST | {aten.upsample_bilinear2d.vec}
+RESIZES = NEAREST | {aten.upsample_bilinear2d.vec, aten.upsample_bicubic2d.vec}
+RESIZES |= {aten._upsample_bilinear2d_aa.vec, aten._upsample_bicubic2d_aa.vec}
 
 
 @dataclass

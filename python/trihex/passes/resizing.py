@@ -1,7 +1,7 @@
 """Resizes an image one axis at a time, by tables of positions and weights that PyTorch fills.
 
-With the channels last, a tap is a load of whole vectors from a row that the table names. Bytes are
-interpolated in fixed point.
+That axis is never the last in memory, so a tap is a load of whole vectors from a row that the table
+names. Bytes are interpolated in fixed point.
 """
 
 from dataclasses import dataclass
@@ -19,8 +19,7 @@ from trihex.passes.folding import constant
 
 aten = torch.ops.aten
 
-# Fewer leave most lanes empty, and the compiler shuffles whole rows sooner.
-LEAST_CHANNELS = 16
+LONGEST = 8192  # since `taps_of` takes the square of an extent in memory
 WEIGHT_BITS = 15
 # What a byte keeps of its fraction between the two axes, so that both sums fit in i32.
 FRACTION_BITS = 7
@@ -44,20 +43,29 @@ def taps_of(node: Node, axis: int) -> Taps:
 
     probe = torch.eye(extent)[None, :, :, None]
     matrix = node.target(probe, along(size, 1), *options, along(scales, 1.0))[0, :, :, 0]  # type: ignore[operator]
-    first = (matrix != 0).int().argmax(0)
-    if node.target in NEAREST:
-        return Taps(first[None], torch.ones(1, len(first)))
-    positions = torch.stack([first, (first + 1).clamp(max=extent - 1)])
-    return Taps(positions, matrix.gather(0, positions) / (1 + (first == extent - 1)))
+    is_used = (matrix != 0).int()
+    first, last = is_used.argmax(0), extent - 1 - is_used.flip(0).argmax(0)
+    if node.target is aten.upsample_bilinear2d.vec:
+        # It has two taps, also where one weighs nothing.
+        last = (first + 1).clamp(max=extent - 1)
+    positions = (first + torch.arange(int((last - first).max()) + 1)[:, None]).minimum(last)
+    # A tap that repeats shares its weight, since zero times infinity is NaN.
+    repeats = (positions[:, None] == positions).sum(0)
+    return Taps(positions.int(), matrix.gather(0, positions) / repeats)
 
 
 def tables(node: Node) -> list[Taps] | None:
-    """For the height and the width, if the op gains by them."""
+    """For the height and the width, if those and the channels are fixed."""
     if node.target not in RESIZES or node.kwargs or len(node.all_input_nodes) > 1:
         return None
-    sizes = node.all_input_nodes[0].meta["val"].shape[1:]
-    is_fixed = all(isinstance(size, int) for size in sizes)
-    return [taps_of(node, 2), taps_of(node, 3)] if is_fixed and sizes[0] >= LEAST_CHANNELS else None
+    sizes = [*node.all_input_nodes[0].meta["val"].shape[1:], *node.meta["val"].shape[2:]]
+    is_fixed = all(isinstance(size, int) and 0 < size <= LONGEST for size in sizes)
+    return [taps_of(node, 2), taps_of(node, 3)] if is_fixed else None
+
+
+def is_feature_map(x: Tensor) -> bool:
+    """Whether the channels suit the lanes. Colours and classes seldom do, and end with the width last."""
+    return x.shape[1] >= 16 and x.shape[1] % 8 == 0
 
 
 def select(x: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
@@ -67,23 +75,30 @@ def select(x: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
 
 
 def blend(x: Tensor, axis: int, positions: Tensor, weights: Tensor) -> Tensor:
-    """x has its channels last."""
-    x = windows.dense(x)
-    first, second = (
-        aten._unsafe_index(x, [*[None] * axis, at.long()]) * weight.view(-1, *[1] * (3 - axis))
+    """Resizes one axis of an image. The lanes go on its channels, or else on its other axis."""
+    order = [0, 2, 3, 1] if is_feature_map(x) else [0, 1, axis, 5 - axis]
+    x, place = windows.dense(x.permute(order)), order.index(axis)
+    terms = [
+        aten._unsafe_index(x, [*[None] * place, at.long()]) * weight.view(-1, *[1] * (3 - place))
         for at, weight in zip(positions, weights, strict=True)
-    )
-    result: Tensor = first + second
-    return result
+    ]
+    sums: Tensor = sum(terms[1:], terms[0])
+    if x.is_floating_point():
+        sums = windows.dense(sums)
+    return sums.permute([order.index(other) for other in range(4)])
 
 
 def interpolate(x: Tensor, down: list[Tensor], across: list[Tensor]) -> Tensor:
-    rows = blend(x.movedim(1, -1), 2, *across)
+    """Planes are transposed for the width, so that comes where there are fewer rows."""
+    steps = [(3, across), (2, down)]
+    if not is_feature_map(x) and down[0].shape[1] < x.shape[2]:
+        steps.reverse()
+    (first, taps), (second, other_taps) = steps
+    x = blend(x, first, *taps)
     if not x.is_floating_point():
         dropped = WEIGHT_BITS - FRACTION_BITS
-        return blend((rows + (1 << dropped - 1) >> dropped).short(), 1, *down).movedim(-1, 1)
-    result: Tensor = windows.dense(blend(rows, 1, *down))
-    return result.movedim(-1, 1)
+        x = (x + (1 << dropped - 1) >> dropped).short()
+    return blend(x, second, *other_taps)
 
 
 def interpolate_bytes(analysis: Analysis, node: Node) -> None:
@@ -93,9 +108,9 @@ def interpolate_bytes(analysis: Analysis, node: Node) -> None:
         return
 
     def in_fixed_point(taps: Taps) -> list[Node]:
-        second = (taps.weights[1] * 2**WEIGHT_BITS).round().int()
-        weights = torch.stack([2**WEIGHT_BITS - second, second])
-        return [analysis.constant(taps.positions.int()), analysis.constant(weights)]
+        weights = (taps.weights * 2**WEIGHT_BITS).round().int()
+        weights[0] += 2**WEIGHT_BITS - weights.sum(0)
+        return [analysis.constant(taps.positions), analysis.constant(weights)]
 
     sums = analysis.call(node, torch.int32, interpolate, x.integers, *map(in_fixed_point, axes))
     unit = 2 ** (WEIGHT_BITS + FRACTION_BITS)
@@ -106,14 +121,13 @@ def interpolate_bytes(analysis: Analysis, node: Node) -> None:
 def resize_by_tables(graph: Graph, known: dict[Node, Any]) -> None:
     """`known` has the value of each constant node, and gains the tables."""
     for node in list(graph.nodes):
-        if node in known or not (node.target in NEAREST or is_f32(node)):
+        if node in known or not (axes := tables(node)):
             continue
-        if not (axes := tables(node)):
-            continue
-        positions = [constant(graph, known, taps.positions.int()) for taps in axes]
+        positions = [constant(graph, known, taps.positions) for taps in axes]
         if node.target in NEAREST:
-            node.target, node.args = select, (node.args[0], *positions)
-        else:
+            if is_feature_map(node.meta["val"]):  # the compiler shuffles the rows of planes
+                node.target, node.args = select, (node.args[0], *positions)
+        elif is_f32(node):
             weights = [constant(graph, known, taps.weights) for taps in axes]
             node.target = interpolate
             node.args = (node.args[0], *map(list, zip(positions, weights, strict=True)))

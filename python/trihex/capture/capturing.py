@@ -1,7 +1,6 @@
 """Captures a model as one functional graph of ATen ops."""
 
 import inspect
-import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -189,19 +188,6 @@ def plain_copy(target: torch.Tensor, source: torch.Tensor, *_: Any) -> torch.Ten
     return source.to(target.dtype).expand(target.shape).clone(memory_format=torch.contiguous_format)
 
 
-def slices(x: torch.Tensor, sizes: Sequence[int], dim: int = 0) -> list[torch.Tensor]:
-    """The passes follow a tensor through a slice, but not through a tuple."""
-    ends = itertools.accumulate(sizes)
-    return [aten.slice(x, dim, end - size, end) for size, end in zip(sizes, ends, strict=True)]
-
-
-def equal_slices(x: torch.Tensor, size: int, dim: int = 0) -> Any:
-    extent = x.shape[dim]
-    if not (isinstance(extent, int) and isinstance(size, int) and extent):
-        return NotImplemented
-    return [aten.slice(x, dim, start, start + size) for start in range(0, extent, size)]
-
-
 def decompositions() -> dict[Any, Callable[..., Any]]:
     # Inductor turns small products into sums, in which the passes here would not know them.
     products = {aten.mm.default, aten.addmm.default, aten.bmm.default}
@@ -209,8 +195,6 @@ def decompositions() -> dict[Any, Callable[..., Any]]:
     rules = {op: rule for op, rule in inductor.decompositions().items() if op not in whole}
     return rules | {
         aten.copy.default: plain_copy,
-        aten.split.Tensor: equal_slices,
-        aten.split_with_sizes.default: slices,
         attention.SDPA: attention.decompose,
         pooling.MAXIMUM: pooling.DECOMPOSITIONS[pooling.MAXIMUM],
     }

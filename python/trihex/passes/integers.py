@@ -1,7 +1,9 @@
 """Keeps a quantized model's values as integers, wherever its graph shows them to be."""
 
+import itertools
 from typing import Any
 
+import torch
 from torch.fx import Graph, Node
 
 from trihex.check.reference import dtype_of, module_path, op_name
@@ -11,6 +13,17 @@ from trihex.passes.requantizing import Tables, quantize_earlier, requantize
 from trihex.passes.resizing import interpolate_bytes
 
 REWRITES = PRODUCT_REWRITES | {"upsample_bilinear2d": interpolate_bytes}
+
+
+def slice_pieces(split: Node) -> None:
+    """The analysis follows a tensor through a slice, but not through a tuple."""
+    axis: Any = split.args[2] if len(split.args) > 2 else split.kwargs.get("dim", 0)
+    ends = [0, *itertools.accumulate(piece.shape[axis] for piece in split.meta["val"])]
+    if all(isinstance(end, int) for end in ends):
+        for piece in list(split.users):
+            index: Any = piece.args[1]
+            piece.target = torch.ops.aten.slice.Tensor
+            piece.args = (split.args[0], axis, ends[index], ends[index + 1])
 
 
 def compute_in_integers(graph: Graph, known: dict[Node, Any]) -> None:
@@ -25,6 +38,8 @@ def compute_in_integers(graph: Graph, known: dict[Node, Any]) -> None:
     for node in list(graph.nodes):
         if node in known or node.op != "call_function":
             continue
+        if op_name(node) in ("split", "split_with_sizes") and node.args[0] in analysis.forms:
+            slice_pieces(node)
         analysis.visit(node)
         tables.visit(node)
         if rewrite := REWRITES.get(op_name(node)):

@@ -70,6 +70,24 @@ def test_the_report_names_what_is_left_in_float(tmp_path):
     assert "left in float: " in str(report)
 
 
+def test_a_bias_of_i32_leaves_its_convolution_in_integers():
+    scales, zeros = torch.rand(8) + 0.5, torch.zeros(8, dtype=torch.int64)
+    weight, bias = torch.randint(99, (8, 8, 3)).to(torch.int8), torch.randint(999, (8,)).int()
+
+    def convolve(x):
+        y = F.conv1d(
+            ops.dequantize_per_tensor(x, 0.5, 3, 0, 255, torch.uint8),
+            ops.dequantize_per_channel(weight, scales, zeros, 0, -127, 127, torch.int8),
+            ops.dequantize_per_channel(
+                bias, scales / 2, zeros, 0, -(2**31), 2**31 - 1, torch.int32
+            ),
+        )
+        return ops.quantize_per_tensor(y, 900.0, 0, 0, 255, torch.uint8)
+
+    with torch.no_grad():
+        assert freeze(convolve, torch.randint(256, (1, 8, 6)).to(torch.uint8)).in_float == {}
+
+
 def test_activations_of_16_bits(tmp_path):
     layers = nn.Conv2d(8, 16, 3, padding=1), nn.ReLU(), nn.Conv2d(16, 16, 3, padding=1, groups=16)
     x = torch.randn(1, 8, 6, 6)

@@ -82,7 +82,8 @@ def fold(graph: Graph, known: dict[Node, Any]) -> None:
             continue
         if node.is_impure() or isinstance(node.target, torch._ops.HigherOrderOperator):
             continue
-        if "dequantize" in op_name(node):  # a short filter's scales take more room than its floats
+        # A short filter's bytes and scales take more room than its floats, yet must stay integers.
+        if op_name(node) == "dequantize_per_channel" and known[sources[0]].itemsize == 1:
             continue
         if total_bytes(node.meta.get("val")) <= total_bytes([known[n] for n in sources]):
             args, kwargs = torch.fx.map_arg((node.args, node.kwargs), known.__getitem__)

@@ -42,11 +42,8 @@ def test_a_spectrogram_of_any_number_of_frames(tmp_path):
 
     x = torch.randn(96)
     report = trihex.export(spectrogram, x, tmp_path, dynamic_shapes=shapes, progress=False)
-    assert report.matches and [call.outputs[0].value.shape[1] for call in report.calls] == [
-        5,
-        3,
-        19,
-    ]
+    frames = [call.outputs[0].value.shape[1] for call in report.calls]
+    assert report.matches and frames == [5, 3, 19]
     with pytest.raises(trihex.Error, match="length cannot be dynamic"):
         trihex.export(lambda x: torch.fft.rfft(x).abs(), x, tmp_path, dynamic_shapes=shapes)
 

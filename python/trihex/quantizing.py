@@ -2,21 +2,12 @@
 
 import itertools
 from collections.abc import Iterable, Mapping
-from operator import attrgetter
 from typing import Any
 
 import torch
 
-from trihex.capture.capturing import (
-    Inputs,
-    Model,
-    as_call,
-    as_module,
-    exported,
-    own_copy,
-    split_inputs,
-)
-from trihex.capture.state import changed_paths, check_is_not_training
+from trihex.capture.capturing import Captured, Inputs, Model, as_call, as_module, exported, own_copy
+from trihex.capture.state import State
 from trihex.driver.command import Error
 from trihex.driver.failures import explained
 
@@ -28,12 +19,10 @@ def functional_graph(
 ) -> tuple[torch.fx.GraphModule, dict[str, torch.Tensor]]:
     """With convolutions and linear layers still whole, and no op in place but the updates of its
     state, which it gives too."""
-    module = as_module(model)
-    program = exported(module, as_call(inputs), dynamic_shapes).run_decompositions({})
-    paths = changed_paths(program)
-    for path in paths:
-        check_is_not_training(module, path)
-    return program.module(), {path: attrgetter(path)(module) for path in paths}
+    module, call = as_module(model), as_call(inputs)
+    program = exported(module, call, dynamic_shapes).run_decompositions({})
+    buffers = State([Captured(module, call, program)]).buffers
+    return program.module(), {buffer.path: buffer.initial for buffer in buffers}
 
 
 def set_buffers(module: torch.nn.Module, values: Mapping[str, torch.Tensor]) -> None:
@@ -73,8 +62,8 @@ def quantize(
         graph, state = functional_graph(model, first, dynamic_shapes)
         observed = prepare_pt2e(graph, HvxQuantizer(ACTIVATION_TYPES[activation_bits], state))
         set_buffers(observed, state)
-        for args, kwargs in map(split_inputs, itertools.chain([first], calls)):
-            observed(*args, **kwargs)
+        for call in map(as_call, itertools.chain([first], calls)):
+            observed(*call.args, **call.kwargs)
         quantized: torch.fx.GraphModule = convert_pt2e(observed)
         set_buffers(quantized, state)
         return quantized

@@ -103,11 +103,6 @@ def as_call(inputs: Inputs) -> Call:
     return inputs.map(own_copy)
 
 
-def split_inputs(inputs: Inputs) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    call = as_call(inputs)
-    return call.args, call.kwargs
-
-
 def is_tensor(node: object) -> bool:
     return isinstance(node, Node) and isinstance(node.meta.get("val"), torch.Tensor)
 

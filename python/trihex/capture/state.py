@@ -7,7 +7,6 @@ from operator import attrgetter
 from typing import Any
 
 import torch
-from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind, OutputKind
 from torch.fx import Node
 
@@ -33,11 +32,6 @@ class Buffer:
         return tensor
 
 
-def changed_paths(program: ExportedProgram) -> list[str]:
-    specs = program.graph_signature.output_specs
-    return [spec.target for spec in specs if spec.kind in CHANGES and spec.target]
-
-
 def check_is_not_training(module: torch.nn.Module, path: str) -> None:
     owner = module.get_submodule(path.rpartition(".")[0])
     if isinstance(owner, torch.nn.modules.batchnorm._NormBase) and owner.training:
@@ -51,8 +45,9 @@ class State:
         self.modules = [entry.module for entry in entries]
         self.found: dict[Any, Buffer] = {}
         for entry in entries:
-            for path in changed_paths(entry.program):
-                self.add(entry.module, path)
+            for spec in entry.program.graph_signature.output_specs:
+                if spec.kind in CHANGES and spec.target:
+                    self.add(entry.module, spec.target)
         self.addresses = {address(buffer.current()): buffer for buffer in self.buffers}
 
     @property

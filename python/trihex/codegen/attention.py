@@ -10,6 +10,7 @@ from torch._inductor import ir
 from torch._inductor.lowering import register_lowering
 from torch._inductor.select_algorithm import SymbolicGridFn, TritonTemplate, realize_inputs
 from torch._inductor.virtualized import V
+from torch._prims_common import invert_perm
 from torch.fx import Graph, Node
 from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
 
@@ -98,7 +99,7 @@ def decompose(
     scale = 1 / math.sqrt(query.shape[-1]) if named.get("scale") is None else named["scale"]
     result = attention(*operands, None, None, None, is_causal, scale).to(query.dtype)
     result = result if query.dim() == 4 else result[0]
-    return result.permute(axes).contiguous().permute([axes.index(n) for n in range(len(axes))])
+    return result.permute(axes).contiguous().permute(invert_perm(axes))
 
 
 # Reading a cache in place

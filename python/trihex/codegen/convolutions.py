@@ -206,8 +206,11 @@ def merged_groups(weight: Tensor, conv: Convolution) -> tuple[Tensor, Convolutio
 
 
 def byte_product(weight: Tensor, conv: Convolution) -> Plan:
-    outputs, (weight, conv) = len(weight), merged_groups(weight, conv)
-    columns, (inputs, *taps) = len(weight) // conv.groups, map(int, weight.shape[1:])
+    outputs = len(weight)
+    if conv.groups > 1:
+        weight, conv = merged_groups(weight, conv)
+    inputs, *taps = map(int, weight.shape[1:])
+    columns = len(weight) // conv.groups
     joins = joins_taps(conv, taps)
     # Channels and taps are added, with weights of zero, until runs are aligned and whole.
     channels = round_up(inputs, STEP // 2 if joins and conv.stride[-1] % 2 == 0 else STEP)
@@ -222,10 +225,11 @@ def byte_product(weight: Tensor, conv: Convolution) -> Plan:
 
     def run(x: Tensor, packed: Tensor) -> Tensor:
         margins = [(pad, pad) for pad in conv.padding]
-        margins[-1] = (conv.padding[-1], conv.padding[-1] + overrun)
         if channels % STEP:
             width = (conv.on(x).positions(taps)[-1] - 1) * conv.stride[-1] + window[-1]
             margins[-1] = (conv.padding[-1], width - x.shape[-2] - conv.padding[-1])
+        else:
+            margins[-1] = (conv.padding[-1], conv.padding[-1] + overrun)
         if channels == 4:
             x = as_words(x, margins, conv.fill)
         elif channels == inputs:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import torch
+from torch._prims_common import invert_perm
 from torch.export.graph_signature import InputKind
 from torch.fx import Graph, GraphModule, Node
 from torch.utils import _pytree as pytree
@@ -154,8 +155,7 @@ class Rebuilder:
         axes = list(node.meta["val"].dim_order())
         permuted = self.graph.call_function(aten.permute.default, (copy, axes))
         stored = self.graph.call_function(windows.dense, (permuted,))
-        back = [axes.index(axis) for axis in range(len(axes))]
-        return self.graph.call_function(aten.permute.default, (stored, back))
+        return self.graph.call_function(aten.permute.default, (stored, invert_perm(axes)))
 
     def finish(self, results: list[Node], changed: Sequence[Node]) -> None:
         """Inductor turns a scatter whose result is copied back into a store in place."""

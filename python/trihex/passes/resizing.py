@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._prims_common import invert_perm
 from torch.fx import Graph, Node
 
 from trihex.capture.capturing import NEAREST, RESIZES
@@ -54,13 +55,16 @@ def taps_of(node: Node, axis: int) -> Taps:
     return Taps(positions.int(), matrix.gather(0, positions) / repeats)
 
 
-def tables(node: Node) -> list[Taps] | None:
-    """For the height and the width, if those and the channels are fixed."""
+def has_tables(node: Node) -> bool:
+    """Whether it is a resize whose height, width and channels are fixed."""
     if node.target not in RESIZES or node.kwargs or len(node.all_input_nodes) > 1:
-        return None
+        return False
     sizes = [*node.all_input_nodes[0].meta["val"].shape[1:], *node.meta["val"].shape[2:]]
-    is_fixed = all(isinstance(size, int) and 0 < size <= LONGEST for size in sizes)
-    return [taps_of(node, 2), taps_of(node, 3)] if is_fixed else None
+    return all(isinstance(size, int) and 0 < size <= LONGEST for size in sizes)
+
+
+def tables(node: Node) -> list[Taps]:
+    return [taps_of(node, 2), taps_of(node, 3)]
 
 
 def is_feature_map(x: Tensor) -> bool:
@@ -85,7 +89,7 @@ def blend(x: Tensor, axis: int, positions: Tensor, weights: Tensor) -> Tensor:
     sums: Tensor = sum(terms[1:], terms[0])
     if x.is_floating_point():
         sums = windows.dense(sums)
-    return sums.permute([order.index(other) for other in range(4)])
+    return sums.permute(invert_perm(order))
 
 
 def interpolate(x: Tensor, down: list[Tensor], across: list[Tensor]) -> Tensor:
@@ -104,7 +108,7 @@ def interpolate(x: Tensor, down: list[Tensor], across: list[Tensor]) -> Tensor:
 def interpolate_bytes(analysis: Analysis, node: Node) -> None:
     """Gives the node a form on integers, for the op that quantizes it."""
     x = analysis.per_tensor(node.args[0])
-    if not x or dtype_of(x.integers).itemsize > 1 or not (axes := tables(node)):
+    if not x or dtype_of(x.integers).itemsize > 1 or not has_tables(node):
         return
 
     def in_fixed_point(taps: Taps) -> list[Node]:
@@ -112,22 +116,28 @@ def interpolate_bytes(analysis: Analysis, node: Node) -> None:
         weights[0] += 2**WEIGHT_BITS - weights.sum(0)
         return [analysis.constant(taps.positions), analysis.constant(weights)]
 
-    sums = analysis.call(node, torch.int32, interpolate, x.integers, *map(in_fixed_point, axes))
+    axes = map(in_fixed_point, tables(node))
+    sums = analysis.call(node, torch.int32, interpolate, x.integers, *axes)
     unit = 2 ** (WEIGHT_BITS + FRACTION_BITS)
     term = bounded(sums, x.scale / unit, 255 * unit)
     analysis.forms[node] = Affine((term,), -x.scale * x.zero)
 
 
+def gains_by_tables(node: Node) -> bool:
+    """The compiler shuffles the rows of planes sooner than a table selects from them."""
+    return is_feature_map(node.meta["val"]) if node.target in NEAREST else is_f32(node)
+
+
 def resize_by_tables(graph: Graph, known: dict[Node, Any]) -> None:
     """`known` has the value of each constant node, and gains the tables."""
     for node in list(graph.nodes):
-        if node in known or not (axes := tables(node)):
+        if node in known or not has_tables(node) or not gains_by_tables(node):
             continue
+        axes = tables(node)
         positions = [constant(graph, known, taps.positions) for taps in axes]
         if node.target in NEAREST:
-            if is_feature_map(node.meta["val"]):  # the compiler shuffles the rows of planes
-                node.target, node.args = select, (node.args[0], *positions)
-        elif is_f32(node):
+            node.target, node.args = select, (node.args[0], *positions)
+        else:
             weights = [constant(graph, known, taps.weights) for taps in axes]
             node.target = interpolate
             node.args = (node.args[0], *map(list, zip(positions, weights, strict=True)))

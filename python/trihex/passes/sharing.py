@@ -8,6 +8,7 @@ the other views are taken of that one at run time.
 from typing import Any
 
 import torch
+from torch._prims_common import invert_perm
 from torch.fx import Graph, Node
 
 from trihex.check.reference import PRODUCTS, op_name
@@ -42,7 +43,7 @@ def root_from(view: Node, root: Node, known: dict[Node, Any]) -> Node:
     graph, order = view.graph, slowest_first(known[root])
     node = call(graph, aten.permute.default, view, root, slowest_first(known[view]))
     node = call(graph, aten.reshape.default, node, root, [known[root].shape[i] for i in order])
-    return call(graph, aten.permute.default, node, root, list(map(order.index, range(len(order)))))
+    return call(graph, aten.permute.default, node, root, invert_perm(order))
 
 
 def derive(view: Node, stored: Node, known: dict[Node, Any]) -> None:
